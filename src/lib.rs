@@ -1,0 +1,12 @@
+//! Serves many static sites to AI assistants as one MCP server.
+
+mod limits;
+mod site;
+mod text;
+
+/// Property tests run the same cases every time.
+#[cfg(test)]
+fn seeded() -> proptest::test_runner::Config {
+    use proptest::test_runner::{Config, RngSeed};
+    Config { rng_seed: RngSeed::Fixed(0x9dc), failure_persistence: None, ..Config::default() }
+}

@@ -1,0 +1,24 @@
+//! The fixed limits that users can meet. `docs/faults.md` lists them.
+
+use std::time::Duration;
+
+pub const MIB: usize = 1024 * 1024;
+
+pub const REQUEST_BYTES: usize = 4 * MIB;
+pub const BATCH_MEMBERS: usize = 100;
+pub const QUERY_CHARS: usize = 1_000;
+
+/// An index, manifest, llms.txt, feed or directory, decompressed.
+pub const LISTING_BYTES: usize = 32 * MIB;
+pub const PAGE_BYTES: usize = 8 * MIB;
+pub const HTML_DEPTH: usize = 256;
+pub const POSTS_PER_SITE: usize = 50_000;
+pub const SITES: usize = 10_000;
+
+pub const REDIRECTS: usize = 5;
+pub const CONNECT_TIMEOUT: Duration = Duration::from_secs(5);
+pub const FETCH_TIMEOUT: Duration = Duration::from_secs(30);
+pub const FETCHES_PER_HOST: usize = 6;
+
+pub const TITLE_CHARS: usize = 300;
+pub const DESCRIPTION_CHARS: usize = 1_000;

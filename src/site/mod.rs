@@ -1,0 +1,233 @@
+//! What every kind of source is turned into: a [`Site`] of [`Post`]s. Plain data, no I/O.
+//!
+//! A `Site` is stored in the cache as JSON, so a new field needs a serde default and no field may be renamed.
+
+mod date;
+mod names;
+
+use std::collections::HashSet;
+use std::fmt;
+use std::sync::Arc;
+
+use serde::{Deserialize, Serialize};
+use url::Url;
+
+pub use date::PostDate;
+pub use names::{Namespace, Slug};
+
+use crate::limits;
+use crate::text::one_line;
+
+/// What PDC publishes in place of an encrypted post's body.
+pub const ENCRYPTED_MARKER: &str = "<!-- This post is encrypted. Content is not available. -->";
+
+const MAX_LABELS: usize = 64;
+const MAX_WARNINGS: usize = 500;
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum Kind {
+    Pdc,
+    LlmsTxt,
+    Feed,
+    Markdown,
+}
+
+impl fmt::Display for Kind {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.pad(match self {
+            Self::Pdc => "pdc",
+            Self::LlmsTxt => "llms-txt",
+            Self::Feed => "feed",
+            Self::Markdown => "markdown",
+        })
+    }
+}
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct Site {
+    pub kind: Kind,
+    /// Empty when the site does not say; likewise `description`.
+    pub title: String,
+    pub description: String,
+    /// The language tag that the site declares.
+    pub language: Option<String>,
+    /// The public base URL that the site declares, ending in `/`.
+    pub origin: Option<Url>,
+    /// In the site's own order.
+    pub posts: Vec<Arc<Post>>,
+    /// What a PDC manifest lists. Without one, the surface is derived from the posts.
+    pub manifest: Option<Manifest>,
+    pub warnings: Vec<String>,
+}
+
+impl Site {
+    pub fn new(kind: Kind) -> Self {
+        Self {
+            kind,
+            title: String::new(),
+            description: String::new(),
+            language: None,
+            origin: None,
+            posts: Vec::new(),
+            manifest: None,
+            warnings: Vec::new(),
+        }
+    }
+
+    /// Makes what a parser found fit to serve: harmless text of bounded length, and one post a slug.
+    pub fn tidy(&mut self) {
+        self.title = one_line(&self.title, limits::TITLE_CHARS);
+        self.description = one_line(&self.description, limits::DESCRIPTION_CHARS);
+        self.language = self.language.as_deref().map(|tag| one_line(tag, 35)).filter(|tag| !tag.is_empty());
+
+        let mut slugs = HashSet::new();
+        self.posts.retain_mut(|post| {
+            let first = slugs.insert(post.slug.clone());
+            if first {
+                Arc::make_mut(post).tidy();
+            } else {
+                self.warnings.push(format!("a second post with the slug `{}` was skipped", post.slug));
+            }
+            first
+        });
+
+        if self.warnings.len() > MAX_WARNINGS {
+            let more = self.warnings.len() - MAX_WARNINGS;
+            self.warnings.truncate(MAX_WARNINGS);
+            self.warnings.push(format!("and {more} more warnings"));
+        }
+        for warning in &mut self.warnings {
+            *warning = one_line(warning, limits::DESCRIPTION_CHARS);
+        }
+    }
+}
+
+#[derive(Debug, Clone, PartialEq, Eq, Hash, Serialize, Deserialize)]
+pub struct Post {
+    pub slug: Slug,
+    pub title: String,
+    pub description: String,
+    pub date: Option<PostDate>,
+    pub categories: Vec<String>,
+    pub tags: Vec<String>,
+    /// The page a person would open; always http or https.
+    pub url: Option<Url>,
+    pub body: Document,
+    pub encrypted: bool,
+    /// The arguments of the prompt in this post, where the post itself declares them.
+    pub prompt_args: Option<Vec<PromptArgument>>,
+}
+
+impl Post {
+    pub fn new(slug: Slug, title: impl Into<String>, body: Document) -> Self {
+        Self {
+            slug,
+            title: title.into(),
+            description: String::new(),
+            date: None,
+            categories: Vec::new(),
+            tags: Vec::new(),
+            url: None,
+            body,
+            encrypted: false,
+            prompt_args: None,
+        }
+    }
+
+    fn tidy(&mut self) {
+        self.title = one_line(&self.title, limits::TITLE_CHARS);
+        if self.title.is_empty() {
+            self.title = one_line(self.slug.as_str(), limits::TITLE_CHARS);
+        }
+        self.description = one_line(&self.description, limits::DESCRIPTION_CHARS);
+        self.url.take_if(|url| !matches!(url.scheme(), "http" | "https"));
+        for labels in [&mut self.categories, &mut self.tags] {
+            let mut seen = HashSet::new();
+            let lines = labels.iter().map(|label| one_line(label, 100));
+            *labels = lines
+                .filter(|label| !label.is_empty() && seen.insert(label.clone()))
+                .take(MAX_LABELS)
+                .collect();
+        }
+        self.prompt_args.iter_mut().for_each(PromptArgument::tidy_all);
+    }
+}
+
+/// Names one body or file among those held for a site.
+#[derive(Debug, Clone, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[serde(transparent)]
+pub struct Document(Arc<str>);
+
+impl Document {
+    const INLINE: &str = "inline:";
+
+    /// One that is fetched from `url`.
+    pub fn at(url: &Url) -> Self {
+        Self(url[..url::Position::AfterQuery].into())
+    }
+
+    /// One whose text arrives with the listing, as in a feed with full content.
+    pub fn inline(slug: &Slug) -> Self {
+        Self(format!("{}{slug}", Self::INLINE).into())
+    }
+
+    pub fn from_key(key: &str) -> Self {
+        Self(key.into())
+    }
+
+    pub fn key(&self) -> &str {
+        &self.0
+    }
+
+    /// Where to fetch it, unless it is inline.
+    pub fn url(&self) -> Option<Url> {
+        if self.0.starts_with(Self::INLINE) { None } else { self.0.parse().ok() }
+    }
+}
+
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+pub struct Manifest {
+    pub resources: Vec<Listed>,
+    pub templates: Vec<Listed>,
+    pub prompts: Vec<Prompt>,
+}
+
+/// A resource or a resource template.
+#[derive(Debug, Clone, PartialEq, Eq, Hash, Serialize, Deserialize)]
+pub struct Listed {
+    /// Under the site's base and percent-encoded, with no leading `/`.
+    pub path: String,
+    pub name: String,
+    pub title: String,
+    pub description: String,
+    pub mime_type: Option<String>,
+    pub modified: Option<PostDate>,
+}
+
+#[derive(Debug, Clone, PartialEq, Eq, Hash, Serialize, Deserialize)]
+pub struct Prompt {
+    /// The post that holds the prompt, which is also the prompt's name.
+    pub slug: Slug,
+    pub title: String,
+    pub description: String,
+    pub arguments: Vec<PromptArgument>,
+}
+
+#[derive(Debug, Clone, PartialEq, Eq, Hash, Serialize, Deserialize)]
+pub struct PromptArgument {
+    pub name: String,
+    pub description: String,
+    pub required: bool,
+}
+
+impl PromptArgument {
+    pub fn tidy_all(arguments: &mut Vec<Self>) {
+        arguments.truncate(MAX_LABELS);
+        arguments.retain_mut(|argument| {
+            argument.name = one_line(&argument.name, 100);
+            argument.description = one_line(&argument.description, limits::DESCRIPTION_CHARS);
+            !argument.name.is_empty()
+        });
+    }
+}

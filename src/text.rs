@@ -1,0 +1,84 @@
+//! Small helpers for other people's text.
+
+use std::hash::{Hash, Hasher};
+
+use xxhash_rust::xxh3::Xxh3Default;
+
+/// Makes one harmless line of at most `max_chars` out of a site's or a caller's text.
+pub fn one_line(text: &str, max_chars: usize) -> String {
+    let words = text.split_whitespace().flat_map(|word| std::iter::once(' ').chain(word.chars()));
+    let mut visible = words.filter(|&c| !is_hidden(c)).skip_while(|&c| c == ' ');
+    let mut line: String = visible.by_ref().take(max_chars).collect();
+    if visible.next().is_some() {
+        line.pop();
+        line.push('…');
+    }
+    line.truncate(line.trim_end().len());
+    line
+}
+
+/// Characters that a reader does not see but a terminal or a model acts on.
+pub fn is_hidden(c: char) -> bool {
+    c.is_control()
+        || matches!(c, '\u{202a}'..='\u{202e}' | '\u{2066}'..='\u{2069}' | '\u{feff}' | '\u{e0000}'..='\u{e007f}')
+}
+
+/// Up to `count` candidates that `wanted` could be a slip for, best first.
+pub fn nearest<'a>(
+    wanted: &str,
+    candidates: impl IntoIterator<Item = &'a str>,
+    count: usize,
+) -> Vec<&'a str> {
+    // Comparing is quadratic in length, and the caller chooses the length.
+    let wanted = one_line(wanted, 80).to_lowercase();
+    let likeness = |candidate: &str| {
+        let candidate = candidate.to_lowercase();
+        let bonus = if !wanted.is_empty() && candidate.contains(&wanted) { 1.0 } else { 0.0 };
+        strsim::jaro_winkler(&wanted, &candidate) + bonus
+    };
+    let mut scored: Vec<_> =
+        candidates.into_iter().map(|candidate| (likeness(candidate), candidate)).collect();
+    scored.sort_by(|a, b| b.0.total_cmp(&a.0));
+    scored.into_iter().take(count).map(|(_, candidate)| candidate).collect()
+}
+
+/// Tells whether a value changed. It is no defence against a chosen collision, and a value may
+/// hash differently in another build, so losing a match must only ever cost repeated work.
+pub fn fingerprint(value: &(impl Hash + ?Sized)) -> u64 {
+    let mut hasher = Xxh3Default::new();
+    value.hash(&mut hasher);
+    hasher.finish()
+}
+
+pub fn sha256(bytes: &[u8]) -> [u8; 32] {
+    let mut digest = [0; 32];
+    digest.copy_from_slice(aws_lc_rs::digest::digest(&aws_lc_rs::digest::SHA256, bytes).as_ref());
+    digest
+}
+
+pub fn hex(bytes: &[u8]) -> String {
+    bytes.iter().map(|byte| format!("{byte:02x}")).collect()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn one_line_drops_what_a_reader_cannot_see() {
+        assert_eq!(one_line("  a\n\tb \u{1b}[31m\u{202e}c\u{e0041} ", 50), "a b [31mc");
+        assert_eq!(one_line("\u{feff} 标题", 50), "标题");
+    }
+
+    #[test]
+    fn one_line_cuts_at_a_count_of_characters() {
+        assert_eq!(one_line("一二三四", 4), "一二三四");
+        assert_eq!(one_line("一二三四五", 4), "一二三…");
+    }
+
+    #[test]
+    fn nearest_puts_the_likely_slip_first() {
+        assert_eq!(nearest("refersh", ["name", "refresh", "cache_dir"], 1), ["refresh"]);
+        assert_eq!(nearest("Docker", ["dock", "intro-to-docker"], 1), ["intro-to-docker"]);
+    }
+}
