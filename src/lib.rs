@@ -1,8 +1,14 @@
 //! Serves many static sites to AI assistants as one MCP server.
 
+mod blocking;
+mod config;
 mod limits;
+mod location;
 mod site;
+mod source;
+mod template;
 mod text;
+mod upstream;
 
 /// Property tests run the same cases every time.
 #[cfg(test)]

@@ -21,6 +21,15 @@ use crate::text::one_line;
 /// What PDC publishes in place of an encrypted post's body.
 pub const ENCRYPTED_MARKER: &str = "<!-- This post is encrypted. Content is not available. -->";
 
+/// The tools that PDC defines for a site.
+pub const SITE_TOOLS: [&str; 3] = ["search_posts", "get_post", "list_categories"];
+
+/// The slug in a decoded `api/posts/SLUG.md` or `.json`.
+pub fn post_slug_in(path: &str) -> Option<&str> {
+    let file = path.strip_prefix("api/posts/")?;
+    file.strip_suffix(".md").or_else(|| file.strip_suffix(".json"))
+}
+
 const MAX_LABELS: usize = 64;
 const MAX_WARNINGS: usize = 500;
 

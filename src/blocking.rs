@@ -1,0 +1,35 @@
+//! Keeps CPU-heavy work off the threads that do I/O.
+
+use std::num::NonZero;
+use std::sync::Arc;
+
+use tokio::sync::Semaphore;
+
+/// The work panicked, which in a third-party parser must cost only that one input.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, thiserror::Error)]
+#[error("an internal error stopped the work")]
+pub struct Crashed;
+
+/// Runs at most one job a core, so that a backlog queues instead of growing threads.
+#[derive(Debug, Clone)]
+pub struct CpuPool(Arc<Semaphore>);
+
+impl Default for CpuPool {
+    fn default() -> Self {
+        Self(Arc::new(Semaphore::new(std::thread::available_parallelism().map_or(1, NonZero::get))))
+    }
+}
+
+impl CpuPool {
+    pub async fn run<T: Send + 'static>(
+        &self,
+        work: impl FnOnce() -> T + Send + 'static,
+    ) -> Result<T, Crashed> {
+        let permit = self.0.clone().acquire_owned().await.map_err(|_| Crashed)?;
+        let job = tokio::task::spawn_blocking(move || {
+            let _held_until_done = permit;
+            work()
+        });
+        job.await.map_err(|_| Crashed)
+    }
+}

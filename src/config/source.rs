@@ -1,0 +1,105 @@
+//! Where a site's content comes from.
+
+use std::collections::BTreeMap;
+
+use url::Url;
+
+use super::Secret;
+use crate::location::{as_base, join};
+use crate::site::Kind;
+use crate::text::{hex, sha256};
+
+/// Files of a site that people paste in place of its base URL.
+const ENTRY_FILES: [&str; 5] =
+    ["/llms.txt", "/llms-full.txt", "/api/index.json", "/api/mcp.json", "/index.html"];
+const FEED_EXTENSIONS: [&str; 6] = [".xml", ".rss", ".atom", ".rdf", ".rss2", ".json"];
+
+/// Everything that decides what is fetched for a site. Equal sources share one stored copy.
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct Source {
+    /// Ends in `/`. A folder is a `file:` URL and a built-in sample a `demo:` one.
+    pub base: Url,
+    /// `None` takes the richest kind on offer.
+    pub kind: Option<Kind>,
+    /// Where its feed may be, if the operator or a directory said so.
+    pub feed: Option<Url>,
+    pub origin: Option<Url>,
+    pub headers: BTreeMap<String, Secret>,
+    pub also_fetch: Vec<Url>,
+    /// The bases of sites that some of this site's callers may not see.
+    pub fences: Vec<Url>,
+    /// Set where a stranger chose the URL.
+    pub public_only: bool,
+}
+
+impl Source {
+    pub fn at(base: Url) -> Self {
+        Self {
+            base,
+            kind: None,
+            feed: None,
+            origin: None,
+            headers: BTreeMap::new(),
+            also_fetch: Vec::new(),
+            fences: Vec::new(),
+            public_only: false,
+        }
+    }
+
+    /// The source that a typed or pasted URL means.
+    pub fn from_url(url: &Url) -> Self {
+        let path = url.path().trim_end_matches('/');
+        let at = |path: &str| {
+            let mut base = url.clone();
+            base.set_path(path);
+            Self::at(as_base(&base))
+        };
+        let mut typed = url.clone();
+        typed.set_fragment(None);
+        if let Some(base) = ENTRY_FILES.iter().find_map(|file| path.strip_suffix(file)) {
+            at(base)
+        } else if FEED_EXTENSIONS.iter().any(|extension| path.ends_with(extension)) {
+            typed.set_path(path);
+            let folder = path.rsplit_once('/').map_or("", |(folder, _)| folder);
+            Self { kind: Some(Kind::Feed), feed: Some(typed), ..at(folder) }
+        } else {
+            Self { feed: url.query().is_some().then_some(typed), ..at(path) }
+        }
+    }
+
+    /// A fixed file under the base, such as `api/index.json`.
+    pub fn file(&self, path: &'static str) -> Url {
+        join(&self.base, path, None).unwrap_or_else(|| self.base.clone())
+    }
+
+    /// Names the stored copy. This is part of the cache's format: a change here orphans every copy.
+    pub fn id(&self) -> String {
+        let headers: Vec<_> = self.headers.iter().map(|(name, value)| (name, value.expose())).collect();
+        let Self { base, kind, feed, origin, also_fetch, fences, public_only, headers: _ } = self;
+        let parts = (base, kind, feed, origin, headers, also_fetch, fences, public_only);
+        hex(&sha256(&serde_json::to_vec(&parts).unwrap_or_default())[..16])
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn source(url: &str) -> Source {
+        Source::from_url(&url.parse().unwrap())
+    }
+
+    #[test]
+    fn pasted_urls_mean_the_site() {
+        for ending in ["/", "//", "/llms.txt", "/api/index.json", "/api/mcp.json", "/index.html", "/#top"] {
+            assert_eq!(source(&format!("https://A.example/blog{ending}")), source("https://a.example/blog"));
+        }
+    }
+
+    #[test]
+    fn a_feed_file_is_that_feed() {
+        let feed = source("https://a.example/blog/atom.xml");
+        assert_eq!((feed.base.as_str(), feed.kind), ("https://a.example/blog/", Some(Kind::Feed)));
+        assert_eq!(feed.feed.unwrap().as_str(), "https://a.example/blog/atom.xml");
+    }
+}

@@ -1,0 +1,11 @@
+//! Reaching sites: what may be fetched, the fetching itself, and the last good copies.
+
+mod address;
+mod fetch;
+mod folder;
+mod scope;
+mod web;
+
+pub use fetch::{FetchError, Fetched, Fetcher, SizeLimit, Validators};
+pub use folder::{read_file, real_path, sample};
+pub use scope::Scope;

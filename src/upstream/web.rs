@@ -1,0 +1,259 @@
+//! HTTP fetching. Redirects are followed here, not by the client, so that every hop meets the rules.
+
+use std::collections::HashMap;
+use std::error::Error;
+use std::sync::{Arc, Mutex, PoisonError, Weak};
+use std::time::Duration;
+
+use arc_swap::ArcSwap;
+use bytes::{Bytes, BytesMut};
+use jiff::Timestamp;
+use reqwest::header::{self, HeaderName, HeaderValue};
+use reqwest::{Certificate, Client, Response, StatusCode};
+use tokio::sync::{OnceCell, Semaphore};
+use tokio::time::{Instant, timeout};
+use url::{Host, Url};
+
+use super::address::{NotPublic, PublicResolver, is_public};
+use super::{FetchError, Fetched, Scope, SizeLimit, Validators};
+use crate::limits;
+use crate::location::is_web;
+
+const USER_AGENT: &str = concat!("pdc-gateway/", env!("CARGO_PKG_VERSION"));
+/// Across all hosts, to bound sockets and buffers when thousands of sites load at once.
+const FETCHES_AT_ONCE: usize = 512;
+const LONGEST_RETRY_AFTER: Duration = Duration::from_secs(24 * 3600);
+const LONGEST_VALIDATOR: usize = 512;
+
+pub struct Web {
+    clients: ArcSwap<Clients>,
+    hosts: Mutex<HashMap<String, Weak<Semaphore>>>,
+    all_hosts: Semaphore,
+}
+
+impl Default for Web {
+    fn default() -> Self {
+        Self {
+            clients: ArcSwap::default(),
+            hosts: Mutex::default(),
+            all_hosts: Semaphore::new(FETCHES_AT_ONCE),
+        }
+    }
+}
+
+/// One request of a redirect chain.
+struct Hop {
+    url: Url,
+    /// Whether the operator vouches for it, so that it may be private.
+    trusted: bool,
+    with_headers: bool,
+}
+
+enum Answer {
+    Redirect(Url),
+    Done(Option<Fetched>),
+}
+
+impl Web {
+    pub fn trust(&self, roots: Option<Bytes>) {
+        if self.clients.load().roots != roots {
+            self.clients.store(Arc::new(Clients { roots, ..Clients::default() }));
+        }
+    }
+
+    pub async fn get(
+        &self,
+        scope: &Scope,
+        url: Url,
+        limit: SizeLimit,
+        held: &Validators,
+    ) -> Result<Option<Fetched>, FetchError> {
+        let mut hop = Hop::within(scope, url);
+        let mut visited = Vec::new();
+        let mut time_left = limits::FETCH_TIMEOUT;
+        while visited.len() <= limits::REDIRECTS {
+            // Waiting for a turn is our doing, so it does not count against the site's time.
+            let host = self.host_limit(&hop.url);
+            let _turn = (host.acquire().await, self.all_hosts.acquire().await);
+            let started = Instant::now();
+            let answer = timeout(time_left, self.send(scope, &hop, limit, held)).await;
+            time_left = time_left.saturating_sub(started.elapsed());
+            match answer.map_err(|_| FetchError::Timeout)?? {
+                Answer::Done(fetched) => return Ok(fetched),
+                Answer::Redirect(target) => {
+                    visited.push(hop.url);
+                    hop = Hop::redirected(scope, target, &visited)?;
+                }
+            }
+        }
+        Err(FetchError::TooManyRedirects)
+    }
+
+    fn host_limit(&self, url: &Url) -> Arc<Semaphore> {
+        let key = &url[url::Position::BeforeHost..url::Position::AfterPort];
+        let mut hosts = self.hosts.lock().unwrap_or_else(PoisonError::into_inner);
+        hosts.get(key).and_then(Weak::upgrade).unwrap_or_else(|| {
+            if hosts.len() == hosts.capacity() {
+                hosts.retain(|_, limit| limit.strong_count() > 0);
+            }
+            let limit = Arc::new(Semaphore::new(limits::FETCHES_PER_HOST));
+            hosts.insert(key.to_owned(), Arc::downgrade(&limit));
+            limit
+        })
+    }
+
+    async fn send(
+        &self,
+        scope: &Scope,
+        hop: &Hop,
+        limit: SizeLimit,
+        held: &Validators,
+    ) -> Result<Answer, FetchError> {
+        // An IP literal never reaches the resolver.
+        let literal = match hop.url.host() {
+            Some(Host::Ipv4(address)) => Some(address.into()),
+            Some(Host::Ipv6(address)) => Some(address.into()),
+            _ => None,
+        };
+        if let Some(address) = literal.filter(|&address| !hop.trusted && !is_public(address)) {
+            return Err(FetchError::Refused(NotPublic(address.to_string()).to_string()));
+        }
+
+        let mut request = self.clients.load_full().get(hop).await?.get(hop.url.clone());
+        for (name, secret) in scope.source().headers.iter().filter(|_| hop.with_headers) {
+            if let Ok(mut value) = HeaderValue::from_str(secret.expose()) {
+                value.set_sensitive(true);
+                request = request.header(name, value);
+            }
+        }
+        for (name, value) in
+            [(header::IF_NONE_MATCH, &held.etag), (header::IF_MODIFIED_SINCE, &held.last_modified)]
+        {
+            if let Some(value) = value {
+                request = request.header(name, value);
+            }
+        }
+
+        let response = request.send().await.map_err(network_error)?;
+        let status = response.status();
+        let location =
+            response.headers().get(header::LOCATION).map(|value| String::from_utf8_lossy(value.as_bytes()));
+        match (status, location.and_then(|location| hop.url.join(&location).ok())) {
+            (StatusCode::OK | StatusCode::NON_AUTHORITATIVE_INFORMATION, _) => {
+                Ok(Answer::Done(Some(read_body(response, limit).await?)))
+            }
+            (StatusCode::NOT_MODIFIED, _) if *held != Validators::default() => Ok(Answer::Done(None)),
+            (StatusCode::NOT_FOUND | StatusCode::GONE, _) => Err(FetchError::Missing),
+            (_, Some(target)) if status.is_redirection() => Ok(Answer::Redirect(target)),
+            _ => Err(FetchError::Status { status: status.as_u16(), retry_after: retry_after(&response) }),
+        }
+    }
+}
+
+impl Hop {
+    fn within(scope: &Scope, url: Url) -> Self {
+        Self {
+            trusted: !scope.source().public_only,
+            with_headers: url.origin() == scope.base().origin(),
+            url,
+        }
+    }
+
+    fn redirected(scope: &Scope, target: Url, visited: &[Url]) -> Result<Self, FetchError> {
+        if !is_web(&target) || scope.is_fenced(&target) {
+            return Err(FetchError::outside());
+        }
+        // Mapping the target back onto a URL that has just redirected would go in circles,
+        // as when `http` redirects to `https`.
+        let located =
+            scope.locate(&target).filter(|url| is_web(url) && (*url == target || !visited.contains(url)));
+        Ok(match located {
+            Some(url) => Self::within(scope, url),
+            None => Self { url: target, trusted: false, with_headers: false },
+        })
+    }
+}
+
+/// Built on first use: loading the system's roots is slow, and plain HTTP works where there are none.
+#[derive(Default)]
+struct Clients {
+    roots: Option<Bytes>,
+    by_trust_and_tls: [[OnceCell<Client>; 2]; 2],
+}
+
+impl Clients {
+    async fn get(&self, hop: &Hop) -> Result<Client, FetchError> {
+        let (trusted, tls, roots) = (hop.trusted, hop.url.scheme() == "https", self.roots.clone());
+        let build = move || {
+            let mut builder = Client::builder()
+                .user_agent(USER_AGENT)
+                .redirect(reqwest::redirect::Policy::none())
+                .connect_timeout(limits::CONNECT_TIMEOUT)
+                .pool_idle_timeout(Duration::from_secs(15))
+                .pool_max_idle_per_host(limits::FETCHES_PER_HOST);
+            if !trusted {
+                // A proxy would resolve the name where the guard cannot see.
+                builder = builder.no_proxy().dns_resolver(PublicResolver);
+            }
+            if tls {
+                builder.tls_certs_merge(Certificate::from_pem_bundle(&roots.unwrap_or_default())?).build()
+            } else {
+                builder.tls_certs_only([]).build()
+            }
+        };
+        let cell = &self.by_trust_and_tls[usize::from(trusted)][usize::from(tls)];
+        let client = cell.get_or_try_init(|| async {
+            let built = tokio::task::spawn_blocking(build).await;
+            built.map_err(|error| FetchError::Unreachable(error.to_string()))?.map_err(network_error)
+        });
+        client.await.cloned()
+    }
+}
+
+async fn read_body(mut response: Response, limit: SizeLimit) -> Result<Fetched, FetchError> {
+    if response.content_length().is_some_and(|length| length > limit.bytes() as u64) {
+        return Err(FetchError::TooLarge(limit));
+    }
+    let mut bytes = BytesMut::new();
+    while let Some(chunk) = response.chunk().await.map_err(network_error)? {
+        if bytes.len() + chunk.len() > limit.bytes() {
+            return Err(FetchError::TooLarge(limit));
+        }
+        bytes.extend_from_slice(&chunk);
+    }
+    let text = |name| header_text(&response, name).map(str::to_owned);
+    // A file changed in this very second may change again with no new date to show for it.
+    let last_modified = text(header::LAST_MODIFIED).filter(|date| Some(date) != text(header::DATE).as_ref());
+    Ok(Fetched {
+        url: response.url().clone(),
+        bytes: bytes.freeze(),
+        content_type: text(header::CONTENT_TYPE).map(|value| value.to_ascii_lowercase()),
+        validators: Validators { etag: text(header::ETAG), last_modified },
+    })
+}
+
+fn header_text(response: &Response, name: HeaderName) -> Option<&str> {
+    response.headers().get(name)?.to_str().ok().filter(|value| value.len() <= LONGEST_VALIDATOR)
+}
+
+fn retry_after(response: &Response) -> Option<Duration> {
+    let value = header_text(response, header::RETRY_AFTER)?;
+    let until_date = || {
+        jiff::fmt::rfc2822::parse(value).ok()?.timestamp().duration_since(Timestamp::now()).try_into().ok()
+    };
+    Some(value.parse().ok().map(Duration::from_secs).or_else(until_date)?.min(LONGEST_RETRY_AFTER))
+}
+
+/// The innermost cause says what happened; the outer ones repeat the URL.
+fn network_error(error: reqwest::Error) -> FetchError {
+    if error.is_timeout() {
+        return FetchError::ConnectTimeout;
+    }
+    let error = error.without_url();
+    let mut cause: &(dyn Error + 'static) = &error;
+    while let Some(inner) = cause.source() {
+        cause = inner;
+    }
+    let message = crate::text::one_line(&cause.to_string(), 200);
+    if cause.is::<NotPublic>() { FetchError::Refused(message) } else { FetchError::Unreachable(message) }
+}
