@@ -30,6 +30,18 @@ pub fn post_slug_in(path: &str) -> Option<&str> {
     file.strip_suffix(".md").or_else(|| file.strip_suffix(".json"))
 }
 
+#[derive(Debug, Clone, PartialEq, Eq, Hash)]
+pub enum Content {
+    Text(String),
+    Blob(Vec<u8>),
+}
+
+pub fn is_textual(mime_type: &str) -> bool {
+    let essence = mime_type.split(';').next().unwrap_or_default().trim();
+    essence.starts_with("text/")
+        || ["json", "xml", "yaml", "toml", "javascript", "markdown"].iter().any(|end| essence.ends_with(end))
+}
+
 const MAX_LABELS: usize = 64;
 const MAX_WARNINGS: usize = 500;
 

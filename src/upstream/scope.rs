@@ -102,7 +102,11 @@ impl Scope {
 
     /// Whether `url` belongs to another site that some of this one's callers may not see.
     pub fn is_fenced(&self, url: &Url) -> bool {
-        self.source.fences.iter().any(|fence| may_be_under(fence, url))
+        let own_bases = || std::iter::once(self.base()).chain(&self.source.origin);
+        // A site that lies inside a fence was published on purpose, and keeps its own pages.
+        let is_own =
+            |fence| own_bases().any(|base| may_be_under(fence, base) && path_under(base, url).is_some());
+        self.source.fences.iter().any(|fence| may_be_under(fence, url) && !is_own(fence))
     }
 }
 

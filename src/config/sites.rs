@@ -1,0 +1,250 @@
+//! `[[sites]]` and `[[directories]]`, validated.
+
+use std::collections::{BTreeMap, HashMap};
+use std::sync::Arc;
+use std::time::Duration;
+
+use reqwest::header::{HeaderName, HeaderValue};
+use url::Url;
+
+use super::mistake::Key;
+use super::values::{Globs, Values};
+use super::written::{self, SiteKind};
+use super::{Allow, Secret, Source};
+use crate::limits;
+use crate::location::as_base;
+use crate::site::{Kind, Namespace};
+use crate::text::one_line;
+
+const DEMO_SITES: [&str; 3] = ["garden", "chaguan", "handbook"];
+
+#[derive(Debug, Clone, PartialEq)]
+pub struct SiteConfig {
+    pub namespace: Namespace,
+    pub source: Arc<Source>,
+    pub title: Option<String>,
+    pub description: Option<String>,
+    pub language: Option<String>,
+    pub refresh: Duration,
+    pub include: Option<Globs>,
+    pub exclude: Globs,
+    pub allow: Allow,
+    /// A disabled site is not served, but it still keeps a directory from adding it.
+    pub enabled: bool,
+    pub from_directory: bool,
+}
+
+impl SiteConfig {
+    pub fn new(namespace: Namespace, source: Source, refresh: Duration) -> Self {
+        Self {
+            namespace,
+            source: Arc::new(source),
+            title: None,
+            description: None,
+            language: None,
+            refresh,
+            include: None,
+            exclude: Globs::default(),
+            allow: Allow::default(),
+            enabled: true,
+            from_directory: false,
+        }
+    }
+
+    pub fn is_filtered(&self) -> bool {
+        self.include.is_some() || !self.exclude.is_empty()
+    }
+
+    /// People write globs for file names too, so `notes.md` means the slug `notes`.
+    pub fn serves(&self, slug: &str) -> bool {
+        let matches = |globs: &Globs| {
+            // A folder's index page has the folder's name as its slug.
+            !globs.is_empty()
+                && ["", ".md", "/index.md"].iter().any(|end| globs.matches(&format!("{slug}{end}")))
+        };
+        self.include.as_ref().is_none_or(matches) && !matches(&self.exclude)
+    }
+}
+
+#[derive(Debug, Clone, PartialEq)]
+pub struct DirectoryConfig {
+    /// The list itself; a local one is a `file:` URL.
+    pub url: Url,
+    pub exclude: Globs,
+    pub allow_private: bool,
+    pub allow: Allow,
+}
+
+pub fn first_label(url: &Url) -> String {
+    url.host_str().and_then(|host| host.split('.').next()).unwrap_or_default().to_owned()
+}
+
+pub fn sites(
+    written: Vec<written::Site>,
+    refresh: Duration,
+    demo: bool,
+    values: &mut Values<'_>,
+) -> Vec<SiteConfig> {
+    let key = Key::of("sites");
+    if written.len() > limits::SITES {
+        let problem = format!("there are more than the limit of {} sites", limits::SITES);
+        values.mistakes.add(&key.item(limits::SITES), problem, "spread them over several gateways");
+        return Vec::new();
+    }
+    let mut first_use = HashMap::new();
+    let mut sites = values.each(&key, written, |values, key, mut written| {
+        let name_key = key.field("namespace");
+        let namespace = namespace(values, &name_key, written.namespace.take());
+        if let Some(namespace) = namespace.as_ref().filter(|_| written.enabled != Some(false))
+            && let Some(first) = first_use.insert(namespace.clone(), name_key.clone())
+        {
+            let problem =
+                format!("the namespace `{namespace}` is already used at {}", values.mistakes.place(&first));
+            values.mistakes.add(&name_key, problem, "give each site its own");
+        }
+        site(values, key, written, namespace, refresh)
+    });
+    let samples =
+        DEMO_SITES.iter().filter(|name| demo && !first_use.contains_key(**name)).filter_map(|name| {
+            Some(SiteConfig::new(
+                Namespace::new(name)?,
+                Source::at(format!("demo://{name}/").parse().ok()?),
+                refresh,
+            ))
+        });
+    sites.extend(samples);
+    sites
+}
+
+fn namespace(values: &mut Values<'_>, key: &Key, text: Option<String>) -> Option<Namespace> {
+    let text = values.required(key, text)?;
+    Namespace::new(&text).or_else(|| {
+        let cleaned = Namespace::cleaned(&text, Namespace::MAX_LEN);
+        let remedy = format!("use a lowercase letter, then up to 23 of a-z, 0-9 and -, as in \"{cleaned}\"");
+        values.refuse(key, format!("{text:?} cannot be a namespace"), remedy)
+    })
+}
+
+fn site(
+    values: &mut Values<'_>,
+    key: &Key,
+    written: written::Site,
+    namespace: Option<Namespace>,
+    refresh: Duration,
+) -> Option<SiteConfig> {
+    let enabled = written.enabled.unwrap_or(true);
+    let source = match place(values, key, written.url, written.path) {
+        Some(Place::Web(url)) => Some(Source::from_url(&url)),
+        Some(Place::Local(path)) if path.is_file() => {
+            values.refuse(&key.field("path"), "`path` is a file", "give the site's folder")
+        }
+        Some(Place::Local(path)) => {
+            if enabled && !path.is_dir() {
+                values.note_absent(&key.field("path"), "folder", &path);
+            }
+            Url::from_directory_path(path).ok().map(Source::at)
+        }
+        None => None,
+    };
+    let kind = match written.kind {
+        SiteKind::Auto => None,
+        SiteKind::Pdc => Some(Kind::Pdc),
+        SiteKind::LlmsTxt => Some(Kind::LlmsTxt),
+        SiteKind::Feed => Some(Kind::Feed),
+        SiteKind::Markdown if source.as_ref().is_some_and(|source| source.base.scheme() != "file") => values
+            .refuse(&key.field("kind"), "a Markdown site is a local folder", "give `path` in place of `url`"),
+        SiteKind::Markdown => Some(Kind::Markdown),
+    };
+    let origin = written.origin.and_then(|text| values.url(&key.field("origin"), text));
+    let also_fetch = values.each(&key.field("also_fetch"), written.also_fetch, Values::url);
+    // A site that is switched off need not have its secrets at hand.
+    let headers =
+        if enabled { headers(values, &key.field("headers"), written.headers) } else { BTreeMap::new() };
+    let refresh = values.duration(&key.field("refresh"), written.refresh).unwrap_or(refresh);
+    let include = written.include.map(|patterns| values.globs(&key.field("include"), patterns));
+    let exclude = values.globs(&key.field("exclude"), written.exclude);
+
+    let source = source?;
+    let source = Source {
+        kind: kind.or(source.kind),
+        origin: origin.map(|url| Source::from_url(&url).base),
+        also_fetch: also_fetch.iter().map(as_base).collect(),
+        headers,
+        ..source
+    };
+    Some(SiteConfig {
+        title: written.title.map(|text| one_line(&text, limits::TITLE_CHARS)),
+        description: written.description.map(|text| one_line(&text, limits::DESCRIPTION_CHARS)),
+        language: written.language.map(|text| one_line(&text, 35)),
+        include,
+        exclude,
+        allow: written.allow.into(),
+        enabled,
+        ..SiteConfig::new(namespace?, source, refresh)
+    })
+}
+
+fn headers(
+    values: &mut Values<'_>,
+    key: &Key,
+    written: BTreeMap<String, written::Secret>,
+) -> BTreeMap<String, Secret> {
+    let header = |(name, secret): (String, written::Secret)| {
+        let key = key.field(&name);
+        let secret = values.secret(&key, secret)?;
+        match (HeaderName::try_from(&name), HeaderValue::from_str(secret.expose())) {
+            (Ok(name), Ok(_)) => Some((name.to_string(), secret)),
+            _ => values.refuse(
+                &key,
+                "this is not a valid HTTP header",
+                "use letters, digits and - in its name",
+            ),
+        }
+    };
+    written.into_iter().filter_map(header).collect()
+}
+
+pub fn directory(values: &mut Values<'_>, key: &Key, written: written::Directory) -> Option<DirectoryConfig> {
+    let exclude = values.globs(&key.field("exclude"), written.exclude);
+    let url = match place(values, key, written.url, written.path)? {
+        Place::Web(url) => url,
+        Place::Local(path) => {
+            if !path.is_file() {
+                values.note_absent(&key.field("path"), "file", &path);
+            }
+            Url::from_file_path(path).ok()?
+        }
+    };
+    Some(DirectoryConfig {
+        url,
+        exclude,
+        allow_private: written.allow_private == Some(true),
+        allow: written.allow.into(),
+    })
+}
+
+enum Place {
+    Web(Url),
+    Local(std::path::PathBuf),
+}
+
+fn place(values: &mut Values<'_>, key: &Key, url: Option<String>, path: Option<String>) -> Option<Place> {
+    match (url, path) {
+        (Some(url), None) => values.url(&key.field("url"), url).map(Place::Web),
+        (None, Some(path)) if path.contains("://") => {
+            values.refuse(&key.field("path"), "`path` is a URL", "write it as `url`")
+        }
+        (None, Some(path)) => {
+            values.required(&key.field("path"), Some(path)).map(|path| Place::Local(values.path(&path)))
+        }
+        (Some(_), Some(_)) => {
+            let remedy = "keep one; the public URL of a local copy goes in `origin`";
+            values.refuse(&key.field("path"), "there is both a `url` and a `path`", remedy)
+        }
+        (None, None) => values.refuse(
+            &key.field("url"),
+            "there is no `url` or `path`",
+            "add url = \"https://…\" or path = \"…\"",
+        ),
+    }
+}
