@@ -4,6 +4,8 @@ mod blocking;
 mod config;
 mod limits;
 mod location;
+mod markdown;
+mod search;
 mod site;
 mod source;
 mod template;

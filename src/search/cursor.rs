@@ -1,0 +1,97 @@
+//! Forward-only walks over the posts that hold some terms, or a phrase.
+
+use std::io;
+
+use tantivy::postings::{Postings, SegmentPostings, TermInfo};
+use tantivy::schema::IndexRecordOption;
+use tantivy::{DocId, DocSet, InvertedIndexReader, TERMINATED};
+
+use super::query::Phrase;
+
+/// The posts that hold any of several terms.
+pub struct AnyOf(Vec<SegmentPostings>);
+
+impl AnyOf {
+    pub fn open(
+        field: &InvertedIndexReader,
+        terms: &[TermInfo],
+        option: IndexRecordOption,
+    ) -> io::Result<Self> {
+        let postings = terms.iter().map(|term| field.read_postings_from_terminfo(term, option));
+        postings.collect::<Result<_, _>>().map(Self)
+    }
+
+    pub fn look_up(
+        field: &InvertedIndexReader,
+        terms: &[impl AsRef<[u8]>],
+        option: IndexRecordOption,
+    ) -> io::Result<Self> {
+        let found = terms.iter().filter_map(|term| field.terms().get(term).transpose());
+        Self::open(field, &found.collect::<Result<Vec<_>, _>>()?, option)
+    }
+
+    pub fn is_empty(&self) -> bool {
+        self.0.is_empty()
+    }
+
+    /// The first post from `doc` on, or `TERMINATED`.
+    pub fn seek(&mut self, doc: DocId) -> DocId {
+        self.0.iter_mut().map(|postings| seek(postings, doc)).min().unwrap_or(TERMINATED)
+    }
+
+    pub fn count(&mut self, doc: DocId) -> u32 {
+        self.0
+            .iter_mut()
+            .map(|postings| if seek(postings, doc) == doc { postings.term_freq() } else { 0 })
+            .sum()
+    }
+
+    pub fn positions(&mut self, doc: DocId, positions: &mut Vec<u32>) {
+        positions.clear();
+        for postings in &mut self.0 {
+            if seek(postings, doc) == doc {
+                postings.append_positions_with_offset(0, positions);
+            }
+        }
+    }
+}
+
+fn seek(postings: &mut SegmentPostings, doc: DocId) -> DocId {
+    if postings.doc() < doc { postings.seek(doc) } else { postings.doc() }
+}
+
+pub struct PhraseCursor {
+    terms: Vec<(u32, AnyOf)>,
+    positions: Vec<u32>,
+}
+
+impl PhraseCursor {
+    pub fn open(text: &InvertedIndexReader, phrase: &Phrase) -> io::Result<Self> {
+        let open = |(offset, term): &(u32, String)| {
+            Ok((*offset, AnyOf::look_up(text, &[term], IndexRecordOption::WithFreqsAndPositions)?))
+        };
+        Ok(Self { terms: phrase.terms.iter().map(open).collect::<io::Result<_>>()?, positions: Vec::new() })
+    }
+
+    /// No post from `doc` up to the answer holds all the terms.
+    pub fn seek(&mut self, doc: DocId) -> DocId {
+        self.terms.iter_mut().fold(doc, |doc, (_, term)| term.seek(doc))
+    }
+
+    /// Where the phrase starts in a post.
+    pub fn starts(&mut self, doc: DocId) -> Vec<u32> {
+        let mut starts = Vec::new();
+        for (index, (offset, term)) in self.terms.iter_mut().enumerate() {
+            term.positions(doc, &mut self.positions);
+            if index == 0 {
+                starts.extend(self.positions.iter().filter_map(|position| position.checked_sub(*offset)));
+            } else {
+                starts.retain(|start| self.positions.binary_search(&(start + *offset)).is_ok());
+            }
+            if starts.is_empty() {
+                break;
+            }
+        }
+        starts
+    }
+}

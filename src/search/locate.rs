@@ -1,0 +1,202 @@
+//! Looks inside posts, by the positions of their terms: which section answers best, and where in it.
+
+use std::io;
+use std::ops::Range;
+
+use tantivy::DocId;
+use tantivy::schema::IndexRecordOption;
+
+use super::cursor::{AnyOf, PhraseCursor};
+use super::plan::{Plan, saturated};
+use super::rank::{Candidate, POINTS};
+use super::scope::Scope;
+use super::snapshot::{IndexedPost, Segment};
+
+/// Matches within this many positions count as together: about a sentence.
+const WINDOW: u32 = 24;
+const USUAL_SECTION_LENGTH: f32 = 150.0;
+/// A match in a heading counts as this many.
+const HEADING_COUNT: u32 = 3;
+/// What the best section, and the best window in it, add to the post's own score.
+const SECTION_SHARE: f32 = 0.5;
+const WINDOW_SHARE: f32 = 0.3;
+/// A section can be fetched and the title cannot, so a section that comes this close to it is shown.
+const SECTION_PREFERENCE: f32 = 0.6;
+
+pub struct Located {
+    /// With the points that its best section adds.
+    pub candidate: Candidate,
+    /// The passage to show.
+    pub doc: DocId,
+    /// The rest is in positions within that passage: the best stretch, and every match in order.
+    pub focus: Range<u32>,
+    pub matches: Vec<Range<u32>>,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+struct Match {
+    position: u32,
+    /// An index into the plan's clauses, or past them into its phrases.
+    clause: u32,
+}
+
+/// Locates the candidates, keeping their order.
+pub fn locate(scope: &Scope<'_>, plan: &Plan<'_>, candidates: &[Candidate]) -> io::Result<Vec<Located>> {
+    // Cursors only go forward.
+    let mut in_order: Vec<_> = candidates.iter().enumerate().collect();
+    in_order.sort_unstable_by_key(|(_, candidate)| (candidate.part, candidate.doc));
+    let mut judge = Judge::new(plan);
+    let mut located = Vec::new();
+    let (mut matches, mut positions) = (Vec::new(), Vec::new());
+    for group in in_order.chunk_by(|a, b| a.1.part == b.1.part) {
+        let part = group[0].1.part;
+        let segment = scope.parts[part].segment;
+        let option = IndexRecordOption::WithFreqsAndPositions;
+        let clauses =
+            plan.clauses.iter().map(|clause| AnyOf::open(&segment.text, &clause.found[part], option));
+        let mut clauses = clauses.collect::<io::Result<Vec<_>>>()?;
+        let phrases = plan.phrases.iter().map(|phrase| PhraseCursor::open(&segment.text, phrase));
+        let mut phrases = phrases.collect::<io::Result<Vec<_>>>()?;
+        for &(rank, &(mut candidate)) in group {
+            let Some(post) = segment.post(candidate.doc) else { continue };
+            matches.clear();
+            for ((cursor, clause), number) in clauses.iter_mut().zip(&plan.clauses).zip(0..) {
+                cursor.positions(candidate.doc, &mut positions);
+                matches.extend(positions.iter().map(|&position| Match { position, clause: number }));
+                if !clause.selects {
+                    let share = saturated(positions.len() as u32, post.length as f32 / scope.average_length);
+                    candidate.points += (clause.weight * share * POINTS) as u64;
+                }
+            }
+            for (cursor, clause) in phrases.iter_mut().zip(plan.clauses.len() as u32..) {
+                matches.extend(
+                    cursor.starts(candidate.doc).into_iter().map(|position| Match { position, clause }),
+                );
+            }
+            matches.sort();
+            located.push((rank, judge.post(segment, post, candidate, &matches)));
+        }
+    }
+    located.sort_unstable_by_key(|(rank, _)| *rank);
+    Ok(located.into_iter().map(|(_, located)| located).collect())
+}
+
+#[derive(Clone, Default)]
+struct Verdict {
+    score: f32,
+    focus: Range<u32>,
+}
+
+struct Judge<'a> {
+    plan: &'a Plan<'a>,
+    /// For each clause, then each phrase.
+    weights: Vec<f32>,
+    /// All zero between uses.
+    counts: Vec<u32>,
+}
+
+impl<'a> Judge<'a> {
+    fn new(plan: &'a Plan<'a>) -> Self {
+        let mut weights: Vec<_> = plan.clauses.iter().map(|clause| clause.weight).collect();
+        // A section with the phrase outweighs any that only has its words.
+        let phrase_weight = 2.0 * weights.iter().sum::<f32>();
+        weights.extend(plan.phrases.iter().map(|_| phrase_weight));
+        Self { plan, counts: vec![0; weights.len()], weights }
+    }
+
+    fn post(
+        &mut self,
+        segment: &Segment,
+        post: &IndexedPost,
+        mut candidate: Candidate,
+        matches: &[Match],
+    ) -> Located {
+        let places: Vec<_> = post.docs.clone().map(|doc| segment.place(doc)).collect();
+        let mut sections = places.iter().filter_map(|place| Some((place.start, place.heading?))).peekable();
+        let (mut head, mut body) = (Verdict::default(), Verdict::default());
+        let mut rest = matches;
+        while let Some((start, heading)) = sections.next() {
+            let end = sections.peek().map_or(post.length, |next| next.0);
+            let inside;
+            (inside, rest) = rest.split_at(rest.iter().take_while(|found| found.position < end).count());
+            let best = if start == 0 { &mut head } else { &mut body };
+            self.section(inside, start..end, start + u32::from(heading), best);
+        }
+        candidate.points += (head.score.max(body.score) * POINTS) as u64;
+
+        let focus = if body.score >= SECTION_PREFERENCE * head.score { body.focus } else { head.focus };
+        // A stretch may cross passages. Its weightiest match decides which one is shown.
+        let weight = |found: &&Match| self.weights[found.clause as usize];
+        let in_focus = matches.iter().filter(|found| focus.contains(&found.position));
+        let key =
+            in_focus.rev().max_by(|a, b| weight(a).total_cmp(&weight(b))).map_or(0, |found| found.position);
+        let index = places.partition_point(|place| place.start <= key).saturating_sub(1);
+        let start = places.get(index).map_or(0, |place| place.start);
+        let end = places.get(index + 1).map_or(post.length, |place| place.start);
+        let shown = matches.iter().filter(|found| (start..end).contains(&found.position));
+        Located {
+            candidate,
+            doc: post.docs.start + index as u32,
+            focus: focus.start.saturating_sub(start)..focus.end.saturating_sub(start),
+            matches: shown.filter_map(|found| self.highlight(found.clause, found.position - start)).collect(),
+        }
+    }
+
+    fn highlight(&self, clause: u32, position: u32) -> Option<Range<u32>> {
+        let span = match self.plan.clauses.get(clause as usize) {
+            Some(clause) => clause.selects.then_some(clause.span)?,
+            None => self.plan.phrases.get(clause as usize - self.plan.clauses.len())?.span,
+        };
+        Some(position..position + span)
+    }
+
+    /// Replaces `best` if this section beats it.
+    fn section(&mut self, matches: &[Match], positions: Range<u32>, heading_end: u32, best: &mut Verdict) {
+        for found in matches {
+            self.counts[found.clause as usize] +=
+                if found.position < heading_end { HEADING_COUNT } else { 1 };
+        }
+        let relative_length = positions.len() as f32 / USUAL_SECTION_LENGTH;
+        let (mut score, mut present, mut is_a_match) = (0.0, 0.0, false);
+        for clause in matches.iter().map(|found| found.clause as usize) {
+            let count = std::mem::take(&mut self.counts[clause]);
+            if count > 0 {
+                let words = self.plan.clauses.get(clause);
+                let share = if words.is_some() { saturated(count, relative_length) } else { 1.0 };
+                score += SECTION_SHARE * self.weights[clause] * share;
+                present += self.weights[clause];
+                is_a_match |= words.is_none_or(|words| words.selects);
+            }
+        }
+        if is_a_match && score + WINDOW_SHARE * present > best.score {
+            let window = self.window(matches);
+            score += WINDOW_SHARE * window.score;
+            if score > best.score {
+                *best = Verdict { score, focus: window.focus };
+            }
+        }
+    }
+
+    /// The first short stretch that holds the most weight, counting each clause once.
+    fn window(&mut self, matches: &[Match]) -> Verdict {
+        let mut best = Verdict::default();
+        let (mut first, mut weight) = (0, 0.0);
+        for found in matches {
+            while matches[first].position + WINDOW < found.position {
+                let clause = matches[first].clause as usize;
+                self.counts[clause] -= 1;
+                weight -= if self.counts[clause] == 0 { self.weights[clause] } else { 0.0 };
+                first += 1;
+            }
+            let clause = found.clause as usize;
+            weight += if self.counts[clause] == 0 { self.weights[clause] } else { 0.0 };
+            self.counts[clause] += 1;
+            // The margin keeps rounding from preferring a later stretch of the same weight.
+            if weight > best.score * 1.001 {
+                best = Verdict { score: weight, focus: matches[first].position..found.position + 1 };
+            }
+        }
+        matches[first..].iter().for_each(|found| self.counts[found.clause as usize] = 0);
+        best
+    }
+}

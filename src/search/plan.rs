@@ -1,0 +1,93 @@
+//! A query's terms, looked up and weighed within a scope.
+
+use std::io;
+
+use tantivy::Term;
+use tantivy::postings::TermInfo;
+use tantivy::query::FuzzyTermQuery;
+
+use super::language::Language;
+use super::query::{Parsed, Phrase};
+use super::scope::Scope;
+
+/// Of a longer query, only the weightiest terms are used.
+const MAX_CLAUSES: usize = 96;
+const MAX_TYPO_WORDS: usize = 16;
+
+/// BM25's two constants.
+const SATURATION: f32 = 1.2;
+const LENGTH_EFFECT: f32 = 0.75;
+
+/// The share of a term's weight that a match in the title, tags or description can add.
+pub const HEAD_SHARE: f32 = 0.6;
+
+pub struct Plan<'a> {
+    /// Weightiest first.
+    pub clauses: Vec<Clause<'a>>,
+    pub phrases: &'a [Phrase],
+}
+
+pub struct Clause<'a> {
+    pub terms: &'a [String],
+    /// For each part of the scope, those of `terms` that its text holds.
+    pub found: Vec<Vec<TermInfo>>,
+    pub weight: f32,
+    pub span: u32,
+    pub selects: bool,
+}
+
+impl<'a> Plan<'a> {
+    pub fn new(parsed: &'a Parsed, scope: &Scope<'_>) -> io::Result<Self> {
+        let mut clauses = Vec::new();
+        for wanted in &parsed.wanted {
+            let mut found = vec![Vec::new(); scope.parts.len()];
+            let mut posts = 0;
+            for (part, found) in scope.parts.iter().zip(&mut found) {
+                for term in &wanted.terms {
+                    let Some(info) = part.segment.text.terms().get(term)? else { continue };
+                    let count = part.count(&info)?;
+                    posts += count as usize;
+                    found.extend((count > 0).then_some(info));
+                }
+            }
+            if posts > 0 {
+                let weight = wanted.weight * rarity(posts.min(scope.posts), scope.posts);
+                let (terms, span, selects) = (&wanted.terms, wanted.span, wanted.selects);
+                clauses.push(Clause { terms, found, weight, span, selects });
+            }
+        }
+        clauses.sort_by(|a, b| b.weight.total_cmp(&a.weight));
+        clauses.truncate(MAX_CLAUSES);
+        Ok(Self { clauses, phrases: &parsed.phrases })
+    }
+}
+
+fn rarity(holding: usize, posts: usize) -> f32 {
+    (((posts - holding) as f32 + 0.5) / (holding as f32 + 0.5)).ln_1p()
+}
+
+/// What `count` matches are worth, below 1, in a text of `relative_length` times the usual length.
+pub fn saturated(count: u32, relative_length: f32) -> f32 {
+    count as f32 / (count as f32 + SATURATION * (1.0 - LENGTH_EFFECT + LENGTH_EFFECT * relative_length))
+}
+
+/// Also asks for the indexed words that are one typo from each unquoted word. False if there are none.
+pub fn allow_typos(parsed: &mut Parsed, scope: &Scope<'_>) -> tantivy::Result<bool> {
+    let mut any = false;
+    for word in std::mem::take(&mut parsed.loose_words).iter().take(MAX_TYPO_WORDS) {
+        let query = FuzzyTermQuery::new(Term::from_field_text(scope.fields.text, word), 1, true);
+        let mut near = Vec::new();
+        for part in &scope.parts {
+            let mut terms = part.segment.text.terms().search(query.automaton()?).into_stream()?;
+            while let Some((term, _)) = terms.next() {
+                near.push(String::from_utf8_lossy(term).into_owned());
+            }
+        }
+        near.retain(|term| !term.starts_with(Language::STEM_MARK));
+        near.sort_unstable();
+        near.dedup();
+        any |= !near.is_empty();
+        parsed.want(near, 1.0, 1, true);
+    }
+    Ok(any)
+}

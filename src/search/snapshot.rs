@@ -1,0 +1,185 @@
+//! The index as of one commit, with what every search needs of it held in memory.
+
+use std::collections::HashMap;
+use std::ops::Range;
+use std::sync::Arc;
+
+use jiff::Timestamp;
+use jiff::civil::Date;
+use tantivy::columnar::Column;
+use tantivy::schema::Value;
+use tantivy::store::StoreReader;
+use tantivy::{DocId, Index, InvertedIndexReader, SegmentReader, TantivyDocument, TantivyError};
+
+use super::SiteKey;
+use super::language::Language;
+use super::schema::{Fields, Place, column};
+use crate::site::{PostDate, Slug};
+
+pub struct Snapshot {
+    pub fields: Fields,
+    pub segments: Vec<Arc<Segment>>,
+}
+
+pub struct Segment {
+    pub reader: SegmentReader,
+    pub text: Arc<InvertedIndexReader>,
+    pub head: Arc<InvertedIndexReader>,
+    store: StoreReader,
+    /// The live posts, in document order.
+    pub posts: Vec<IndexedPost>,
+    /// For a live post's first document, its index in `posts`.
+    post_of_doc: Vec<u32>,
+    places: Column<u64>,
+    fingerprints: Column<u64>,
+    pub runs: Vec<Run>,
+}
+
+pub struct IndexedPost {
+    pub site: SiteKey,
+    /// Breaks ties the same way however the index was built.
+    pub id: u64,
+    pub docs: Range<DocId>,
+    /// In positions.
+    pub length: u32,
+    pub date: Option<PostDate>,
+}
+
+/// Live posts of one site with nothing between them.
+pub struct Run {
+    pub site: SiteKey,
+    pub docs: Range<DocId>,
+    pub posts: Range<usize>,
+    pub length: u64,
+    /// One bit for each language number.
+    pub languages: u64,
+}
+
+pub struct Passage {
+    pub slug: Slug,
+    pub anchor: Option<String>,
+    pub text: String,
+}
+
+impl Snapshot {
+    pub fn empty() -> Self {
+        Self { fields: Fields::new(), segments: Vec::new() }
+    }
+
+    /// Reads the latest commit. Segments that did not change are shared with `self`.
+    pub fn reloaded(&self, index: &Index) -> tantivy::Result<Self> {
+        let load = |stored: &tantivy::Segment| {
+            let version = (stored.id(), stored.meta().delete_opstamp());
+            let is_same =
+                |held: &&Arc<Segment>| (held.reader.segment_id(), held.reader.delete_opstamp()) == version;
+            match self.segments.iter().find(is_same) {
+                Some(held) => Ok(Arc::clone(held)),
+                None => Segment::load(SegmentReader::open(stored)?, &self.fields).map(Arc::new),
+            }
+        };
+        // The lock keeps a finishing merge from deleting files between listing and opening them.
+        let _lock = tantivy::Directory::acquire_lock(index.directory(), &tantivy::directory::META_LOCK)?;
+        let segments = index.searchable_segments()?.iter().map(load).collect::<Result<_, _>>()?;
+        Ok(Self { fields: self.fields.clone(), segments })
+    }
+
+    pub fn sites(&self) -> impl Iterator<Item = SiteKey> {
+        self.segments.iter().flat_map(|segment| &segment.runs).map(|run| run.site)
+    }
+
+    pub fn fingerprints(&self, site: SiteKey) -> tantivy::Result<HashMap<Slug, u64>> {
+        let mut found = HashMap::new();
+        for segment in &self.segments {
+            let runs = segment.runs.iter().filter(|run| run.site == site);
+            for post in runs.flat_map(|run| &segment.posts[run.posts.clone()]) {
+                let slug = segment.passage(&self.fields, post.docs.start)?.slug;
+                found.insert(slug, segment.fingerprints.first(post.docs.start).unwrap_or_default());
+            }
+        }
+        Ok(found)
+    }
+}
+
+impl Segment {
+    fn load(reader: SegmentReader, fields: &Fields) -> tantivy::Result<Self> {
+        let posts_and_languages = read_posts(&reader, fields)?;
+        let mut post_of_doc = vec![u32::MAX; reader.max_doc() as usize];
+        let mut runs: Vec<Run> = Vec::new();
+        for (index, (post, language)) in posts_and_languages.iter().enumerate() {
+            post_of_doc[post.docs.start as usize] = index as u32;
+            let (length, languages) = (u64::from(post.length), 1 << language.number());
+            match runs.last_mut().filter(|run| run.site == post.site && run.docs.end == post.docs.start) {
+                Some(run) => {
+                    (run.docs.end, run.posts.end) = (post.docs.end, index + 1);
+                    run.length += length;
+                    run.languages |= languages;
+                }
+                None => {
+                    let (site, docs) = (post.site, post.docs.clone());
+                    runs.push(Run { site, docs, posts: index..index + 1, length, languages });
+                }
+            }
+        }
+        Ok(Self {
+            text: reader.inverted_index(fields.text)?,
+            head: reader.inverted_index(fields.head)?,
+            // No cache: blocks are small, and it would put a lock on every read.
+            store: reader.get_store_reader(0)?,
+            posts: posts_and_languages.into_iter().map(|(post, _)| post).collect(),
+            post_of_doc,
+            places: reader.fast_fields().u64(column::PLACE)?,
+            fingerprints: reader.fast_fields().u64(column::FINGERPRINT)?,
+            runs,
+            reader,
+        })
+    }
+
+    pub fn post(&self, doc: DocId) -> Option<&IndexedPost> {
+        self.posts.get(*self.post_of_doc.get(doc as usize)? as usize)
+    }
+
+    pub fn place(&self, doc: DocId) -> Place {
+        Place::from_number(self.places.first(doc).unwrap_or_default())
+    }
+
+    pub fn passage(&self, fields: &Fields, doc: DocId) -> tantivy::Result<Passage> {
+        let stored: TantivyDocument = self.store.get(doc)?;
+        let text = |field| stored.get_first(field).and_then(|value| value.as_str()).unwrap_or_default();
+        let slug = Slug::new(text(fields.slug));
+        Ok(Passage {
+            slug: slug.ok_or_else(|| TantivyError::InternalError("a passage has no slug".into()))?,
+            anchor: Some(text(fields.anchor).to_owned()).filter(|anchor| !anchor.is_empty()),
+            text: text(fields.passage).to_owned(),
+        })
+    }
+}
+
+fn read_posts(reader: &SegmentReader, fields: &Fields) -> tantivy::Result<Vec<(IndexedPost, Language)>> {
+    let columns = reader.fast_fields();
+    let (sites, ids) = (columns.u64(column::SITE)?, columns.u64(column::ID)?);
+    let (languages, lengths) = (columns.u64(column::LANGUAGE)?, columns.u64(column::LENGTH)?);
+    let date_column = |field| columns.i64(fields.schema.get_field_name(field));
+    let days = date_column(fields.date.day)?;
+    let (seconds, nanoseconds) = (date_column(fields.date.second)?, date_column(fields.date.nanosecond)?);
+    let date = |doc| {
+        let number = days.first(doc)?;
+        let (year, rest) = (number.div_euclid(10_000), number.rem_euclid(10_000));
+        let instant = seconds.first(doc).zip(nanoseconds.first(doc));
+        Some(PostDate {
+            day: Date::new(year as i16, (rest / 100) as i8, (rest % 100) as i8).ok()?,
+            instant: instant.and_then(|(second, nanosecond)| Timestamp::new(second, nanosecond as i32).ok()),
+        })
+    };
+    let mut posts: Vec<(IndexedPost, Language)> = Vec::new();
+    for doc in reader.doc_ids_alive() {
+        if let Some(site) = sites.first(doc) {
+            let number = |column: &Column<u64>| column.first(doc).unwrap_or_default();
+            let (site, length) = (SiteKey(site), number(&lengths) as u32);
+            let post = IndexedPost { site, id: number(&ids), docs: doc..doc + 1, length, date: date(doc) };
+            posts.push((post, Language::from_number(number(&languages))));
+        } else if let Some((post, _)) = posts.last_mut() {
+            post.docs.end = doc + 1;
+        }
+    }
+    Ok(posts)
+}

@@ -1,0 +1,130 @@
+//! The terms that a text is indexed under.
+//!
+//! | unit | terms at its position |
+//! | --- | --- |
+//! | word | its unaccented spelling, its stem, and the parts of a `camelCase` word |
+//! | character | itself |
+//! | either, when joined to the next | the two run together |
+
+use std::collections::HashMap;
+
+use tantivy::tokenizer::{Token, TokenStream, Tokenizer};
+
+use super::language::Language;
+use super::spelling::{camel_parts, lower, push_character, unaccented};
+use super::units::{Kind, Unit};
+
+const MAX_REMEMBERED_WORDS: usize = 50_000;
+const MAX_REMEMBERED_BYTES: usize = 40;
+
+/// Terms as tantivy is handed them: a space ends each, and a line break moves on one position.
+#[derive(Default)]
+pub struct TermList {
+    pub encoded: String,
+    position: u32,
+}
+
+/// Turns units into terms. It remembers words, as stemming is the slowest step of indexing.
+#[derive(Default)]
+pub struct Analyzer {
+    words: HashMap<Language, HashMap<Box<str>, Box<str>>>,
+}
+
+impl Analyzer {
+    /// Adds the terms of `text`, whose `units` count their positions from `base`.
+    pub fn add(&mut self, list: &mut TermList, text: &str, units: &[Unit], base: u32, language: Language) {
+        if self.words.values().map(HashMap::len).sum::<usize>() > MAX_REMEMBERED_WORDS {
+            self.words.clear();
+        }
+        let words = self.words.entry(language).or_default();
+        let out = &mut list.encoded;
+        for (index, unit) in units.iter().enumerate() {
+            let position = base + unit.position;
+            out.extend((list.position..position).map(|_| '\n'));
+            list.position = position;
+
+            let written = &text[unit.range.clone()];
+            if unit.kind == Kind::Character {
+                push_character(out, written);
+            } else if let Some(terms) = words.get(written) {
+                out.push_str(terms);
+            } else {
+                let terms = word_terms(written, language).join(" ");
+                out.push_str(&terms);
+                if written.len() <= MAX_REMEMBERED_BYTES && words.len() <= MAX_REMEMBERED_WORDS {
+                    words.insert(written.into(), terms.into());
+                }
+            }
+            out.push(' ');
+            if let Some(next) = units.get(index + 1).filter(|next| next.joined) {
+                push_spelling(out, text, unit);
+                push_spelling(out, text, next);
+                out.push(' ');
+            }
+        }
+    }
+}
+
+/// Appends the term for a unit as it is spelled.
+pub fn push_spelling(term: &mut String, text: &str, unit: &Unit) {
+    let written = &text[unit.range.clone()];
+    match unit.kind {
+        Kind::Word => term.push_str(&unaccented(&lower(written))),
+        Kind::Character => push_character(term, written),
+    }
+}
+
+/// The neighbours within a `camelCase` word run together, as those of `snake_case` are.
+pub fn camel_pairs(parts: &[&str]) -> impl Iterator<Item = String> {
+    parts.windows(2).map(|pair| pair.concat().to_ascii_lowercase())
+}
+
+fn word_terms(written: &str, language: Language) -> Vec<String> {
+    let word = lower(written);
+    let parts = camel_parts(written);
+    let mut terms = vec![unaccented(&word)];
+    terms.extend(language.stem_term(&word));
+    terms.extend(parts.iter().filter_map(|part| language.stem_term(&lower(part))));
+    terms.extend(camel_pairs(&parts));
+    terms.sort_unstable();
+    terms.dedup();
+    terms
+}
+
+/// Reads an encoded [`TermList`].
+#[derive(Clone, Default)]
+pub struct TermListTokenizer(Token);
+
+pub struct TermListStream<'a> {
+    rest: &'a str,
+    token: &'a mut Token,
+}
+
+impl Tokenizer for TermListTokenizer {
+    type TokenStream<'a> = TermListStream<'a>;
+
+    fn token_stream<'a>(&'a mut self, text: &'a str) -> TermListStream<'a> {
+        self.0.position = 0;
+        TermListStream { rest: text, token: &mut self.0 }
+    }
+}
+
+impl TokenStream for TermListStream<'_> {
+    fn advance(&mut self) -> bool {
+        let steps = self.rest.bytes().take_while(|&byte| byte == b'\n').count();
+        let Some(end) = self.rest.bytes().position(|byte| byte == b' ') else { return false };
+        self.token.position += steps;
+        self.token.text.clear();
+        self.token.text.push_str(&self.rest[steps..end]);
+        self.rest = &self.rest[end + 1..];
+        true
+    }
+
+    fn token(&self) -> &Token {
+        self.token
+    }
+
+    fn token_mut(&mut self) -> &mut Token {
+        self.token
+    }
+}

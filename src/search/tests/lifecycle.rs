@@ -1,0 +1,104 @@
+use std::fs;
+use std::path::Path;
+use std::time::{Duration, Instant};
+
+use super::*;
+use crate::search::schema::LAYOUT;
+
+async fn until(mut condition: impl FnMut() -> bool) {
+    let started = Instant::now();
+    while !condition() {
+        assert!(started.elapsed() < Duration::from_secs(30), "it never happened");
+        tokio::time::sleep(Duration::from_millis(5)).await;
+    }
+}
+
+async fn leave_an_index_in(folder: &Path) {
+    let index = SearchIndex::open(Some(folder.into()));
+    fill(&index, SITE, None, &["walrus"]).await;
+    drop(index);
+    let lock = fs::File::open(folder.join(LAYOUT).with_extension("lock")).unwrap();
+    until(|| lock.try_lock().is_ok()).await;
+}
+
+#[tokio::test]
+async fn posts_are_replaced_and_removed() {
+    let index = index_of(&["walrus", "heron", "otter"]).await;
+    index.update(SITE, None, vec![entry("0", "wombat!")], vec![Slug::new("1").unwrap()]).await;
+    let fingerprints = index.fingerprints(SITE).await;
+    assert_eq!((fingerprints.len(), fingerprints["0"], fingerprints["2"]), (2, 7, 5));
+    assert!(slugs(&index, &query("walrus heron")).is_empty());
+    assert_eq!(slugs(&index, &query("wombat")), ["0"]);
+
+    index.update(SiteKey(2), None, vec![entry("gone", "otter")], Vec::new()).await;
+    index.update(SiteKey(3), None, vec![entry("kept", "otter")], Vec::new()).await;
+    index.retain_sites(HashSet::from([SiteKey(3)])).await;
+    index.flush().await;
+    assert_eq!(slugs(&index, &query("otter")), ["kept"]);
+}
+
+#[tokio::test]
+async fn a_title_is_found_without_a_body_or_a_flush() {
+    let index = SearchIndex::open(None);
+    index.update(SITE, None, vec![Entry { body: None, ..entry("a", "") }], Vec::new()).await;
+    until(|| slugs(&index, &query("untitled")) == ["a"]).await;
+}
+
+#[tokio::test]
+async fn passages_stay_with_their_post_through_merges() {
+    let index = SearchIndex::open(None);
+    for number in 0..20 {
+        let entry = entry(&(number % 8).to_string(), &format!("# a\nx\n# s{}\nwalrus", number % 8));
+        index.update(SITE, None, vec![entry], Vec::new()).await;
+        index.flush().await;
+    }
+    until(|| index.published.snapshot.load().segments.len() < 4).await;
+    let hits = index.search(&query("walrus")).unwrap().hits;
+    assert!(hits.len() == 8 && hits.iter().all(|hit| hit.section == Some(format!("s{}", hit.slug))));
+}
+
+#[tokio::test]
+async fn the_index_survives_a_restart_and_a_second_user_of_its_folder() {
+    let folder = tempfile::tempdir().unwrap();
+    leave_an_index_in(folder.path()).await;
+    let first = SearchIndex::open(Some(folder.path().into()));
+    assert_eq!(first.fingerprints(SITE).await["0"], 6);
+    let second = SearchIndex::open(Some(folder.path().into()));
+    fill(&second, SITE, None, &["heron"]).await;
+    assert_eq!((slugs(&first, &query("walrus")).len(), slugs(&second, &query("heron")).len()), (1, 1));
+}
+
+#[tokio::test]
+async fn a_damaged_index_is_rebuilt() {
+    for extension in ["json", "idx", "store"] {
+        let folder = tempfile::tempdir().unwrap();
+        leave_an_index_in(folder.path()).await;
+        for path in fs::read_dir(folder.path().join(LAYOUT)).unwrap().map(|file| file.unwrap().path()) {
+            if path.extension().is_some_and(|found| found == extension) {
+                let mut bytes = fs::read(&path).unwrap();
+                bytes[0] ^= 0xff;
+                fs::write(path, bytes).unwrap();
+            }
+        }
+        let index = SearchIndex::open(Some(folder.path().into()));
+        assert!(index.fingerprints(SITE).await.is_empty(), "{extension}");
+        assert!(folder.path().join(LAYOUT).join("meta.json").exists());
+    }
+}
+
+#[tokio::test]
+async fn a_folder_that_fails_gives_way_to_memory() {
+    let file = tempfile::NamedTempFile::new().unwrap();
+    let index = SearchIndex::open(Some(file.path().into()));
+    fill(&index, SITE, None, &["walrus"]).await;
+    assert_eq!(slugs(&index, &query("walrus")), ["0"]);
+
+    let folder = tempfile::tempdir().unwrap();
+    let index = SearchIndex::open(Some(folder.path().into()));
+    index.flush().await;
+    folder.close().unwrap();
+    fill(&index, SITE, None, &["walrus"]).await;
+    assert_eq!(*index.resets().borrow(), 1);
+    fill(&index, SITE, None, &["walrus"]).await;
+    assert_eq!(slugs(&index, &query("walrus")), ["0"]);
+}

@@ -1,0 +1,37 @@
+//! The index, through its own interface.
+
+mod lifecycle;
+mod matching;
+
+use super::*;
+use crate::site::Document;
+
+const SITE: SiteKey = SiteKey(1);
+
+fn entry(slug: &str, body: &str) -> Entry {
+    let slug = Slug::new(slug).unwrap();
+    let post = Post::new(slug.clone(), "Untitled", Document::inline(&slug));
+    Entry { post: Arc::new(post), body: Some(body.to_owned()), fingerprint: body.len() as u64 }
+}
+
+/// Adds posts named `0`, `1` and so on.
+async fn fill(index: &SearchIndex, site: SiteKey, language: Option<&str>, bodies: &[impl AsRef<str>]) {
+    let entries = bodies.iter().enumerate().map(|(number, body)| entry(&number.to_string(), body.as_ref()));
+    index.update(site, language, entries.collect(), Vec::new()).await;
+    index.flush().await;
+}
+
+async fn index_of(bodies: &[impl AsRef<str>]) -> SearchIndex {
+    let index = SearchIndex::open(None);
+    fill(&index, SITE, None, bodies).await;
+    index
+}
+
+fn query(text: &str) -> Query<'_> {
+    static ANY: Filter = Filter { category: None, tag: None, since: None, until: None };
+    Query { text, sites: None, filter: &ANY, limit: 10, offset: 0 }
+}
+
+fn slugs(index: &SearchIndex, query: &Query<'_>) -> Vec<String> {
+    index.search(query).unwrap().hits.iter().map(|hit| hit.slug.to_string()).collect()
+}

@@ -1,0 +1,196 @@
+//! The thread that applies changes to the index and decides when to commit them.
+
+use std::collections::HashSet;
+use std::path::PathBuf;
+use std::sync::Arc;
+use std::time::{Duration, Instant};
+
+use arc_swap::ArcSwap;
+use tantivy::indexer::UserOperation;
+use tokio::sync::{mpsc, oneshot, watch};
+
+use super::document::{documents, drafts};
+use super::language::Language;
+use super::schema::Key;
+use super::snapshot::Snapshot;
+use super::storage::{Storage, contained};
+use super::terms::Analyzer;
+use super::{Entry, SiteKey};
+use crate::limits::MIB;
+use crate::site::Slug;
+
+/// Tantivy's own queue is bounded by count only. Committing drains it, which bounds it by size.
+const MAX_UNCOMMITTED_BYTES: usize = 12 * MIB;
+/// How long a change waits for others when nobody waits for it.
+const LINGER: Duration = Duration::from_millis(300);
+/// How long a change waits at most while others keep coming.
+const MAX_DELAY: Duration = Duration::from_secs(3);
+
+pub enum Command {
+    Update {
+        site: SiteKey,
+        language: Option<Language>,
+        entries: Vec<Entry>,
+        removed: Vec<Slug>,
+    },
+    Retain(HashSet<SiteKey>),
+    /// Ends, by dropping `done`, once earlier changes are searchable: those of one site, or all.
+    Settle {
+        site: Option<SiteKey>,
+        done: oneshot::Sender<()>,
+    },
+}
+
+/// What the writer tells readers.
+pub struct Published {
+    pub snapshot: ArcSwap<Snapshot>,
+    pub resets: watch::Sender<u64>,
+}
+
+/// Runs until every sender is gone.
+pub fn run(
+    folder: Option<PathBuf>,
+    commands: mpsc::Receiver<Command>,
+    published: &Published,
+) -> tantivy::Result<()> {
+    let (storage, snapshot) = Storage::open(folder.as_deref())?;
+    published.snapshot.store(Arc::new(snapshot));
+    let writer =
+        Writer { storage, published, analyzer: Analyzer::default(), batch: None, rested_at: Instant::now() };
+    // The runtime is only there to wait for a command or a time, whichever comes first.
+    tokio::runtime::Builder::new_current_thread().enable_time().build()?.block_on(writer.serve(commands))
+}
+
+struct Writer<'a> {
+    storage: Storage,
+    published: &'a Published,
+    analyzer: Analyzer,
+    batch: Option<Batch>,
+    /// After a commit the writer rests for as long as it took, so that callers get to share the next.
+    rested_at: Instant,
+}
+
+/// The changes since the last commit.
+struct Batch {
+    started: Instant,
+    sites: HashSet<SiteKey>,
+    bytes: usize,
+    waiting: Vec<oneshot::Sender<()>>,
+}
+
+impl Writer<'_> {
+    async fn serve(mut self, mut commands: mpsc::Receiver<Command>) -> tantivy::Result<()> {
+        // Merges end unannounced some time after a commit, so the writer looks again, ever more rarely.
+        let mut idle = Duration::from_secs(3600);
+        loop {
+            let wait = match &self.batch {
+                Some(batch) if batch.waiting.is_empty() => LINGER.saturating_sub(batch.started.elapsed()),
+                Some(_) => self.rested_at.saturating_duration_since(Instant::now()),
+                None => idle,
+            };
+            idle = if self.batch.is_some() { LINGER } else { (idle * 2).min(Duration::from_secs(3600)) };
+            let outcome = match tokio::time::timeout(wait, commands.recv()).await {
+                Ok(Some(command)) => contained(|| self.apply(command)),
+                Ok(None) => return self.commit(),
+                Err(_) if self.batch.is_some() => contained(|| self.commit()),
+                Err(_) => contained(|| self.publish()),
+            };
+            if let Err(error) = outcome {
+                self.start_over(&error)?;
+            }
+        }
+    }
+
+    fn apply(&mut self, command: Command) -> tantivy::Result<()> {
+        match command {
+            Command::Update { site, language, entries, removed } => {
+                self.update(site, language, &entries, &removed)?
+            }
+            Command::Retain(kept) => self.retain(&kept),
+            Command::Settle { site, done } => {
+                let is_affected = |batch: &&mut Batch| site.is_none_or(|site| batch.sites.contains(&site));
+                if let Some(batch) = self.batch.as_mut().filter(is_affected) {
+                    batch.waiting.push(done);
+                }
+            }
+        }
+        let is_due =
+            |batch: &Batch| batch.bytes > MAX_UNCOMMITTED_BYTES || batch.started.elapsed() > MAX_DELAY;
+        if self.batch.as_ref().is_some_and(is_due) { self.commit() } else { Ok(()) }
+    }
+
+    fn update(
+        &mut self,
+        site: SiteKey,
+        language: Option<Language>,
+        entries: &[Entry],
+        removed: &[Slug],
+    ) -> tantivy::Result<()> {
+        self.touch(site).bytes += entries.iter().map(Entry::bytes).sum::<usize>();
+        let fields = &self.published.snapshot.load_full().fields;
+        for slug in removed {
+            self.storage.writer.delete_term(fields.term(&Key::post(site, slug)));
+        }
+        for draft in drafts(entries, language) {
+            let mut operations =
+                vec![UserOperation::Delete(fields.term(&Key::post(site, &draft.entry.post.slug)))];
+            // One call keeps a post's documents together in one segment.
+            operations.extend(
+                documents(fields, &mut self.analyzer, site, &draft).into_iter().map(UserOperation::Add),
+            );
+            self.storage.writer.run(operations)?;
+        }
+        Ok(())
+    }
+
+    fn retain(&mut self, kept: &HashSet<SiteKey>) {
+        let snapshot = self.published.snapshot.load_full();
+        let uncommitted = self.batch.iter().flat_map(|batch| &batch.sites).copied();
+        let gone: HashSet<_> =
+            snapshot.sites().chain(uncommitted).filter(|site| !kept.contains(site)).collect();
+        for site in gone {
+            self.touch(site);
+            self.storage.writer.delete_term(snapshot.fields.term(&Key::site(site)));
+        }
+    }
+
+    fn touch(&mut self, site: SiteKey) -> &mut Batch {
+        let start =
+            || Batch { started: Instant::now(), sites: HashSet::new(), bytes: 0, waiting: Vec::new() };
+        let batch = self.batch.get_or_insert_with(start);
+        batch.sites.insert(site);
+        batch
+    }
+
+    fn commit(&mut self) -> tantivy::Result<()> {
+        if self.batch.is_some() {
+            let started = Instant::now();
+            self.storage.writer.commit()?;
+            self.publish()?;
+            self.batch = None;
+            self.rested_at = Instant::now() + started.elapsed().min(LINGER);
+        }
+        Ok(())
+    }
+
+    fn publish(&mut self) -> tantivy::Result<()> {
+        if self.batch.is_none() {
+            self.analyzer = Analyzer::default();
+        }
+        let snapshot = self.published.snapshot.load_full().reloaded(self.storage.writer.index())?;
+        self.published.snapshot.store(Arc::new(snapshot));
+        Ok(())
+    }
+
+    /// Goes on with an empty index in memory. Those who wait are released only after the reset is announced.
+    fn start_over(&mut self, error: &tantivy::TantivyError) -> tantivy::Result<()> {
+        let place = if self.storage.is_on_disk() { "on disk" } else { "in memory" };
+        tracing::warn!("the search index {place} failed ({error}); building a new one in memory");
+        let (storage, snapshot) = Storage::open(None)?;
+        self.storage = storage;
+        self.published.snapshot.store(Arc::new(snapshot));
+        self.published.resets.send_modify(|resets| *resets += 1);
+        self.batch = None;
+        Ok(())
+    }
+}
