@@ -138,6 +138,9 @@ pub struct Post {
     pub encrypted: bool,
     /// The arguments of the prompt in this post, where the post itself declares them.
     pub prompt_args: Option<Vec<PromptArgument>>,
+    /// Its feed no longer shows it. It stays until its page is gone.
+    #[serde(default)]
+    pub aged_off: bool,
 }
 
 impl Post {
@@ -153,6 +156,7 @@ impl Post {
             body,
             encrypted: false,
             prompt_args: None,
+            aged_off: false,
         }
     }
 

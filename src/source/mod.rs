@@ -1,5 +1,7 @@
 //! Turns what a site publishes into a [`Site`]. Loaders fetch through a [`Probe`]; parsers do no I/O.
 
+pub mod directory;
+mod json;
 pub mod page;
 mod pdc;
 mod probe;

@@ -5,10 +5,10 @@ use std::collections::HashSet;
 use serde_json::value::RawValue;
 
 use super::index::origin_of;
-use super::json::Object;
 use crate::limits;
 use crate::location::{decode, encode_path};
 use crate::site::{Listed, Manifest, PostDate, Prompt, PromptArgument, SITE_TOOLS, Site, post_slug_in};
+use crate::source::json::Object;
 use crate::template::Template;
 use crate::text::one_line;
 use crate::upstream::Scope;

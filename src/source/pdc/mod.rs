@@ -1,7 +1,6 @@
 //! A PDC site: `api/index.json`, and `api/mcp.json` where there is a usable one.
 
 pub mod index;
-mod json;
 pub mod manifest;
 
 use super::{Inline, Loaded, Probe, SourceError};
