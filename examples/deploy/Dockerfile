@@ -1,0 +1,22 @@
+# From the repository's root:
+#
+#   docker build -f examples/deploy/Dockerfile -t pdc-gateway .
+
+FROM rust:1.95-bookworm AS build
+WORKDIR /src
+COPY . .
+RUN cargo install --locked --path . --root /usr/local
+
+FROM debian:bookworm-slim
+# Sites and the OAuth issuer are verified against the system's roots.
+RUN apt-get update \
+    && apt-get install -y --no-install-recommends ca-certificates \
+    && rm -rf /var/lib/apt/lists/* \
+    && install -d -o 10001 -g 10001 -m 700 /var/cache/pdc-gateway
+COPY --from=build /usr/local/bin/pdc-gateway /usr/local/bin/
+# A number, so that Kubernetes can tell that it is not root.
+USER 10001:10001
+ENV PDC_GATEWAY__GATEWAY__CACHE_DIR=/var/cache/pdc-gateway
+EXPOSE 8080
+ENTRYPOINT ["pdc-gateway"]
+CMD ["-c", "/etc/pdc-gateway/gateway.toml", "--transport", "http", "--listen", "0.0.0.0:8080", "--log-format", "json"]
