@@ -25,6 +25,8 @@ const MAX_UNCOMMITTED_BYTES: usize = 12 * MIB;
 const LINGER: Duration = Duration::from_millis(300);
 /// How long a change waits at most while others keep coming.
 const MAX_DELAY: Duration = Duration::from_secs(3);
+/// The longest time between two looks for finished merges.
+const MAX_IDLE: Duration = Duration::from_secs(60);
 
 pub enum Command {
     Update {
@@ -55,8 +57,10 @@ pub fn run(
 ) -> tantivy::Result<()> {
     let (storage, snapshot) = Storage::open(folder.as_deref())?;
     published.snapshot.store(Arc::new(snapshot));
+    let now = Instant::now();
+    let analyzer = Analyzer::default();
     let writer =
-        Writer { storage, published, analyzer: Analyzer::default(), batch: None, rested_at: Instant::now() };
+        Writer { storage, published, analyzer, batch: None, rested_at: now, next_look: now + MAX_IDLE };
     // The runtime is only there to wait for a command or a time, whichever comes first.
     tokio::runtime::Builder::new_current_thread().enable_time().build()?.block_on(writer.serve(commands))
 }
@@ -68,6 +72,8 @@ struct Writer<'a> {
     batch: Option<Batch>,
     /// After a commit the writer rests for as long as it took, so that callers get to share the next.
     rested_at: Instant,
+    /// Merges end unannounced some time after a commit, so the writer looks again, ever more rarely.
+    next_look: Instant,
 }
 
 /// The changes since the last commit.
@@ -80,20 +86,17 @@ struct Batch {
 
 impl Writer<'_> {
     async fn serve(mut self, mut commands: mpsc::Receiver<Command>) -> tantivy::Result<()> {
-        // Merges end unannounced some time after a commit, so the writer looks again, ever more rarely.
-        let mut idle = Duration::from_secs(3600);
         loop {
             let wait = match &self.batch {
                 Some(batch) if batch.waiting.is_empty() => LINGER.saturating_sub(batch.started.elapsed()),
                 Some(_) => self.rested_at.saturating_duration_since(Instant::now()),
-                None => idle,
+                None => self.next_look.saturating_duration_since(Instant::now()),
             };
-            idle = if self.batch.is_some() { LINGER } else { (idle * 2).min(Duration::from_secs(3600)) };
             let outcome = match tokio::time::timeout(wait, commands.recv()).await {
                 Ok(Some(command)) => contained(|| self.apply(command)),
                 Ok(None) => return self.commit(),
                 Err(_) if self.batch.is_some() => contained(|| self.commit()),
-                Err(_) => contained(|| self.publish()),
+                Err(_) => contained(|| self.look_for_merges()),
             };
             if let Err(error) = outcome {
                 self.start_over(&error)?;
@@ -169,14 +172,19 @@ impl Writer<'_> {
             self.publish()?;
             self.batch = None;
             self.rested_at = Instant::now() + started.elapsed().min(LINGER);
+            self.next_look = self.rested_at + LINGER;
         }
         Ok(())
     }
 
-    fn publish(&mut self) -> tantivy::Result<()> {
-        if self.batch.is_none() {
-            self.analyzer = Analyzer::default();
-        }
+    fn look_for_merges(&mut self) -> tantivy::Result<()> {
+        // An idle writer gives back the memory of the words it remembers.
+        self.analyzer = Analyzer::default();
+        self.next_look = Instant::now() + self.rested_at.elapsed().clamp(LINGER, MAX_IDLE);
+        self.publish()
+    }
+
+    fn publish(&self) -> tantivy::Result<()> {
         let snapshot = self.published.snapshot.load_full().reloaded(self.storage.writer.index())?;
         self.published.snapshot.store(Arc::new(snapshot));
         Ok(())
