@@ -94,6 +94,8 @@ fn push_html(text: &mut String, mut html: &str) {
 
 #[cfg(test)]
 mod tests {
+    use proptest::prelude::*;
+
     use super::*;
 
     fn texts(markdown: &str) -> Vec<String> {
@@ -115,5 +117,26 @@ mod tests {
     #[test]
     fn wrapped_chinese_is_joined() {
         assert_eq!(texts("数据\n库 and\nmore"), ["数据库 and more"]);
+    }
+
+    #[test]
+    fn a_byte_order_mark_and_crlf_change_nothing() {
+        let clean =
+            "---\na: b\n---\n# A\n数据\n库 and\nmore\n\n```\nx\ny\n```\n<p>z\n</p>\n\nB\n=\n|a|\n|-|\n|c|\n";
+        assert_eq!(
+            plain_sections(&format!("\u{feff}{}", clean.replace('\n', "\r\n"))),
+            plain_sections(clean)
+        );
+    }
+
+    proptest! {
+        #![proptest_config(crate::seeded())]
+
+        #[test]
+        fn any_markup_gives_tidy_lines(markdown in "(\n|\r|\t|<|>|<div>|<!--|<script|&#0;|```|\\||- |# |[*\\[\\]( ]|中|\\PC){0,80}") {
+            for text in texts(&markdown) {
+                prop_assert!(text == text.trim() && !text.contains("  ") && !text.contains("\n\n"), "{text:?}");
+            }
+        }
     }
 }

@@ -2,7 +2,7 @@
 
 use super::language::Language;
 use super::spelling::{camel_parts, lower, unaccented};
-use super::stop_words::{is_particle, is_stop_word, question_word_len};
+use super::stop_words::{is_korean_particle, is_particle, is_stop_word, question_word_len};
 use super::terms::{camel_pairs, push_spelling};
 use super::units::{Kind, Unit, units};
 use crate::limits;
@@ -77,8 +77,12 @@ impl Parsed {
             if unit.kind == Kind::Word {
                 self.add_word(written(unit), languages, quoted, keep_all);
             } else if !is_particle(written(unit)) || (previous.is_none() && next.is_none()) {
-                let stands_alone =
-                    [previous, next].into_iter().flatten().all(|other| is_particle(written(other)));
+                // A Korean noun of one syllable shares no pair with itself under another particle.
+                let is_korean_noun = previous.is_none()
+                    && next.is_some_and(|next| is_korean_particle(written(next)))
+                    && units.get(index + 2).is_none_or(|after| !after.joined);
+                let stands_alone = is_korean_noun
+                    || [previous, next].into_iter().flatten().all(|other| is_particle(written(other)));
                 let weight = if stands_alone { CHARACTER + CHARACTER_PAIR / 2.0 } else { CHARACTER };
                 self.want(vec![spelling(text, &[unit])], weight, 1, stands_alone);
             }

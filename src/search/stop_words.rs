@@ -24,31 +24,12 @@ const WORDS: &str = "
     gì nào đâu nhiêu";
 
 /// Longer ones come before their beginnings.
-const UNSPACED: [&str; 23] = [
-    "为什么",
-    "為什麼",
-    "什么",
-    "什麼",
-    "怎么样",
-    "怎么",
-    "怎麼",
-    "怎样",
-    "如何",
-    "哪些",
-    "哪个",
-    "哪里",
-    "多少",
-    "请问",
-    "哪",
-    "谁",
-    "吗",
-    "呢",
-    "อะไร",
-    "ใคร",
-    "อย่างไร",
-    "ทำไม",
-    "무엇",
-];
+const UNSPACED: &str = "
+    为什么 為什麼 什么 什麼 怎么样 怎么 怎麼 怎样 如何 哪些 哪个 哪里 多少 请问 哪 谁 誰
+    อะไร ใคร อย่างไร ทำไม 무엇";
+
+/// These ask only at the end of a sentence. Before another character they begin a word, such as 吗啡.
+const FINAL_PARTICLES: [char; 3] = ['吗', '嗎', '呢'];
 
 pub fn is_stop_word(lower: &str) -> bool {
     static SET: LazyLock<HashSet<&str>> = LazyLock::new(|| WORDS.split_whitespace().collect());
@@ -57,7 +38,11 @@ pub fn is_stop_word(lower: &str) -> bool {
 
 /// The length in bytes of the question word that this unspaced text starts with.
 pub fn question_word_len(text: &str) -> Option<usize> {
-    UNSPACED.iter().find(|word| text.starts_with(**word)).map(|word| word.len())
+    static LIST: LazyLock<Vec<&str>> = LazyLock::new(|| UNSPACED.split_whitespace().collect());
+    if let Some(rest) = text.strip_prefix(FINAL_PARTICLES) {
+        return (!rest.starts_with(char::is_alphabetic)).then_some(text.len() - rest.len());
+    }
+    LIST.iter().find(|word| text.starts_with(**word)).map(|word| word.len())
 }
 
 /// Chinese particles and Japanese hiragana: what usually stands between words.
@@ -65,6 +50,11 @@ pub fn is_particle(character: &str) -> bool {
     character.starts_with(|c| {
         matches!(c, '的' | '是' | '了' | '和' | '与' | '與' | '或' | '在' | '\u{3041}'..='\u{3096}')
     })
+}
+
+/// The one-syllable particles that Korean writes onto a noun.
+pub fn is_korean_particle(character: &str) -> bool {
+    character.starts_with(['은', '는', '이', '가', '을', '를', '의', '에', '와', '과', '도', '로'])
 }
 
 /// Spares most English posts the cost of full language detection.

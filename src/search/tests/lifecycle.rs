@@ -16,6 +16,10 @@ async fn until(mut condition: impl FnMut() -> bool) {
 async fn leave_an_index_in(folder: &Path) {
     let index = SearchIndex::open(Some(folder.into()));
     fill(&index, SITE, None, &["walrus"]).await;
+    close(index, folder).await;
+}
+
+async fn close(index: SearchIndex, folder: &Path) {
     drop(index);
     let lock = fs::File::open(folder.join(LAYOUT).with_extension("lock")).unwrap();
     until(|| lock.try_lock().is_ok()).await;
@@ -38,6 +42,17 @@ async fn posts_are_replaced_and_removed() {
 }
 
 #[tokio::test]
+async fn a_withdrawn_body_is_no_longer_found_even_by_a_typo() {
+    let index = index_of(&["walrus", "heron"]).await;
+    index.update(SITE, None, vec![Entry { body: None, ..entry("0", "") }], Vec::new()).await;
+    index.flush().await;
+    for text in ["walrus", "walrsu"] {
+        assert_eq!(index.search(&query(text)).unwrap(), Found::default(), "{text}");
+    }
+    assert_eq!(slugs(&index, &query("untitled")).len(), 2);
+}
+
+#[tokio::test]
 async fn a_title_is_found_without_a_body_or_a_flush() {
     let index = SearchIndex::open(None);
     index.update(SITE, None, vec![Entry { body: None, ..entry("a", "") }], Vec::new()).await;
@@ -52,6 +67,10 @@ async fn passages_stay_with_their_post_through_merges() {
         index.update(SITE, None, vec![entry], Vec::new()).await;
         index.flush().await;
     }
+    // Commands that change nothing must not put off the look for finished merges.
+    for _ in 0..20 {
+        index.flush().await;
+    }
     until(|| index.published.snapshot.load().segments.len() < 4).await;
     let hits = index.search(&query("walrus")).unwrap().hits;
     assert!(hits.len() == 8 && hits.iter().all(|hit| hit.section == Some(format!("s{}", hit.slug))));
@@ -64,25 +83,42 @@ async fn the_index_survives_a_restart_and_a_second_user_of_its_folder() {
     let first = SearchIndex::open(Some(folder.path().into()));
     assert_eq!(first.fingerprints(SITE).await["0"], 6);
     let second = SearchIndex::open(Some(folder.path().into()));
+    assert!(second.fingerprints(SITE).await.is_empty());
     fill(&second, SITE, None, &["heron"]).await;
     assert_eq!((slugs(&first, &query("walrus")).len(), slugs(&second, &query("heron")).len()), (1, 1));
+
+    close(first, folder.path()).await;
+    let third = SearchIndex::open(Some(folder.path().into()));
+    third.flush().await;
+    assert_eq!((slugs(&third, &query("walrus")).len(), slugs(&third, &query("heron")).len()), (1, 0));
 }
 
 #[tokio::test]
 async fn a_damaged_index_is_rebuilt() {
-    for extension in ["json", "idx", "store"] {
-        let folder = tempfile::tempdir().unwrap();
-        leave_an_index_in(folder.path()).await;
-        for path in fs::read_dir(folder.path().join(LAYOUT)).unwrap().map(|file| file.unwrap().path()) {
-            if path.extension().is_some_and(|found| found == extension) {
-                let mut bytes = fs::read(&path).unwrap();
-                bytes[0] ^= 0xff;
-                fs::write(path, bytes).unwrap();
-            }
+    let flip: fn(&Path) = |path| {
+        let mut bytes = fs::read(path).unwrap();
+        bytes[0] ^= 0xff;
+        fs::write(path, bytes).unwrap();
+    };
+    let empty: fn(&Path) = |path| fs::write(path, "").unwrap();
+    let remove: fn(&Path) = |path| fs::remove_file(path).unwrap();
+    for (name, damage) in [("flip", flip), ("empty", empty), ("remove", remove)] {
+        for extension in ["json", "idx", "pos", "term", "fast", "store"] {
+            let folder = tempfile::tempdir().unwrap();
+            leave_an_index_in(folder.path()).await;
+            let paths = fs::read_dir(folder.path().join(LAYOUT)).unwrap().map(|file| file.unwrap().path());
+            paths
+                .filter(|path| path.extension().is_some_and(|found| found == extension))
+                .for_each(|path| damage(&path));
+
+            let index = SearchIndex::open(Some(folder.path().into()));
+            assert!(index.fingerprints(SITE).await.is_empty(), "{name} {extension}");
+            fill(&index, SITE, None, &["heron"]).await;
+            close(index, folder.path()).await;
+            let index = SearchIndex::open(Some(folder.path().into()));
+            index.flush().await;
+            assert_eq!(slugs(&index, &query("heron")), ["0"], "{name} {extension}");
         }
-        let index = SearchIndex::open(Some(folder.path().into()));
-        assert!(index.fingerprints(SITE).await.is_empty(), "{extension}");
-        assert!(folder.path().join(LAYOUT).join("meta.json").exists());
     }
 }
 

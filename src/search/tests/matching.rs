@@ -14,8 +14,14 @@ async fn text_is_found_as_people_write_it() {
         ("用Docker部署数据库", &["docker", "ＤＯＣＫＥＲ", "数据库", "库", "什么是库", "“部署数据库”"][..]),
         ("東京のラーメンが好き", &["ラーメン", "ﾗｰﾒﾝ", "「東京」"]),
         ("서울에서 친구를 만났다", &["친구", "서울은"]),
+        ("그 책이 좋다", &["책", "책을"]),
+        ("吗啡的剂量", &["吗啡", "有吗啡吗？"]),
+        ("咖啡 ＧＰＵ２０２６", &["咖啡", "gpu2026"]),
         ("ฉันชอบกินข้าวผัดมาก", &["ข้าวผัด"]),
-        ("`order.out_trade_no` and systemd-nspawn", &["out_trade_no", "outTradeNo", "nspawn"]),
+        (
+            "`order.out_trade_no` and systemd-nspawn",
+            &["out_trade_no", "outTradeNo", "systemd-nspawn", "nspawn"],
+        ),
         ("A café is running getUserName", &["CAFE", "cafés", "who runs?", "user", "getusername"]),
         ("Мы читали интересные книги", &["книгами"]),
         ("लड़कियों की किताबें", &["किताब"]),
@@ -60,6 +66,37 @@ async fn typos_are_allowed_only_when_nothing_matches() {
     assert!(found.typos_allowed && found.hits.len() == 1);
     assert_eq!(slugs(&index, &query("cart")), ["1"]);
     assert_eq!(index.search(&Query { offset: 1, ..query("cart") }).unwrap(), Found::default());
+}
+
+#[tokio::test]
+async fn one_typo_of_any_kind_is_forgiven_but_not_two() {
+    let index = index_of(&["用Kubernetes部署"]).await;
+    for text in ["kubernetxs", "kuberntes", "kuberrnetes", "kuebrnetes", "学习kuberntes"] {
+        let found = index.search(&query(text)).unwrap();
+        assert!(found.typos_allowed && found.hits.len() == 1, "{text}");
+    }
+    for text in ["kubrntes", "\"kuberntes\"", "部暑"] {
+        assert_eq!(index.search(&query(text)).unwrap(), Found::default(), "{text}");
+    }
+}
+
+#[tokio::test]
+async fn operators_are_only_punctuation() {
+    let index = index_of(&["walrus", "heron"]).await;
+    for text in [
+        "title:walrus",
+        "-walrus",
+        "(walrus AND",
+        "walrus^2 OR *",
+        "[walrus TO",
+        "\"\" walrus\\",
+        "\0walrus~",
+    ] {
+        assert_eq!(slugs(&index, &query(text)), ["0"], "{text}");
+    }
+    for text in ["", " \n", "*", "\"", "\"\"", "🙂"] {
+        assert_eq!(index.search(&query(text)).unwrap(), Found::default(), "{text}");
+    }
 }
 
 #[tokio::test]

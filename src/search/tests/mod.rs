@@ -2,6 +2,7 @@
 
 mod lifecycle;
 mod matching;
+mod ranking;
 
 use super::*;
 use crate::site::Document;
