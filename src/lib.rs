@@ -1,5 +1,6 @@
 //! Serves many static sites to AI assistants as one MCP server.
 
+mod access;
 mod blocking;
 mod config;
 mod limits;

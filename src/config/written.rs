@@ -160,7 +160,7 @@ pub struct Client {
     pub token: Option<Secret>,
     /// The SHA-256 of its token in hex, as `pdc-gateway token` prints it.
     pub token_sha256: Option<String>,
-    /// A DNS, URI or email subject alternative name of its certificate.
+    /// A DNS or URI subject alternative name of its certificate.
     pub certificate: Option<String>,
     pub groups: Vec<String>,
     pub rate_limit: Option<Quota>,

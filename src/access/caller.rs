@@ -1,0 +1,96 @@
+//! An admitted caller and what they may see.
+
+use std::fmt;
+use std::net::IpAddr;
+use std::sync::Arc;
+
+use jiff::Timestamp;
+
+use crate::config::{Allow, Client, Quota};
+use crate::text::one_line;
+
+#[derive(Debug, Clone)]
+pub struct Caller {
+    pub audience: Audience,
+    /// When the credential stops being good.
+    pub expires: Option<Timestamp>,
+    pub(super) identity: Identity,
+    /// `None` is the default quota.
+    pub(super) quota: Option<Quota>,
+}
+
+/// Whose quota a request counts against.
+#[derive(Debug, Clone, PartialEq, Eq, Hash)]
+pub(super) enum Identity {
+    Local,
+    Client(Arc<str>),
+    Subject(Arc<str>),
+    /// An IPv4 address or the start of an IPv6 /64.
+    Address(IpAddr),
+}
+
+#[derive(Debug, Clone, PartialEq, Eq, Hash)]
+pub enum Audience {
+    Everything,
+    Groups(Arc<[String]>),
+}
+
+impl Caller {
+    /// The one user of stdio, who can read the config anyway.
+    pub fn local() -> Self {
+        Self { audience: Audience::Everything, expires: None, identity: Identity::Local, quota: None }
+    }
+
+    pub fn is_anonymous(&self) -> bool {
+        matches!(self.identity, Identity::Address(_))
+    }
+
+    pub(super) fn anonymous(address: IpAddr, quota: Option<Quota>) -> Self {
+        Self {
+            audience: Audience::Groups(Arc::default()),
+            expires: None,
+            identity: Identity::at(address),
+            quota,
+        }
+    }
+
+    pub(super) fn client(client: &Client) -> Self {
+        Self {
+            audience: Audience::Groups(client.groups.clone()),
+            expires: None,
+            identity: Identity::Client(client.name.clone()),
+            quota: Some(client.quota),
+        }
+    }
+}
+
+impl Identity {
+    /// One IPv6 subscriber holds a whole /64.
+    pub(super) fn at(address: IpAddr) -> Self {
+        Self::Address(match address {
+            IpAddr::V4(_) => address,
+            IpAddr::V6(address) => IpAddr::V6((address.to_bits() & (u128::MAX << 64)).into()),
+        })
+    }
+}
+
+impl Audience {
+    pub fn sees(&self, allow: &Allow) -> bool {
+        match self {
+            Self::Everything => true,
+            Self::Groups(groups) => allow.admits(groups),
+        }
+    }
+}
+
+impl fmt::Display for Caller {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match &self.identity {
+            Identity::Local => f.write_str("local"),
+            Identity::Client(name) => write!(f, "client:{name}"),
+            Identity::Subject(subject) => write!(f, "subject:{}", one_line(subject, 255)),
+            Identity::Address(IpAddr::V4(address)) => write!(f, "address:{address}"),
+            Identity::Address(IpAddr::V6(network)) => write!(f, "address:{network}/64"),
+        }
+    }
+}

@@ -1,0 +1,160 @@
+//! Admits callers and charges their requests.
+
+use std::collections::HashMap;
+use std::net::IpAddr;
+use std::num::NonZeroU32;
+use std::sync::Arc;
+use std::sync::atomic::AtomicBool;
+use std::sync::atomic::Ordering::Relaxed;
+use std::time::Duration;
+
+use arc_swap::ArcSwap;
+use hyper::HeaderMap;
+use ipnet::IpNet;
+
+use super::caller::Identity;
+use super::credentials::{self, Clients};
+use super::limiter::Limiter;
+use super::{Caller, Certificate, OverQuota, address};
+use crate::config::{Config, Quota, RateLimit};
+
+const FAILURES: Quota =
+    Quota { per_minute: NonZeroU32::new(30).unwrap(), burst: NonZeroU32::new(30).unwrap() };
+const SWEEP_EVERY: Duration = Duration::from_secs(10);
+
+/// What a request shows of its caller.
+pub struct Evidence<'a> {
+    pub peer: IpAddr,
+    pub headers: &'a HeaderMap,
+    pub certificate: Option<&'a Certificate>,
+    /// Whether the token may come as a Basic password. A browser sends those unasked, so only pages take them.
+    pub accepts_basic: bool,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Denied {
+    NoCredentials,
+    /// The reason is safe to show, in a quoted header parameter too.
+    Invalid(&'static str),
+    TooManyFailures(OverQuota),
+    IssuerUnreachable,
+}
+
+/// Outlives reloads, and so do the quotas that it counts.
+pub struct Gate {
+    policy: ArcSwap<Policy>,
+    failures: Limiter,
+    warned_of_proxy: AtomicBool,
+}
+
+/// The gate's part of one config.
+struct Policy {
+    admits_anonymous: bool,
+    trusted_proxies: Vec<IpNet>,
+    clients: Clients,
+    rate_limit: RateLimit,
+    /// One for each quota in the config.
+    limiters: HashMap<Quota, Arc<Limiter>>,
+}
+
+impl Gate {
+    pub fn new(config: &Config) -> Self {
+        Self {
+            policy: ArcSwap::from_pointee(Policy::new(config, None)),
+            failures: Limiter::new(FAILURES),
+            warned_of_proxy: AtomicBool::new(false),
+        }
+    }
+
+    pub fn reconfigure(&self, config: &Config) {
+        self.policy.rcu(|running| Policy::new(config, Some(running)));
+    }
+
+    /// Never returns.
+    pub async fn maintain(&self) {
+        loop {
+            tokio::time::sleep(SWEEP_EVERY).await;
+            self.failures.forget_idle();
+            self.policy.load_full().limiters.values().for_each(|limiter| limiter.forget_idle());
+        }
+    }
+
+    /// A token decides if there is one, then a certificate, then the address.
+    pub async fn identify(&self, evidence: &Evidence<'_>) -> Result<Caller, Denied> {
+        let policy = self.policy.load_full();
+        let address = self.address(&policy, evidence);
+        let refuse = |reason| self.count_failure(&policy, address, reason);
+        match credentials::token(evidence.headers, evidence.accepts_basic).map_err(refuse)? {
+            Some(token) => policy.clients.with_token(&token).ok_or_else(|| refuse("the token is not known")),
+            None => policy.without_token(evidence.certificate, address),
+        }
+    }
+
+    /// Counts one request.
+    pub async fn charge(&self, caller: &Caller) -> Result<(), OverQuota> {
+        let policy = self.policy.load();
+        if !policy.rate_limit.enabled {
+            return Ok(());
+        }
+        // A reload may have dropped the caller's quota since they were identified.
+        let own = caller.quota.and_then(|quota| policy.limiters.get(&quota));
+        own.unwrap_or_else(|| &policy.limiters[&policy.rate_limit.quota]).charge(&caller.identity)
+    }
+
+    fn address(&self, policy: &Policy, &Evidence { peer, headers, .. }: &Evidence<'_>) -> IpAddr {
+        if !self.warned_of_proxy.load(Relaxed)
+            && address::is_unlisted_proxy(peer, headers, &policy.trusted_proxies)
+            && !self.warned_of_proxy.swap(true, Relaxed)
+        {
+            tracing::warn!(
+                "X-Forwarded-For from {} is ignored, so anonymous callers behind it share one quota; \
+                if it is your proxy, add it to http.trusted_proxies",
+                peer.to_canonical()
+            );
+        }
+        address::behind_proxies(peer, headers, &policy.trusted_proxies)
+    }
+
+    /// Only a credential already found wrong gets here, so a neighbour's guesses lock nobody out.
+    fn count_failure(&self, policy: &Policy, address: IpAddr, reason: &'static str) -> Denied {
+        match policy.rate_limit.enabled.then(|| self.failures.charge(&Identity::at(address))) {
+            Some(Err(over)) => Denied::TooManyFailures(over),
+            _ => Denied::Invalid(reason),
+        }
+    }
+}
+
+impl Policy {
+    fn new(config: &Config, running: Option<&Self>) -> Self {
+        let rate_limit = config.rate_limit.clone();
+        let of_networks = rate_limit.networks.iter().map(|&(_, quota)| quota);
+        let of_clients = config.auth.clients.iter().map(|client| client.quota);
+        let mut limiters = HashMap::new();
+        for quota in of_networks.chain(of_clients).chain([rate_limit.quota]) {
+            let kept = running.and_then(|running| running.limiters.get(&quota));
+            limiters
+                .entry(quota)
+                .or_insert_with(|| kept.cloned().unwrap_or_else(|| Limiter::new(quota).into()));
+        }
+        Self {
+            admits_anonymous: config.admits_anonymous(),
+            trusted_proxies: config.http.trusted_proxies.clone(),
+            clients: Clients::new(&config.auth.clients),
+            rate_limit,
+            limiters,
+        }
+    }
+
+    /// A certificate that names no client admits nobody, or removing a client would not shut it out.
+    fn without_token(&self, certificate: Option<&Certificate>, address: IpAddr) -> Result<Caller, Denied> {
+        match certificate.map(|certificate| self.clients.with_certificate(certificate)) {
+            Some(Some(caller)) => Ok(caller),
+            _ if self.admits_anonymous => {
+                let network = self.rate_limit.networks.iter().find(|(network, _)| network.contains(&address));
+                Ok(Caller::anonymous(address, network.map(|&(_, quota)| quota)))
+            }
+            Some(None) => Err(Denied::Invalid("the certificate names no known client")),
+            None => Err(Denied::NoCredentials),
+        }
+    }
+}

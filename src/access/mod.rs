@@ -1,0 +1,14 @@
+//! Who a caller is, and how much they may ask.
+
+mod address;
+mod caller;
+mod credentials;
+mod gate;
+mod limiter;
+#[cfg(test)]
+mod tests;
+
+pub use caller::{Audience, Caller};
+pub use credentials::Certificate;
+pub use gate::{Denied, Evidence, Gate};
+pub use limiter::OverQuota;
