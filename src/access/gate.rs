@@ -11,16 +11,20 @@ use std::time::Duration;
 use arc_swap::ArcSwap;
 use hyper::HeaderMap;
 use ipnet::IpNet;
+use tokio::time::sleep;
 
 use super::caller::Identity;
 use super::credentials::{self, Clients};
 use super::limiter::Limiter;
+use super::oauth::{Refusal, Verifier};
+use super::shared::SharedLimiter;
 use super::{Caller, Certificate, OverQuota, address};
 use crate::config::{Config, Quota, RateLimit};
 
 const FAILURES: Quota =
     Quota { per_minute: NonZeroU32::new(30).unwrap(), burst: NonZeroU32::new(30).unwrap() };
 const SWEEP_EVERY: Duration = Duration::from_secs(10);
+const CHECK_REDIS_EVERY: Duration = Duration::from_secs(1);
 
 /// What a request shows of its caller.
 pub struct Evidence<'a> {
@@ -52,9 +56,11 @@ struct Policy {
     admits_anonymous: bool,
     trusted_proxies: Vec<IpNet>,
     clients: Clients,
+    oauth: Option<Verifier>,
     rate_limit: RateLimit,
     /// One for each quota in the config.
     limiters: HashMap<Quota, Arc<Limiter>>,
+    shared: Option<Arc<SharedLimiter>>,
 }
 
 impl Gate {
@@ -70,13 +76,28 @@ impl Gate {
         self.policy.rcu(|running| Policy::new(config, Some(running)));
     }
 
-    /// Never returns.
+    /// Forgets idle callers, refreshes the issuer's keys and reconnects to Redis. Never returns.
     pub async fn maintain(&self) {
-        loop {
-            tokio::time::sleep(SWEEP_EVERY).await;
-            self.failures.forget_idle();
-            self.policy.load_full().limiters.values().for_each(|limiter| limiter.forget_idle());
-        }
+        let sweep = async {
+            loop {
+                sleep(SWEEP_EVERY).await;
+                let policy = self.policy.load_full();
+                self.failures.forget_idle();
+                policy.limiters.values().for_each(|limiter| limiter.forget_idle());
+                if let Some(oauth) = &policy.oauth {
+                    oauth.keys.refresh_if_old().await;
+                }
+            }
+        };
+        let reconnect = async {
+            loop {
+                if let Some(shared) = &self.policy.load_full().shared {
+                    shared.keep_connected().await;
+                }
+                sleep(CHECK_REDIS_EVERY).await;
+            }
+        };
+        tokio::join!(sweep, reconnect);
     }
 
     /// A token decides if there is one, then a certificate, then the address.
@@ -84,21 +105,39 @@ impl Gate {
         let policy = self.policy.load_full();
         let address = self.address(&policy, evidence);
         let refuse = |reason| self.count_failure(&policy, address, reason);
-        match credentials::token(evidence.headers, evidence.accepts_basic).map_err(refuse)? {
-            Some(token) => policy.clients.with_token(&token).ok_or_else(|| refuse("the token is not known")),
-            None => policy.without_token(evidence.certificate, address),
+        let Some(token) = credentials::token(evidence.headers, evidence.accepts_basic).map_err(refuse)?
+        else {
+            return policy.without_token(evidence.certificate, address);
+        };
+        if let Some(client) = policy.clients.with_token(&token) {
+            return Ok(client);
         }
+        let oauth = policy.oauth.as_ref().ok_or_else(|| refuse("the token is not known"))?;
+        oauth.verify(&token).await.map_err(|refusal| match refusal {
+            Refusal::Invalid(reason) => refuse(reason),
+            // Never counted: it takes a 401 to make a client renew its token.
+            Refusal::Expired => Denied::Invalid("the token has expired"),
+            Refusal::IssuerUnreachable => Denied::IssuerUnreachable,
+        })
     }
 
     /// Counts one request.
     pub async fn charge(&self, caller: &Caller) -> Result<(), OverQuota> {
-        let policy = self.policy.load();
+        let policy = self.policy.load_full();
         if !policy.rate_limit.enabled {
             return Ok(());
         }
         // A reload may have dropped the caller's quota since they were identified.
-        let own = caller.quota.and_then(|quota| policy.limiters.get(&quota));
-        own.unwrap_or_else(|| &policy.limiters[&policy.rate_limit.quota]).charge(&caller.identity)
+        let quota =
+            caller.quota.filter(|own| policy.limiters.contains_key(own)).unwrap_or(policy.rate_limit.quota);
+        let charge_locally = || policy.limiters[&quota].charge(&caller.identity);
+        if let Some(shared) = &policy.shared
+            && let Some(verdict) = shared.charge(&caller.identity, quota).await
+        {
+            // Counted here too, so that losing Redis does not refill what this replica admitted.
+            return verdict.inspect(|()| _ = charge_locally());
+        }
+        charge_locally()
     }
 
     fn address(&self, policy: &Policy, &Evidence { peer, headers, .. }: &Evidence<'_>) -> IpAddr {
@@ -136,12 +175,23 @@ impl Policy {
                 .entry(quota)
                 .or_insert_with(|| kept.cloned().unwrap_or_else(|| Limiter::new(quota).into()));
         }
+        let shared = rate_limit.redis.as_ref().filter(|_| rate_limit.enabled).map(|url| {
+            let kept = running.and_then(|running| running.shared.clone()).filter(|shared| shared.url == *url);
+            kept.unwrap_or_else(|| SharedLimiter::new(url.clone()).into())
+        });
+        let verifier = running.and_then(|running| running.oauth.as_ref());
         Self {
             admits_anonymous: config.admits_anonymous(),
             trusted_proxies: config.http.trusted_proxies.clone(),
             clients: Clients::new(&config.auth.clients),
+            oauth: config
+                .auth
+                .oauth
+                .as_ref()
+                .map(|oauth| Verifier::new(oauth, config.ca_roots.clone(), verifier)),
             rate_limit,
             limiters,
+            shared,
         }
     }
 

@@ -83,8 +83,13 @@ impl StateStore for Buckets {
         if let Some(bucket) = self.own.get(key) {
             return bucket.measure_and_replace(&NotKeyed::NonKey, decide);
         }
-        let is_configured = matches!(key, Identity::Local | Identity::Client(_));
-        if is_configured || self.count.load(Relaxed) < OWN_BUCKETS {
+        let room = match key {
+            Identity::Address(_) => OWN_BUCKETS,
+            // Anonymous callers cannot crowd out those who signed in.
+            Identity::Subject(_) => 2 * OWN_BUCKETS,
+            Identity::Local | Identity::Client(_) => usize::MAX,
+        };
+        if self.count.load(Relaxed) < room {
             self.count.fetch_add(1, Relaxed);
             return self.own.measure_and_replace(key, decide);
         }
@@ -153,11 +158,12 @@ mod tests {
         limiter.forget_idle();
         assert_eq!(limiter.0.len(), OWN_BUCKETS);
         assert_eq!((admitted(&limiter, &spent), admitted(&limiter, &client)), (0, 20));
+        assert_eq!(admitted(&limiter, &Identity::Subject("u1".into())), 20);
         assert!((1..=20).contains(&admitted(&limiter, &address(flood))));
 
         advance(Duration::from_secs(180)).await;
         limiter.forget_idle();
-        assert_eq!(limiter.0.len(), 2);
+        assert_eq!(limiter.0.len(), 3);
         assert_eq!((admitted(&limiter, &spent), admitted(&limiter, &address(flood + 1))), (3, 20));
     }
 

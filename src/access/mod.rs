@@ -4,7 +4,11 @@ mod address;
 mod caller;
 mod credentials;
 mod gate;
+mod issuer;
+mod keys;
 mod limiter;
+mod oauth;
+mod shared;
 #[cfg(test)]
 mod tests;
 

@@ -85,7 +85,7 @@ async fn failed_attempts_are_limited_without_locking_out_the_address() {
     for _ in 0..30 {
         assert!(matches!(with(&gate, "Bearer guess").await, Err(Denied::Invalid(_))));
     }
-    let over = OverQuota { retry_after: std::time::Duration::from_secs(2) };
+    let over = OverQuota { retry_after: Duration::from_secs(2) };
     assert_eq!(with(&gate, "Bearer guess").await.unwrap_err(), Denied::TooManyFailures(over));
     assert_eq!(admitted(&gate, &with(&gate, CI_BEARER).await.unwrap()).await, 50);
     assert_eq!(admitted(&gate, &from(&gate, PEER).await.unwrap()).await, 50);

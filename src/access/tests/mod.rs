@@ -1,8 +1,12 @@
 mod clients;
+mod mock_issuer;
+mod oauth;
 mod quotas;
+mod redis;
 
 use std::io;
 use std::sync::{Arc, Mutex};
+use std::time::Duration;
 
 use hyper::HeaderMap;
 use tracing::subscriber::DefaultGuard;
@@ -88,4 +92,20 @@ fn the_gate_can_be_used_from_any_task() {
     fn sendable(_: impl Send) {}
     let gate = Gate::new(&config(OPEN));
     sendable((gate.maintain(), gate.charge(&Caller::local()), from(&gate, PEER)));
+}
+
+async fn eventually(mut holds: impl AsyncFnMut() -> bool) {
+    let deadline = std::time::Instant::now() + Duration::from_secs(30);
+    while !holds().await {
+        assert!(std::time::Instant::now() < deadline, "the condition never held");
+        tokio::time::sleep(Duration::from_millis(5)).await;
+    }
+}
+
+/// Runs `test` while the gate's upkeep runs.
+async fn maintained(gate: &Gate, test: impl Future<Output = ()>) {
+    tokio::select! {
+        () = gate.maintain() => unreachable!(),
+        () = test => {}
+    }
 }
