@@ -12,6 +12,7 @@ pub const QUERY_CHARS: usize = 1_000;
 pub const LISTING_BYTES: usize = 32 * MIB;
 pub const PAGE_BYTES: usize = 8 * MIB;
 pub const HTML_DEPTH: usize = 256;
+pub const HTML_TAGS: usize = 1_000_000;
 pub const POSTS_PER_SITE: usize = 50_000;
 pub const SITES: usize = 10_000;
 

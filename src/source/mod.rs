@@ -1,6 +1,8 @@
 //! Turns what a site publishes into a [`Site`]. Loaders fetch through a [`Probe`]; parsers do no I/O.
 
 pub mod directory;
+mod folder;
+pub mod html;
 mod json;
 pub mod page;
 mod pdc;
@@ -100,5 +102,14 @@ pub async fn refresh(
 
 async fn load(probe: &mut Probe, previous: Option<&Listing>) -> Result<Loaded, SourceError> {
     let previous = previous.map(|listing| &*listing.site).filter(|site| site.kind == Kind::Pdc);
-    pdc::load(probe, previous).await
+    let (kind, is_local) = (probe.scope.source().kind, !crate::location::is_web(probe.scope.base()));
+    if kind == Some(Kind::Markdown) {
+        return folder::load(probe).await;
+    }
+    match pdc::load(probe, previous).await {
+        Err(SourceError::Fetch { error: FetchError::Missing, .. }) if is_local && kind.is_none() => {
+            folder::load(probe).await
+        }
+        loaded => loaded,
+    }
 }

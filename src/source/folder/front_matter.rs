@@ -1,0 +1,252 @@
+//! Splits a Markdown file into its front matter and its body, and says whether the body may be served.
+
+use super::value::Value;
+use crate::site::PromptArgument;
+
+/// One of these tells front matter that has no opening line from prose that starts with `Note:`.
+const USUAL_KEYS: [&str; 7] = ["title", "date", "tags", "categories", "layout", "password", "draft"];
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Access {
+    Public,
+    Encrypted,
+    Draft,
+}
+
+#[derive(Debug)]
+pub struct Note<'a> {
+    pub fields: Value,
+    pub access: Access,
+    /// The front matter did not parse, and `fields` is what could be read of it key by key.
+    pub malformed: bool,
+    body: &'a str,
+}
+
+impl<'a> Note<'a> {
+    /// `text` has `\n` line ends.
+    pub fn parse(text: &'a str) -> Self {
+        let Some(Block { matter, body, closed }) = Block::find(text) else {
+            return Self { fields: Value::default(), access: Access::Public, malformed: false, body: text };
+        };
+        let parsed = parse_map(matter).filter(|_| closed);
+        let access = match &parsed {
+            Some(fields) => access_of(fields, matter),
+            None => {
+                // With no closing line, the front matter may have been meant to go on past a blank one.
+                let later_keys = body.lines().filter_map(key_and_value).map(|(key, _)| key);
+                suspected_access(std::iter::once(matter).chain(later_keys.filter(|_| !closed)))
+            }
+        };
+        let malformed = parsed.is_none();
+        let fields = parsed.unwrap_or_else(|| salvage(matter));
+        Self { fields, access, malformed, body: body.trim_start_matches('\n') }
+    }
+
+    /// Only a public note has one.
+    pub fn body(&self) -> Option<&'a str> {
+        (self.access == Access::Public).then_some(self.body)
+    }
+
+    /// Tags or categories. Zola keeps them under `taxonomies`.
+    pub fn labels(&self, keys: [&str; 2]) -> Vec<String> {
+        let tables = std::iter::once(&self.fields).chain(self.fields.get("taxonomies"));
+        let mut labels = Vec::new();
+        for value in tables.flat_map(|table| keys.iter().flat_map(|key| table.all(key))) {
+            match value.text() {
+                Some(text) => labels.extend(split_labels(text)),
+                None => flatten(value, &mut labels),
+            }
+        }
+        labels.into_iter().map(|label| label.trim().trim_start_matches('#').to_owned()).collect()
+    }
+
+    /// A list of names or of tables with a `name`, or a table from names to descriptions or tables.
+    pub fn prompt_args(&self) -> Option<Vec<PromptArgument>> {
+        let declared = self.fields.get("prompt_args").filter(|value| !value.is_blank())?;
+        let argument = |name: &str, details: Option<&Value>| PromptArgument {
+            name: name.trim().into(),
+            description: details.and_then(|d| d.text().or(d.text_of(&["description"]))).unwrap_or("").into(),
+            required: details.and_then(|details| details.get("required")?.as_bool()).unwrap_or(false),
+        };
+        let named = |(name, details): &(String, Value)| argument(name, Some(details));
+        let listed =
+            declared.items().iter().filter_map(|item| match (item.text(), item.text_of(&["name"])) {
+                (Some(name), _) => Some(argument(name, None)),
+                (_, Some(name)) => Some(argument(name, Some(item))),
+                _ => item.entries().first().map(named),
+            });
+        let typed = declared.text().into_iter().flat_map(split_labels).map(|name| argument(name, None));
+        Some(listed.chain(declared.entries().iter().map(named)).chain(typed).collect())
+    }
+}
+
+struct Block<'a> {
+    matter: &'a str,
+    body: &'a str,
+    closed: bool,
+}
+
+impl<'a> Block<'a> {
+    fn find(text: &'a str) -> Option<Self> {
+        let text = text.trim_start_matches(|c: char| c.is_whitespace() || c == '\u{feff}');
+        let (first, rest) = text.split_once('\n')?;
+        if first.trim_end() == "{" || first.starts_with("{\"") || first.starts_with("{ \"") {
+            return Self::json(text);
+        }
+        if !is_fence(first) && !matches!(first.trim_end(), "---yaml" | "---toml" | "---json") {
+            return Self::unopened(text);
+        }
+        let block = match split_at_line(rest, |line| is_fence(line) || line.trim_end() == "...") {
+            Some((matter, body)) => Self { matter, body, closed: true },
+            None => Self::to_first_blank_line(rest),
+        };
+        // Otherwise the file starts with a horizontal rule.
+        let has_keys = block.matter.lines().any(|line| key_and_value(line).is_some());
+        let is_blank = block.closed && block.matter.lines().all(|line| line.trim().is_empty());
+        (has_keys || is_blank || suspected_access([block.matter]) != Access::Public).then_some(block)
+    }
+
+    /// Hugo's form.
+    fn json(text: &'a str) -> Option<Self> {
+        let mut objects = serde_json::Deserializer::from_str(text).into_iter::<serde::de::IgnoredAny>();
+        if !matches!(objects.next(), Some(Ok(_))) {
+            return Some(Self::to_first_blank_line(text));
+        }
+        let (matter, body) = text.split_at_checked(objects.byte_offset())?;
+        Some(Self { matter, body, closed: true })
+    }
+
+    /// Hexo needs no opening line, and MkDocs no closing one either.
+    fn unopened(text: &'a str) -> Option<Self> {
+        key_and_value(text.lines().next()?)?;
+        let is_field = |line: &str| {
+            line.is_empty() || line.starts_with([' ', '\t', '-', '#']) || key_and_value(line).is_some()
+        };
+        let has_key = |matter: &str, keys: &[&str]| {
+            matter.lines().filter_map(key_and_value).any(|(key, _)| keys.contains(&key))
+        };
+        match split_at_line(text, is_fence) {
+            Some((matter, body)) if matter.lines().all(is_field) && has_key(matter, &USUAL_KEYS) => {
+                Some(Self { matter, body, closed: true })
+            }
+            _ => Some(Self { closed: true, ..Self::to_first_blank_line(text) })
+                .filter(|block| has_key(&block.matter.to_lowercase(), &["password", "draft"])),
+        }
+    }
+
+    fn to_first_blank_line(text: &'a str) -> Self {
+        let text = text.trim_start_matches('\n');
+        let (matter, body) = split_at_line(text, |line| line.trim().is_empty()).unwrap_or((text, ""));
+        Self { matter, body, closed: false }
+    }
+}
+
+fn is_fence(line: &str) -> bool {
+    let line = line.trim_end();
+    line.len() >= 3 && ['-', '+', ';'].into_iter().any(|mark| line.chars().all(|c| c == mark))
+}
+
+/// What comes before and after the first such line.
+fn split_at_line(text: &str, is_wanted: impl Fn(&str) -> bool) -> Option<(&str, &str)> {
+    let mut start = 0;
+    text.split_inclusive('\n').find_map(|line| {
+        start += line.len();
+        is_wanted(line).then(|| (&text[..start - line.len()], &text[start..]))
+    })
+}
+
+/// A line that sets a key, also with the space missing or a full-width colon.
+fn key_and_value(line: &str) -> Option<(&str, &str)> {
+    let (key, value) = line.split_once([':', '=', '：'])?;
+    let key = key.trim().trim_matches(['"', '\'']);
+    let is_name = key.starts_with(char::is_alphabetic)
+        && key.chars().all(|c| c.is_alphanumeric() || matches!(c, '_' | '-' | '.'));
+    (is_name && !value.starts_with("//")).then(|| (key, value.trim()))
+}
+
+/// Whatever the fence, since people mix them up. Hexo's JSON has no braces.
+fn parse_map(matter: &str) -> Option<Value> {
+    let is_map = |value: &Value| matches!(value, Value::Map(_));
+    Value::from_toml(matter)
+        .or_else(|| Value::from_yaml(matter).filter(is_map))
+        .or_else(|| matter.starts_with('"').then(|| Value::from_yaml(&format!("{{{matter}}}")))?)
+}
+
+/// Reads each key alone, so that `title: Rust: a tour` costs nothing but a warning.
+fn salvage(matter: &str) -> Value {
+    let mut entries: Vec<String> = Vec::new();
+    for line in matter.lines() {
+        let starts_entry = !line.starts_with([' ', '\t']) && key_and_value(line).is_some();
+        match entries.last_mut() {
+            Some(entry) if !starts_entry => entry.extend(["\n", &line.replace('\t', "  ")]),
+            _ => entries.push(line.into()),
+        }
+    }
+    let read = |entry: &String| {
+        let (key, value) = key_and_value(entry.lines().next()?)?;
+        let parsed = parse_map(entry).or_else(|| parse_map(&format!("{key}: {value}")));
+        let parsed = parsed.and_then(|map| map.get(key).cloned());
+        Some((key.to_owned(), parsed.unwrap_or_else(|| Value::Text(value.into()))))
+    };
+    Value::Map(entries.iter().filter_map(read).collect())
+}
+
+fn access_of(fields: &Value, matter: &str) -> Access {
+    // YAML reads `password: #1` as a comment, and `password:1` after a title as more of the title.
+    let typed = |wanted: &str| {
+        let lines = matter.lines().filter(|line| !line.starts_with([' ', '\t'])).filter_map(key_and_value);
+        lines.filter(|(key, _)| key.eq_ignore_ascii_case(wanted)).map(|(_, value)| value).collect::<Vec<_>>()
+    };
+    let is_not = |key, harmless| fields.all(key).any(|v| !v.is_blank() && v.as_bool() != Some(harmless));
+    let is_off = |key| fields.all(key).any(|value| value.as_bool() == Some(false));
+    let draft_was_misread = fields.get("draft").is_none() && !typed("draft").is_empty();
+    if is_not("draft", false) || is_off("published") || is_off("publish") || draft_was_misread {
+        Access::Draft
+    } else if has_password(fields) || typed("password").iter().any(|v| !matches!(*v, "" | "''" | "\"\"")) {
+        Access::Encrypted
+    } else {
+        Access::Public
+    }
+}
+
+/// At any depth, since themes keep it under `params` or `extra`.
+fn has_password(value: &Value) -> bool {
+    let mut entries = value.entries().iter().filter(|(key, _)| key != "prompt_args");
+    entries.any(|(key, value)| {
+        (key.eq_ignore_ascii_case("password") && !value.is_blank()) || has_password(value)
+    })
+}
+
+/// For front matter that does not parse, where a mention has to be enough.
+fn suspected_access<'a>(texts: impl IntoIterator<Item = &'a str>) -> Access {
+    let text = texts.into_iter().collect::<Vec<_>>().join("\n").to_lowercase();
+    let is_unpublished = |line: &str| {
+        key_and_value(line).is_some_and(|(key, value)| {
+            matches!(key, "published" | "publish")
+                && ["f", "n", "off", "0"].iter().any(|no| value.trim_matches(['"', '\'']).starts_with(no))
+        })
+    };
+    if text.contains("draft") || text.lines().any(is_unpublished) {
+        Access::Draft
+    } else if text.contains("password") {
+        Access::Encrypted
+    } else {
+        Access::Public
+    }
+}
+
+/// At commas, or at spaces between `#hashtags`. Other spaces are part of a label.
+fn split_labels(text: &str) -> Vec<&str> {
+    let hashtags = text.split_whitespace().all(|word| word.starts_with('#'));
+    let parts = text.split(|c: char| matches!(c, ',' | '，' | '、') || (hashtags && c.is_whitespace()));
+    parts.filter(|part| !part.trim().is_empty()).collect()
+}
+
+fn flatten<'a>(value: &'a Value, labels: &mut Vec<&'a str>) {
+    labels.extend(value.text());
+    value.items().iter().for_each(|item| flatten(item, labels));
+    for (parent, children) in value.entries() {
+        labels.push(parent);
+        flatten(children, labels);
+    }
+}

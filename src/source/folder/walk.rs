@@ -1,0 +1,123 @@
+//! Finds a folder's Markdown files. Everything here blocks.
+
+use std::collections::HashSet;
+use std::path::Path;
+
+use include_dir::{Dir, DirEntry};
+use url::Url;
+use walkdir::WalkDir;
+
+use super::generator::Generator;
+use crate::location;
+use crate::upstream::{self, FetchError, Scope};
+
+const EXTENSIONS: [&str; 5] = ["md", "markdown", "mdx", "mdown", "mkd"];
+const SKIPPED_FOLDERS: [&str; 2] = ["_drafts", "node_modules"];
+
+#[derive(Default)]
+pub struct Found {
+    /// `/`-separated paths under the folder.
+    pub files: Vec<String>,
+    pub warnings: Vec<String>,
+}
+
+pub fn markdown_files(scope: &Scope, generator: &Generator) -> Result<Found, FetchError> {
+    let mut walk = Walk { scope, generator, found: Found::default() };
+    match upstream::sample(scope.base()) {
+        Some(sample) => walk.sample(sample, sample.path()),
+        None => walk.folder(&upstream::real_path(scope, scope.base())?)?,
+    }
+    walk.found.files.sort();
+    Ok(walk.found)
+}
+
+pub fn url_of(scope: &Scope, path: &str) -> Option<Url> {
+    location::join(scope.base(), &location::encode_path(path), None)
+}
+
+struct Walk<'a> {
+    scope: &'a Scope,
+    generator: &'a Generator,
+    found: Found,
+}
+
+impl Walk<'_> {
+    fn sample(&mut self, folder: &Dir<'_>, root: &Path) {
+        for entry in folder.entries() {
+            let path = relative(entry.path(), root);
+            match entry {
+                DirEntry::Dir(inner) if self.wants(&path, true) => self.sample(inner, root),
+                DirEntry::File(_) if self.wants(&path, false) => self.found.files.push(path),
+                _ => {}
+            }
+        }
+    }
+
+    fn folder(&mut self, root: &Path) -> Result<(), FetchError> {
+        // A folder that cannot be listed is an outage, not a site that has withdrawn every post.
+        root.read_dir().map_err(|error| FetchError::Unreachable(error.to_string()))?;
+        let mut linked_folders = HashSet::new();
+        let mut entries = WalkDir::new(root).min_depth(1).follow_links(true).sort_by_file_name().into_iter();
+        while let Some(entry) = entries.next() {
+            let entry = match entry {
+                Ok(entry) => entry,
+                Err(error) => {
+                    self.unreadable(&error, root);
+                    continue;
+                }
+            };
+            let (path, is_folder) = (relative(entry.path(), root), entry.file_type().is_dir());
+            let mut admitted = self.wants(&path, is_folder);
+            if admitted && entry.file_name().to_str().is_none() {
+                self.found.warnings.push(format!("{path}: its name is not UTF-8"));
+                admitted = false;
+            }
+            if admitted && (is_folder || entry.path_is_symlink()) {
+                let url = url_of(self.scope, &path);
+                admitted = match url.map(|url| upstream::real_path(self.scope, &url)) {
+                    Some(Ok(real)) => !(is_folder && entry.path_is_symlink()) || linked_folders.insert(real),
+                    // Another site's folder under another name: not even that name is this site's to tell.
+                    Some(Err(FetchError::Refused(_))) if !entry.path_is_symlink() => false,
+                    Some(Err(error)) => {
+                        self.found.warnings.push(format!("{path}: {error}"));
+                        false
+                    }
+                    // Each of its files gets a warning.
+                    None => !entry.path_is_symlink(),
+                };
+            }
+            match (admitted, is_folder) {
+                (true, false) => self.found.files.push(path),
+                (false, true) => entries.skip_current_dir(),
+                _ => {}
+            }
+        }
+        Ok(())
+    }
+
+    /// The error's own text has the absolute path in it.
+    fn unreadable(&mut self, error: &walkdir::Error, root: &Path) {
+        let Some(full_path) = error.path() else { return };
+        let path = relative(full_path, root);
+        if self.wants(&path, full_path.is_dir()) {
+            let cause = error.io_error().map_or("a link to a folder above it".into(), ToString::to_string);
+            self.found.warnings.push(format!("{path}: {cause}"));
+        }
+    }
+
+    fn wants(&self, path: &str, is_folder: bool) -> bool {
+        let name = path.rsplit('/').next().unwrap_or(path).to_ascii_lowercase();
+        let is_content = if is_folder {
+            !SKIPPED_FOLDERS.contains(&name.as_str()) && !self.generator.is_machinery(path)
+        } else {
+            name.rsplit_once('.').is_some_and(|(_, extension)| EXTENSIONS.contains(&extension))
+        };
+        let is_fenced = || url_of(self.scope, path).is_some_and(|url| self.scope.is_fenced(&url));
+        is_content && !name.starts_with('.') && !is_fenced()
+    }
+}
+
+fn relative(path: &Path, root: &Path) -> String {
+    let names = path.strip_prefix(root).into_iter().flatten().map(|name| name.to_string_lossy());
+    names.collect::<Vec<_>>().join("/")
+}

@@ -1,0 +1,86 @@
+//! HTML to Markdown. No I/O, but slow: run it off the I/O threads.
+
+mod code;
+mod content;
+mod parse;
+mod table;
+#[cfg(test)]
+mod tests;
+mod tidy;
+
+use dom_query::{Document, Matcher, NodeRef};
+use htmd::element_handler::Handlers;
+use htmd::options::{BulletListMarker, Options};
+use htmd::{Element, HtmlToMarkdown};
+use url::Url;
+
+use super::page::PageError;
+use crate::limits;
+use code::CodeBlocks;
+
+/// What a page may grow to as its links are completed and its code is indented.
+const MAX_EXPANDED_BYTES: usize = 2 * limits::PAGE_BYTES;
+
+/// The main content of a whole page. `page_url` is where people find it.
+pub fn to_markdown(html: &str, page_url: &Url) -> Result<String, PageError> {
+    let markdown = convert(html, page_url, content::main_content)?;
+    if markdown.is_empty() { Err(PageError::NoContent) } else { Ok(markdown) }
+}
+
+/// All of a piece of HTML, such as a feed entry's content.
+pub fn fragment_to_markdown(html: &str, page_url: &Url) -> Result<String, PageError> {
+    convert(html, page_url, |whole| whole)
+}
+
+fn convert(html: &str, page_url: &Url, choose: fn(Document) -> Document) -> Result<String, PageError> {
+    let page = parse::parse(html)?;
+    let base = tidy::link_base(&page.root(), page_url);
+    let code = CodeBlocks::lift(&page);
+    tidy::tabs(&page.root());
+    tidy::formulas(&page.root());
+    content::drop_controls(&page.root());
+
+    let content = choose(page);
+    let Some(body) = content.body() else { return Ok(String::new()) };
+    tidy::links(&body, base.as_ref())?;
+    tidy::layout_tables(&body);
+    let markdown = converter().convert(&*body.html()).map_err(|_| PageError::NotText)?;
+    code.restore(markdown.trim())
+}
+
+fn converter() -> HtmlToMarkdown {
+    let options = Options {
+        bullet_list_marker: BulletListMarker::Dash,
+        ul_bullet_spacing: 1,
+        ol_number_spacing: 1,
+        ..Options::default()
+    };
+    // Without its marks, withdrawn text would read as if it still held.
+    let struck = |handlers: &dyn Handlers, element: &Element<'_>| {
+        let text = handlers.walk_children(element.node, element.context).content;
+        let is_phrase = !text.trim().is_empty() && !text.contains('\n');
+        Some(
+            if is_phrase { text.replacen(text.trim(), &format!("~~{}~~", text.trim()), 1) } else { text }
+                .into(),
+        )
+    };
+    HtmlToMarkdown::builder()
+        .options(options)
+        .add_handler(vec!["table"], table::convert)
+        .add_handler(vec!["del", "s", "strike"], struck)
+        .build()
+}
+
+/// The matching elements under `root`, in the page's order.
+fn select<'a>(root: &NodeRef<'a>, selector: &str) -> Vec<NodeRef<'a>> {
+    let matcher = Matcher::new(selector).expect("selectors are constants, and each is used by a test");
+    dom_query::Selection::from(*root).select_matcher(&matcher).nodes().to_vec()
+}
+
+fn remove(root: &NodeRef<'_>, selector: &str) {
+    select(root, selector).iter().for_each(NodeRef::remove_from_parent);
+}
+
+fn classes(node: &NodeRef<'_>) -> Vec<String> {
+    node.class().unwrap_or_default().split_ascii_whitespace().map(str::to_owned).collect()
+}

@@ -1,0 +1,159 @@
+//! Parses HTML within limits. A parser's work grows with the square of the nesting, and what reads its tree
+//! recurses, so the parser itself is watched and stopped.
+
+use std::cell::Cell;
+use std::time::{Duration, Instant};
+
+use dom_query::{Document, NodeData, NodeId};
+use html5ever::TokenizerResult;
+use html5ever::tokenizer::{BufferQueue, Token, TokenSink, TokenSinkResult, Tokenizer, TokenizerOpts};
+use html5ever::tree_builder::{Tracer, TreeBuilder, TreeBuilderOpts};
+
+use super::code::MARK;
+use crate::limits;
+use crate::source::page::PageError;
+
+const CHUNK_BYTES: usize = 4096;
+/// Each of a tag's attributes is compared with all before it, and the tag is not seen until it ends.
+const MAX_ATTRIBUTES: usize = 1024;
+const LONGEST_TAG: Duration = Duration::from_secs(2);
+const LARGE_TAG_CHUNKS: usize = 16;
+
+/// The attributes that anything reads, besides `class`.
+const KEPT: [&str; 19] = [
+    "alt",
+    "aria-hidden",
+    "colspan",
+    "data-lang",
+    "data-language",
+    "data-src",
+    "encoding",
+    "hidden",
+    "href",
+    "id",
+    "itemprop",
+    "lang",
+    "rel",
+    "role",
+    "rowspan",
+    "src",
+    "start",
+    "style",
+    "type",
+];
+
+pub fn parse(html: &str) -> Result<Document, PageError> {
+    let options = TreeBuilderOpts { scripting_enabled: false, ..TreeBuilderOpts::default() };
+    let watch = Watch {
+        builder: TreeBuilder::new(Document::default(), options),
+        held: Cell::default(),
+        opened: Cell::default(),
+        emitted: Cell::default(),
+        refusal: Cell::default(),
+    };
+    let (tokenizer, input) = (Tokenizer::new(watch, TokenizerOpts::default()), BufferQueue::default());
+    let (mut token_began, mut token_chunks) = (Instant::now(), 0);
+    let mut rest = html;
+    while !rest.is_empty() {
+        let chunk;
+        (chunk, rest) = rest.split_at(rest.floor_char_boundary(CHUNK_BYTES));
+        input.push_back(chunk.into());
+        while !matches!(tokenizer.feed(&input), TokenizerResult::Done) {}
+        if let Some(refusal) = tokenizer.sink.refusal.take() {
+            return Err(refusal);
+        }
+        token_chunks += 1;
+        if tokenizer.sink.emitted.take() {
+            (token_began, token_chunks) = (Instant::now(), 0);
+        } else if token_chunks > LARGE_TAG_CHUNKS && token_began.elapsed() > LONGEST_TAG {
+            return Err(PageError::TooComplex);
+        }
+    }
+    tokenizer.end();
+    let Watch { builder, refusal, .. } = tokenizer.sink;
+    refusal.take().map_or_else(|| measure(&builder.sink), Err)?;
+    Ok(builder.sink)
+}
+
+struct Watch {
+    builder: TreeBuilder<NodeId, Document>,
+    /// The elements that the builder holds open. One that formats text counts twice.
+    held: Cell<usize>,
+    opened: Cell<usize>,
+    emitted: Cell<bool>,
+    refusal: Cell<Option<PageError>>,
+}
+
+impl Tracer for Watch {
+    type Handle = NodeId;
+
+    fn trace_handle(&self, _: &NodeId) {
+        self.held.set(self.held.get() + 1);
+    }
+}
+
+impl TokenSink for Watch {
+    type Handle = NodeId;
+
+    fn process_token(&self, mut token: Token, line: u64) -> TokenSinkResult<NodeId> {
+        if self.refusal.get().is_some() || matches!(token, Token::ParseError(_)) {
+            return TokenSinkResult::Continue;
+        }
+        self.emitted.set(true);
+        match &mut token {
+            Token::CommentToken(_) => return TokenSinkResult::Continue,
+            Token::CharacterTokens(text) if text.contains(MARK) => *text = text.replace(MARK, "").into(),
+            Token::TagToken(tag) if tag.attrs.len() > MAX_ATTRIBUTES => {
+                self.refusal.set(Some(PageError::TooComplex));
+            }
+            Token::TagToken(tag) => tag.attrs.retain(|attribute| {
+                let name = &*attribute.name.local;
+                (name == "class" || KEPT.contains(&name))
+                    && !attribute.value.starts_with("data:")
+                    && !attribute.value.contains(MARK)
+            }),
+            _ => {}
+        }
+        let is_tag = matches!(token, Token::TagToken(_));
+        let result = self.builder.process_token(token, line);
+        self.builder.sink.errors.borrow_mut().clear();
+
+        // Even text opens elements: each unclosed `<b>` is opened again in every later paragraph.
+        let before = self.held.take();
+        self.builder.trace_handles(self);
+        self.opened.set(self.opened.get() + self.held.get().saturating_sub(before).max(usize::from(is_tag)));
+        if self.held.get() > 2 * limits::HTML_DEPTH + 4 {
+            self.refusal.set(Some(PageError::TooDeep));
+        } else if self.opened.get() > limits::HTML_TAGS {
+            self.refusal.set(Some(PageError::TooComplex));
+        }
+        result
+    }
+
+    fn end(&self) {
+        self.builder.end();
+    }
+
+    fn adjusted_current_node_present_but_not_in_html_namespace(&self) -> bool {
+        self.builder.adjusted_current_node_present_but_not_in_html_namespace()
+    }
+}
+
+/// The exact depth, and the size of attributes, which reopened elements repeat.
+fn measure(document: &Document) -> Result<(), PageError> {
+    let mut attribute_bytes = 0;
+    let mut pending = vec![(document.root(), 0)];
+    while let Some((node, depth)) = pending.pop() {
+        attribute_bytes += node.query_or(0, |node| match &node.data {
+            NodeData::Element(element) => element.attrs.iter().map(|attribute| attribute.value.len()).sum(),
+            _ => 0,
+        });
+        if depth > limits::HTML_DEPTH {
+            return Err(PageError::TooDeep);
+        } else if attribute_bytes > super::MAX_EXPANDED_BYTES {
+            return Err(PageError::TooComplex);
+        }
+        pending.extend(node.element_children().into_iter().map(|child| (child, depth + 1)));
+    }
+    Ok(())
+}
