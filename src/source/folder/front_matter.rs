@@ -6,18 +6,26 @@ use crate::site::PromptArgument;
 /// One of these tells front matter that has no opening line from prose that starts with `Note:`.
 const USUAL_KEYS: [&str; 7] = ["title", "date", "tags", "categories", "layout", "password", "draft"];
 
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub enum Access {
-    Public,
-    Encrypted,
-    Draft,
+const MAX_SALVAGED_LINES: usize = 5_000;
+
+/// Why a note is kept back, if it is.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
+pub struct Access {
+    pub locked: bool,
+    pub draft: bool,
+}
+
+impl Access {
+    fn is_public(self) -> bool {
+        self == Self::default()
+    }
 }
 
 #[derive(Debug)]
 pub struct Note<'a> {
     pub fields: Value,
     pub access: Access,
-    /// The front matter did not parse, and `fields` is what could be read of it key by key.
+    /// The front matter did not parse, and `fields` is what could safely be read of it key by key.
     pub malformed: bool,
     body: &'a str,
 }
@@ -26,25 +34,31 @@ impl<'a> Note<'a> {
     /// `text` has `\n` line ends.
     pub fn parse(text: &'a str) -> Self {
         let Some(Block { matter, body, closed }) = Block::find(text) else {
-            return Self { fields: Value::default(), access: Access::Public, malformed: false, body: text };
+            return Self {
+                fields: Value::default(),
+                access: Access::default(),
+                malformed: false,
+                body: text,
+            };
         };
-        let parsed = parse_map(matter).filter(|_| closed);
+        let parsed = parse_map(matter).filter(|fields| closed && !swallows_a_key(fields, matter));
         let access = match &parsed {
             Some(fields) => access_of(fields, matter),
             None => {
                 // With no closing line, the front matter may have been meant to go on past a blank one.
-                let later_keys = body.lines().filter_map(key_and_value).map(|(key, _)| key);
-                suspected_access(std::iter::once(matter).chain(later_keys.filter(|_| !closed)))
+                let later = body.lines().take_while(|_| !closed).filter(|line| key_and_value(line).is_some());
+                suspected_access(matter.lines().chain(later))
             }
         };
         let malformed = parsed.is_none();
-        let fields = parsed.unwrap_or_else(|| salvage(matter));
+        // Any value of broken front matter may have the password run into it.
+        let fields = parsed.or_else(|| access.is_public().then(|| salvage(matter))).unwrap_or_default();
         Self { fields, access, malformed, body: body.trim_start_matches('\n') }
     }
 
     /// Only a public note has one.
     pub fn body(&self) -> Option<&'a str> {
-        (self.access == Access::Public).then_some(self.body)
+        self.access.is_public().then_some(self.body)
     }
 
     /// Tags or categories. Zola keeps them under `taxonomies`.
@@ -88,13 +102,17 @@ struct Block<'a> {
 
 impl<'a> Block<'a> {
     fn find(text: &'a str) -> Option<Self> {
-        let text = text.trim_start_matches(|c: char| c.is_whitespace() || c == '\u{feff}');
+        let mut text = text.trim_start_matches(|c: char| c.is_whitespace() || c == '\u{feff}');
+        // Editors and licence tools put their comments above it.
+        while let Some((_, rest)) = text.strip_prefix("<!--").and_then(|rest| rest.split_once("-->")) {
+            text = rest.trim_start();
+        }
         let (first, rest) = text.split_once('\n')?;
         if first.trim_end() == "{" || first.starts_with("{\"") || first.starts_with("{ \"") {
             return Self::json(text);
         }
         if !is_fence(first) && !matches!(first.trim_end(), "---yaml" | "---toml" | "---json") {
-            return Self::unopened(text);
+            return Self::unopened(text).or_else(|| Self::mistyped(first, rest));
         }
         let block = match split_at_line(rest, |line| is_fence(line) || line.trim_end() == "...") {
             Some((matter, body)) => Self { matter, body, closed: true },
@@ -103,7 +121,7 @@ impl<'a> Block<'a> {
         // Otherwise the file starts with a horizontal rule.
         let has_keys = block.matter.lines().any(|line| key_and_value(line).is_some());
         let is_blank = block.closed && block.matter.lines().all(|line| line.trim().is_empty());
-        (has_keys || is_blank || suspected_access([block.matter]) != Access::Public).then_some(block)
+        (has_keys || is_blank || !suspected_access(block.matter.lines()).is_public()).then_some(block)
     }
 
     /// Hugo's form.
@@ -132,6 +150,13 @@ impl<'a> Block<'a> {
             _ => Some(Self { closed: true, ..Self::to_first_blank_line(text) })
                 .filter(|block| has_key(&block.matter.to_lowercase(), &["password", "draft"])),
         }
+    }
+
+    /// After `--`, or the dash that an editor makes of `---`. It counts only where it would keep the post back.
+    fn mistyped(first: &str, rest: &'a str) -> Option<Self> {
+        let is_dashes = first.trim().chars().all(|c| "-+–—".contains(c));
+        Some(Self::to_first_blank_line(rest))
+            .filter(|block| is_dashes && !suspected_access(block.matter.lines()).is_public())
     }
 
     fn to_first_blank_line(text: &'a str) -> Self {
@@ -173,9 +198,9 @@ fn parse_map(matter: &str) -> Option<Value> {
 }
 
 /// Reads each key alone, so that `title: Rust: a tour` costs nothing but a warning.
-fn salvage(matter: &str) -> Value {
+pub fn salvage(matter: &str) -> Value {
     let mut entries: Vec<String> = Vec::new();
-    for line in matter.lines() {
+    for line in matter.lines().take(MAX_SALVAGED_LINES) {
         let starts_entry = !line.starts_with([' ', '\t']) && key_and_value(line).is_some();
         match entries.last_mut() {
             Some(entry) if !starts_entry => entry.extend(["\n", &line.replace('\t', "  ")]),
@@ -191,21 +216,24 @@ fn salvage(matter: &str) -> Value {
     Value::Map(entries.iter().filter_map(read).collect())
 }
 
+/// YAML reads an indented `password:1` as more of the line above.
+fn swallows_a_key(fields: &Value, matter: &str) -> bool {
+    let is_typed =
+        |wanted| matter.lines().filter_map(key_and_value).any(|(key, _)| key.eq_ignore_ascii_case(wanted));
+    ["password", "draft"].into_iter().any(|key| is_typed(key) && !fields.holds(key))
+}
+
 fn access_of(fields: &Value, matter: &str) -> Access {
-    // YAML reads `password: #1` as a comment, and `password:1` after a title as more of the title.
-    let typed = |wanted: &str| {
-        let lines = matter.lines().filter(|line| !line.starts_with([' ', '\t'])).filter_map(key_and_value);
-        lines.filter(|(key, _)| key.eq_ignore_ascii_case(wanted)).map(|(_, value)| value).collect::<Vec<_>>()
+    // YAML reads `password: #1` as a comment, and `password: null` as none.
+    let mut typed = matter.lines().filter(|line| !line.starts_with([' ', '\t'])).filter_map(key_and_value);
+    let is_password = |(key, value): (&str, &str)| {
+        key.eq_ignore_ascii_case("password") && !matches!(value, "" | "''" | "\"\"")
     };
-    let is_not = |key, harmless| fields.all(key).any(|v| !v.is_blank() && v.as_bool() != Some(harmless));
+    let is_draft = fields.all("draft").any(|value| !value.is_blank() && value.as_bool() != Some(false));
     let is_off = |key| fields.all(key).any(|value| value.as_bool() == Some(false));
-    let draft_was_misread = fields.get("draft").is_none() && !typed("draft").is_empty();
-    if is_not("draft", false) || is_off("published") || is_off("publish") || draft_was_misread {
-        Access::Draft
-    } else if has_password(fields) || typed("password").iter().any(|v| !matches!(*v, "" | "''" | "\"\"")) {
-        Access::Encrypted
-    } else {
-        Access::Public
+    Access {
+        locked: has_password(fields) || typed.any(is_password),
+        draft: is_draft || is_off("published") || is_off("publish"),
     }
 }
 
@@ -217,22 +245,32 @@ fn has_password(value: &Value) -> bool {
     })
 }
 
-/// For front matter that does not parse, where a mention has to be enough.
-fn suspected_access<'a>(texts: impl IntoIterator<Item = &'a str>) -> Access {
-    let text = texts.into_iter().collect::<Vec<_>>().join("\n").to_lowercase();
-    let is_unpublished = |line: &str| {
-        key_and_value(line).is_some_and(|(key, value)| {
-            matches!(key, "published" | "publish")
-                && ["f", "n", "off", "0"].iter().any(|no| value.trim_matches(['"', '\'']).starts_with(no))
-        })
-    };
-    if text.contains("draft") || text.lines().any(is_unpublished) {
-        Access::Draft
-    } else if text.contains("password") {
-        Access::Encrypted
-    } else {
-        Access::Public
+/// For front matter that does not parse, where what looks like a setting has to be enough.
+fn suspected_access<'a>(lines: impl Iterator<Item = &'a str>) -> Access {
+    let is_no = |value: &str| ["false", "no", "off", "0"].iter().any(|no| value.starts_with(no));
+    let mut access = Access::default();
+    for line in lines.map(str::to_lowercase) {
+        access.locked |= settings(&line, "password").next().is_some();
+        access.draft |=
+            settings(&line, "draft").any(|value| !is_no(value)) || settings(&line, "publish").any(is_no);
     }
+    access
+}
+
+/// What follows each use of `word` as a key: first in its line, or before a colon or an equals sign.
+fn settings<'a>(line: &'a str, word: &'a str) -> impl Iterator<Item = &'a str> {
+    let is_filler = |c: char| c.is_whitespace() || matches!(c, '"' | '\'');
+    let start = line.find(char::is_alphanumeric);
+    line.match_indices(word).filter_map(move |(at, _)| {
+        let rest = &line[at + word.len()..];
+        let rest = rest
+            .strip_prefix("ed")
+            .or_else(|| rest.strip_prefix('s'))
+            .unwrap_or(rest)
+            .trim_start_matches(is_filler);
+        let value = rest.strip_prefix([':', '=', '：']).or(Some(rest).filter(|_| Some(at) == start))?;
+        Some(value.trim_start_matches(is_filler))
+    })
 }
 
 /// At commas, or at spaces between `#hashtags`. Other spaces are part of a label.

@@ -1,5 +1,6 @@
 //! What a site generator's own config says about the source tree around it.
 
+use super::front_matter::salvage;
 use super::value::Value;
 use crate::location;
 use crate::site::PostDate;
@@ -40,7 +41,8 @@ impl Generator {
         let read = |layout: &'static Layout, name: &'static str| {
             let file = upstream::read_file(scope, &scope.source().file(name), SizeLimit::Page).ok()?;
             let parse = if name.ends_with(".toml") { Value::from_toml } else { Value::from_yaml };
-            let config = parse(&file.text()).unwrap_or_default();
+            // A slip elsewhere in the file must not unlock the tags that it encrypts.
+            let config = parse(&file.text()).unwrap_or_else(|| salvage(&file.text()));
             // Many programs have a `config.toml`.
             let is_a_sites = name != "config.toml" || config.text_of(&["baseURL", "base_url"]).is_some();
             is_a_sites.then_some(Self { layout: Some(layout), config })

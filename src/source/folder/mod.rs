@@ -34,10 +34,10 @@ pub(super) async fn load(probe: &mut Probe) -> Result<Loaded, SourceError> {
 pub(super) fn body(file: &Fetched) -> Result<String, PageError> {
     let text = text_of(file)?;
     let note = Note::parse(&text);
-    match note.access {
-        Access::Draft => Err(PageError::Draft),
-        Access::Public | Access::Encrypted => Ok(note.body().unwrap_or(ENCRYPTED_MARKER).to_owned()),
+    if note.access.draft && !note.access.locked {
+        return Err(PageError::Draft);
     }
+    Ok(note.body().unwrap_or(ENCRYPTED_MARKER).to_owned())
 }
 
 fn text_of(file: &Fetched) -> Result<String, PageError> {
@@ -46,7 +46,16 @@ fn text_of(file: &Fetched) -> Result<String, PageError> {
     if text.contains('\0') {
         return Err(PageError::NotText);
     }
-    Ok(if text.contains('\r') { text.replace("\r\n", "\n").replace('\r', "\n") } else { text })
+    Ok(with_line_feeds(&text))
+}
+
+/// Whether this Markdown's front matter sets a password, or may.
+pub(super) fn is_locked(markdown: &str) -> bool {
+    Note::parse(&with_line_feeds(markdown)).access.locked
+}
+
+fn with_line_feeds(text: &str) -> String {
+    text.replace("\r\n", "\n").replace('\r', "\n")
 }
 
 fn scan(scope: &Scope) -> Result<Site, SourceError> {
@@ -109,19 +118,19 @@ impl File<'_> {
         let file = upstream::read_file(self.scope, &url, SizeLimit::Page).map_err(|e| e.to_string())?;
         let text =
             text_of(&file).map_err(|_| "it is not text in UTF-8, or in UTF-16 with a byte-order mark")?;
+        if text.contains(char::REPLACEMENT_CHARACTER) {
+            self.warnings.push("some of its characters could not be read; save it as UTF-8".into());
+        }
         let note = Note::parse(&text);
         if note.malformed {
-            self.warnings.push(match note.access {
-                Access::Public => "its front matter is malformed, and was read key by key".into(),
-                Access::Encrypted => {
-                    "its front matter is malformed and may set a password, so it is locked".into()
-                }
-                Access::Draft => {
-                    "its front matter is malformed and may mark a draft, so it is left out".into()
-                }
-            });
+            let outcome = match note.access {
+                Access { draft: true, .. } => "may mark a draft, so it is left out",
+                Access { locked: true, .. } => "may set a password, so it is locked",
+                _ => "was read key by key",
+            };
+            self.warnings.push(format!("its front matter is malformed and {outcome}"));
         }
-        if note.access == Access::Draft {
+        if note.access.draft {
             return Ok(None);
         }
 

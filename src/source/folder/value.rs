@@ -5,6 +5,8 @@ use std::collections::HashMap;
 use yaml_rust2::parser::{Event, Parser};
 use yaml_rust2::scanner::TScalarStyle;
 
+/// A parser may hold a hundred times what it reads.
+const MAX_BYTES: usize = 256 * 1024;
 const MAX_DEPTH: usize = 32;
 /// What YAML anchors and aliases may copy, since a few lines of them can stand for gigabytes.
 const MAX_COPIED: usize = 64 * 1024;
@@ -27,6 +29,7 @@ impl Default for Value {
 impl Value {
     /// These give no reason for a failure: a parser's message may quote a password.
     pub fn from_yaml(text: &str) -> Option<Self> {
+        let text = Some(text).filter(|text| text.len() <= MAX_BYTES)?;
         let mut yaml = Yaml { parser: Parser::new_from_str(text), anchors: HashMap::new(), copied: 0 };
         let mut document = None;
         loop {
@@ -40,6 +43,7 @@ impl Value {
     }
 
     pub fn from_toml(text: &str) -> Option<Self> {
+        let text = Some(text).filter(|text| text.len() <= MAX_BYTES)?;
         text.parse().ok().map(|table| toml::Value::Table(table).into())
     }
 
@@ -50,6 +54,12 @@ impl Value {
 
     pub fn get(&self, key: &str) -> Option<&Self> {
         self.all(key).last()
+    }
+
+    /// Whether `key` is set at any depth.
+    pub fn holds(&self, key: &str) -> bool {
+        let mut inner = self.items().iter().chain(self.entries().iter().map(|(_, value)| value));
+        self.get(key).is_some() || inner.any(|value| value.holds(key))
     }
 
     /// The first of `keys` that holds some text.

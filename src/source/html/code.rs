@@ -43,17 +43,23 @@ impl CodeBlocks {
         let mut pending = vec![document.root()];
         while let Some(node) = pending.pop() {
             let is_numbered = |gutter| node.has_name("table") && is_line_number_table(&node, gutter);
-            if !node.has_name("pre") && !gutter.as_ref().is_some_and(is_numbered) {
+            let is_verbatim = ["pre", "xmp", "listing", "plaintext"].iter().any(|name| node.has_name(name));
+            if !is_verbatim && !gutter.as_ref().is_some_and(is_numbered) {
                 pending.extend(node.element_children());
                 continue;
             }
             let mut code = String::new();
-            read(&node, node.has_name("pre"), &mut code);
+            read(&node, is_verbatim, &mut code);
             if !code.trim().is_empty() {
+                for title in select(&node, "th:not(th *, caption *), caption:not(th *, caption *)") {
+                    title.rename("p");
+                    node.insert_before(&title);
+                }
                 let stand_in = document.tree.new_element("pre");
                 stand_in.set_text(format!("{MARK}{}{MARK}", blocks.len()));
                 blocks.push(Block { language: language(&node).unwrap_or_default(), code });
                 node.insert_before(&stand_in);
+                node.parent().iter().filter(|parent| parent.has_name("code")).for_each(|p| p.rename("div"));
             }
             node.remove_from_parent();
         }
@@ -103,10 +109,11 @@ impl Block {
     }
 }
 
-/// Two cells a row, of which the first is a gutter or a `<pre>` of counting numbers.
+/// Two cells a row, of which the first is a gutter or a `<pre>` of numbers. A file's name may head it.
 fn is_line_number_table(table: &NodeRef<'_>, gutter: &Matcher) -> bool {
-    let row = table.first_element_child().and_then(|section| section.first_element_child());
-    let cells = row.map(|row| row.element_children()).unwrap_or_default();
+    let rows = table.children_it(false).flat_map(|section| section.children_it(false));
+    let mut rows = rows.filter(|row| row.has_name("tr")).map(|row| row.element_children());
+    let cells = rows.find(|cells| cells.len() != 1 || !cells[0].has_name("th")).unwrap_or_default();
     let [numbers, _code] = cells.as_slice() else { return false };
     if !numbers.has_name("td") || !numbers.text().chars().all(|c| c.is_ascii_digit() || c.is_whitespace()) {
         return false;
@@ -134,7 +141,9 @@ fn read(node: &NodeRef<'_>, verbatim: bool, code: &mut String) {
             Some("br") if after_closed_line => {}
             Some("br") => code.push('\n'),
             Some("tr") => {
-                let Some(cell) = child.element_children().pop() else { continue };
+                let Some(cell) = child.element_children().pop().filter(|cell| cell.has_name("td")) else {
+                    continue;
+                };
                 let pres = select(&cell, "pre");
                 read(pres.first().unwrap_or(&cell), true, code);
                 end_line(code, start);
@@ -157,7 +166,10 @@ fn read(node: &NodeRef<'_>, verbatim: bool, code: &mut String) {
 
 /// The text is checked too, since highlighters give some of these classes to tokens.
 fn is_gutter(node: &NodeRef<'_>) -> bool {
-    classes(node).iter().any(|class| GUTTERS.contains(&class.as_str()))
+    // Hugo's Chroma writes no classes, and only keeps the numbers from being selected.
+    let is_unselectable =
+        node.attr("style").is_some_and(|style| style.replace(' ', "").contains("user-select:none"));
+    (is_unselectable || classes(node).iter().any(|class| GUTTERS.contains(&class.as_str())))
         && node.text().chars().all(|c| c.is_ascii_digit() || c.is_whitespace())
 }
 

@@ -19,12 +19,12 @@ const CONTAINERS: [&str; 8] = [
 
 /// Never content.
 const CONTROLS: &str = "script, style, template, noscript, svg, canvas, iframe, object, dialog, select, textarea, \
-    link, meta, title, .headerlink, .header-anchor, .hash-link, .anchorjs-link, .sr-only, .visually-hidden, \
+    noembed, noframes, link, meta, title, .headerlink, .header-anchor, .hash-link, .anchorjs-link, .sr-only, .visually-hidden, \
     .line-numbers-wrapper, div[class*=language-] > span.lang";
 
 /// What a site repeats on every page.
 const FURNITURE: &str = "nav, [role=navigation], [role=search], [role=banner], [role=contentinfo], body > header, \
-    footer:not(blockquote footer, figure footer), body > aside, .sidebar:not(aside), #sidebar, .breadcrumb, \
+    footer:not(blockquote *, figure *, .footnotes), body > aside, .sidebar:not(aside), #sidebar, .breadcrumb, \
     .breadcrumbs, .pagination, .post-nav, .toc, #toc, #TableOfContents, .table-of-contents, div#comments, \
     section#comments, .comments-area, .sharedaddy, .skip-link, .md-content__button, .md-source-file, \
     .md-feedback, .edit-link, .theme-edit-this-page";

@@ -40,11 +40,16 @@ fn convert(html: &str, page_url: &Url, choose: fn(Document) -> Document) -> Resu
     tidy::formulas(&page.root());
     content::drop_controls(&page.root());
 
-    let content = choose(page);
-    let Some(body) = content.body() else { return Ok(String::new()) };
-    tidy::links(&body, base.as_ref())?;
-    tidy::layout_tables(&body);
-    let markdown = converter().convert(&*body.html()).map_err(|_| PageError::NotText)?;
+    let html = {
+        let content = choose(page);
+        let Some(body) = content.body() else { return Ok(String::new()) };
+        tidy::links(&body, base.as_ref())?;
+        tidy::layout_tables(&body);
+        body.html()
+    };
+    // The converter parses this text anew and recurses, and misnested markup can come out deeper the second time.
+    parse::parse(&html)?;
+    let markdown = converter().convert(&*html).map_err(|_| PageError::NotText)?;
     code.restore(markdown.trim())
 }
 

@@ -18,6 +18,10 @@ const CHUNK_BYTES: usize = 4096;
 const MAX_ATTRIBUTES: usize = 1024;
 const LONGEST_TAG: Duration = Duration::from_secs(2);
 const LARGE_TAG_CHUNKS: usize = 16;
+/// Each tag or run of text costs a step for every element that is open around it.
+const MAX_STEPS: usize = 64 * limits::HTML_TAGS;
+/// The widest marker that a list or a quote puts before each line within it, as in `100. `.
+const INDENT_BYTES: usize = 5;
 
 /// The attributes that anything reads, besides `class`.
 const KEPT: [&str; 19] = [
@@ -48,6 +52,7 @@ pub fn parse(html: &str) -> Result<Document, PageError> {
         builder: TreeBuilder::new(Document::default(), options),
         held: Cell::default(),
         opened: Cell::default(),
+        steps: Cell::default(),
         emitted: Cell::default(),
         refusal: Cell::default(),
     };
@@ -80,6 +85,7 @@ struct Watch {
     /// The elements that the builder holds open. One that formats text counts twice.
     held: Cell<usize>,
     opened: Cell<usize>,
+    steps: Cell<usize>,
     emitted: Cell<bool>,
     refusal: Cell<Option<PageError>>,
 }
@@ -111,6 +117,8 @@ impl TokenSink for Watch {
                 (name == "class" || KEPT.contains(&name))
                     && !attribute.value.starts_with("data:")
                     && !attribute.value.contains(MARK)
+                    // Markdown numbers a list with nine digits at most.
+                    && (name != "start" || attribute.value.len() < 9)
             }),
             _ => {}
         }
@@ -122,9 +130,10 @@ impl TokenSink for Watch {
         let before = self.held.take();
         self.builder.trace_handles(self);
         self.opened.set(self.opened.get() + self.held.get().saturating_sub(before).max(usize::from(is_tag)));
+        self.steps.set(self.steps.get() + self.held.get());
         if self.held.get() > 2 * limits::HTML_DEPTH + 4 {
             self.refusal.set(Some(PageError::TooDeep));
-        } else if self.opened.get() > limits::HTML_TAGS {
+        } else if self.opened.get() > limits::HTML_TAGS || self.steps.get() > MAX_STEPS {
             self.refusal.set(Some(PageError::TooComplex));
         }
         result
@@ -139,21 +148,25 @@ impl TokenSink for Watch {
     }
 }
 
-/// The exact depth, and the size of attributes, which reopened elements repeat.
+/// The exact depth, and what the page will grow by: reopened elements repeat their attributes, and nested lists
+/// and quotes indent every line.
 fn measure(document: &Document) -> Result<(), PageError> {
-    let mut attribute_bytes = 0;
-    let mut pending = vec![(document.root(), 0)];
-    while let Some((node, depth)) = pending.pop() {
-        attribute_bytes += node.query_or(0, |node| match &node.data {
+    let mut bytes = 0;
+    let mut pending = vec![(document.root(), 0, 0)];
+    while let Some((node, depth, indent)) = pending.pop() {
+        bytes += indent;
+        bytes += node.query_or(0, |node| match &node.data {
             NodeData::Element(element) => element.attrs.iter().map(|attribute| attribute.value.len()).sum(),
             _ => 0,
         });
         if depth > limits::HTML_DEPTH {
             return Err(PageError::TooDeep);
-        } else if attribute_bytes > super::MAX_EXPANDED_BYTES {
+        } else if bytes > super::MAX_EXPANDED_BYTES {
             return Err(PageError::TooComplex);
         }
-        pending.extend(node.element_children().into_iter().map(|child| (child, depth + 1)));
+        let indents = node.has_name("li") || node.has_name("blockquote");
+        let indent = indent + if indents { INDENT_BYTES } else { 0 };
+        pending.extend(node.element_children().into_iter().map(|child| (child, depth + 1, indent)));
     }
     Ok(())
 }

@@ -4,8 +4,10 @@ use dom_query::NodeRef;
 use url::Url;
 
 use super::{MAX_EXPANDED_BYTES, select};
+use crate::limits;
 use crate::location::is_web;
 use crate::source::page::PageError;
+use crate::text::one_line;
 
 /// What the page's relative links start from. `None` off the web: a folder's path is not for callers to see.
 pub fn link_base(root: &NodeRef<'_>, page_url: &Url) -> Option<Url> {
@@ -95,7 +97,7 @@ pub fn tabs(root: &NodeRef<'_>) {
         }
         for (label, panel) in labels.iter().zip(&panels) {
             let (line, bold) = (bar.tree.new_element("p"), bar.tree.new_element("strong"));
-            bold.set_text(label.text());
+            bold.set_text(one_line(&label.text(), limits::TITLE_CHARS));
             line.append_child(&bold);
             panel.prepend_child(&line);
             panel.remove_attr("hidden");
@@ -106,7 +108,7 @@ pub fn tabs(root: &NodeRef<'_>) {
 
 /// KaTeX writes a formula three times over. Its source is the one that reads.
 pub fn formulas(root: &NodeRef<'_>) {
-    for formula in select(root, ".katex") {
+    for formula in select(root, ".katex:not(.katex *)") {
         if let Some(source) = select(&formula, "annotation").first() {
             formula.set_text(format!("${}$", source.text().trim()));
             formula.rename("code");
