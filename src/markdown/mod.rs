@@ -13,7 +13,7 @@ pub use piece::{Piece, piece};
 pub use plain::{PlainSection, plain_sections};
 
 /// The parser's events after any front matter, each with its byte range in `text`.
-fn events(text: &str) -> impl Iterator<Item = (Event<'_>, Range<usize>)> {
+pub fn events(text: &str) -> impl Iterator<Item = (Event<'_>, Range<usize>)> {
     // The parser's own metadata option also swallows text between two rules in mid-document.
     let start = body_start(text);
     let options = Options::ENABLE_TABLES | Options::ENABLE_STRIKETHROUGH | Options::ENABLE_TASKLISTS;

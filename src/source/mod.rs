@@ -1,12 +1,19 @@
 //! Turns what a site publishes into a [`Site`]. Loaders fetch through a [`Probe`]; parsers do no I/O.
 
+mod detect;
 pub mod directory;
+mod feed;
 mod folder;
 pub mod html;
 mod json;
+mod links;
+mod llms;
 pub mod page;
 mod pdc;
 mod probe;
+mod slugs;
+#[cfg(test)]
+mod tests;
 
 use std::sync::Arc;
 use std::time::Duration;
@@ -21,7 +28,7 @@ use crate::upstream::{FetchError, Fetcher};
 use probe::{Consulted, Probe};
 
 /// Raised when a parser changes, so that stored listings are read afresh although their files are unchanged.
-const PARSER_REVISION: u32 = 1;
+const PARSER_REVISION: u32 = 2;
 
 /// A loaded site and how to tell whether it has changed. Stored in the cache as JSON.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
@@ -51,6 +58,12 @@ pub enum SourceError {
     /// The file is there, but is not what this kind of site publishes.
     #[error("{file}: {problem}")]
     Unusable { file: String, problem: String },
+    /// The file starts as it should, but is cut short or broken.
+    #[error("{file}: {problem}")]
+    Damaged { file: String, problem: String },
+    /// What was found in each place that was tried.
+    #[error("no {wanted} was found ({})", .findings.join("; "))]
+    NothingFound { wanted: &'static str, findings: Vec<String> },
     #[error("more than the limit of {} posts a site", limits::POSTS_PER_SITE)]
     TooManyPosts,
     #[error(transparent)]
@@ -62,6 +75,23 @@ impl SourceError {
         match self {
             Self::Fetch { error, .. } => error.retry_after(),
             _ => None,
+        }
+    }
+
+    fn is_outage(&self) -> bool {
+        matches!(self, Self::Fetch { error, .. } if error.is_outage())
+    }
+
+    fn is_missing(&self) -> bool {
+        matches!(self, Self::Fetch { error: FetchError::Missing, .. })
+    }
+
+    /// Whether the site has nothing usable in that place, as opposed to failing or passing a limit.
+    fn is_absence(&self) -> bool {
+        match self {
+            Self::Fetch { error, .. } => !error.is_outage() && !matches!(error, FetchError::TooLarge(_)),
+            Self::Unusable { .. } | Self::Damaged { .. } | Self::NothingFound { .. } => true,
+            Self::TooManyPosts | Self::Crashed(_) => false,
         }
     }
 }
@@ -81,14 +111,16 @@ pub async fn refresh(
     previous: Option<&Listing>,
     depth: Depth,
 ) -> Result<(Listing, Inline), SourceError> {
-    let mut probe = Probe::new(fetcher.clone(), source.clone());
+    let before = previous.map_or(&[][..], |previous| &previous.consulted);
+    let mut probe = Probe::new(fetcher.clone(), source.clone(), before);
     if let Some(previous) = previous.filter(|previous| previous.parser_revision == PARSER_REVISION)
-        && let Some(consulted) = probe.confirm(&previous.consulted, depth).await
+        && let Some(consulted) = probe.confirm(before, depth).await?
     {
         return Ok((Listing { consulted, ..previous.clone() }, Inline::new()));
     }
 
-    let Loaded { mut site, inline, reason } = load(&mut probe, previous).await?;
+    let Loaded { mut site, inline, reason } =
+        detect::load(&mut probe, previous.map(|previous| &*previous.site)).await?;
     site.tidy();
     if site.posts.len() > limits::POSTS_PER_SITE {
         return Err(SourceError::TooManyPosts);
@@ -98,18 +130,4 @@ pub async fn refresh(
         _ => Arc::new(site),
     };
     Ok((Listing { site, reason, consulted: probe.finish(), parser_revision: PARSER_REVISION }, inline))
-}
-
-async fn load(probe: &mut Probe, previous: Option<&Listing>) -> Result<Loaded, SourceError> {
-    let previous = previous.map(|listing| &*listing.site).filter(|site| site.kind == Kind::Pdc);
-    let (kind, is_local) = (probe.scope.source().kind, !crate::location::is_web(probe.scope.base()));
-    if kind == Some(Kind::Markdown) {
-        return folder::load(probe).await;
-    }
-    match pdc::load(probe, previous).await {
-        Err(SourceError::Fetch { error: FetchError::Missing, .. }) if is_local && kind.is_none() => {
-            folder::load(probe).await
-        }
-        loaded => loaded,
-    }
 }

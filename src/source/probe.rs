@@ -7,6 +7,7 @@ use serde::{Deserialize, Serialize};
 use url::Url;
 use xxhash_rust::xxh3::xxh3_64;
 
+use super::links::name_of;
 use super::{Depth, SourceError};
 use crate::config::Source;
 use crate::location;
@@ -22,6 +23,15 @@ pub struct Consulted {
     digest: Option<u64>,
     validators: Validators,
     polled: bool,
+    /// The site's posts came from it.
+    #[serde(default)]
+    relied_on: bool,
+    /// It is an llms.txt with links, not only text.
+    #[serde(default)]
+    has_links: bool,
+    /// It could not be had, but the site did not say that it is gone.
+    #[serde(default)]
+    failed: bool,
 }
 
 pub struct Probe {
@@ -30,11 +40,14 @@ pub struct Probe {
     /// No file is fetched twice in one refresh.
     answers: HashMap<Url, Result<Fetched, FetchError>>,
     consulted: Vec<Consulted>,
+    /// The files that the last good listing came from.
+    before: Vec<Consulted>,
 }
 
 impl Probe {
-    pub fn new(fetcher: Fetcher, source: Arc<Source>) -> Self {
-        Self { fetcher, scope: Scope::new(source), answers: HashMap::new(), consulted: Vec::new() }
+    pub fn new(fetcher: Fetcher, source: Arc<Source>, before: &[Consulted]) -> Self {
+        let before = before.iter().filter(|file| file.relied_on).cloned().collect();
+        Self { fetcher, scope: Scope::new(source), answers: HashMap::new(), consulted: Vec::new(), before }
     }
 
     pub async fn get(&mut self, url: &Url) -> Result<Fetched, SourceError> {
@@ -44,9 +57,9 @@ impl Probe {
         };
         self.answers.insert(url.clone(), answer.clone());
         if !self.consulted.iter().any(|file| file.url == *url) {
-            self.consulted.push(Consulted::new(url, answer.as_ref().ok(), false));
+            self.consulted.push(Consulted::new(url, &answer));
         }
-        answer.map_err(|error| SourceError::Fetch { file: self.name_of(url), error })
+        answer.map_err(|error| SourceError::Fetch { file: name_of(&self.scope, url), error })
     }
 
     /// Has every refresh ask after a file that was got, or found absent. The first three count, and the
@@ -58,25 +71,45 @@ impl Probe {
         }
     }
 
-    pub fn unusable(&self, url: &Url, problem: impl ToString) -> SourceError {
-        SourceError::Unusable { file: self.name_of(url), problem: problem.to_string() }
+    /// Polls a file that posts came from. Its failure will not be taken for the end of those posts.
+    pub fn rely_on(&mut self, url: &Url) {
+        self.poll(url);
+        self.consulted.iter_mut().filter(|file| file.url == *url).for_each(|file| file.relied_on = true);
     }
 
-    fn name_of(&self, url: &Url) -> String {
-        match self.scope.path_of(url) {
-            Some("") => "the home page".into(),
-            Some(path) => location::decode(path).into_owned(),
-            None => location::display(url),
-        }
+    pub fn relied_on_before(&self) -> Vec<Url> {
+        self.before.iter().map(|file| file.url.clone()).collect()
+    }
+
+    pub fn note_links_in(&mut self, url: &Url) {
+        self.consulted.iter_mut().filter(|file| file.url == *url).for_each(|file| file.has_links = true);
+    }
+
+    pub fn had_links_before(&self, url: &Url) -> bool {
+        self.before.iter().any(|file| file.url == *url && file.has_links)
+    }
+
+    pub fn unusable(&self, url: &Url, problem: impl ToString) -> SourceError {
+        SourceError::Unusable { file: name_of(&self.scope, url), problem: problem.to_string() }
+    }
+
+    pub fn damaged(&self, url: &Url, problem: impl ToString) -> SourceError {
+        SourceError::Damaged { file: name_of(&self.scope, url), problem: problem.to_string() }
     }
 
     /// The same files with fresh validators, if none of them changed.
-    pub(super) async fn confirm(&mut self, before: &[Consulted], depth: Depth) -> Option<Vec<Consulted>> {
+    pub(super) async fn confirm(
+        &mut self,
+        before: &[Consulted],
+        depth: Depth,
+    ) -> Result<Option<Vec<Consulted>>, SourceError> {
         if !before.iter().any(|file| file.polled) {
-            return None;
+            return Ok(None);
         }
+        // Asking after a local file costs nobody anything.
+        let asks_after_all = depth == Depth::Sweep || !location::is_web(self.scope.base());
         let mut after = before.to_vec();
-        for file in after.iter_mut().filter(|file| file.polled || depth == Depth::Sweep) {
+        for file in after.iter_mut().filter(|file| file.polled || asks_after_all) {
             // A feed that the home page linked may lie outside the base.
             let scope = match self.scope.locate(&file.url) {
                 Some(_) => self.scope.clone(),
@@ -85,14 +118,21 @@ impl Probe {
             let answer =
                 self.fetcher.get_if_changed(&scope, &file.url, SizeLimit::Listing, &file.validators).await;
             let Some(answer) = answer.transpose() else { continue };
-            let now = Consulted::new(&file.url, answer.as_ref().ok(), file.polled);
-            self.answers.insert(file.url.clone(), answer);
-            if now.digest != file.digest {
-                return None;
+            // A site in trouble is asked for nothing more.
+            if let Err(error) = &answer
+                && file.relied_on
+                && error.is_outage()
+            {
+                return Err(SourceError::Fetch { file: name_of(&scope, &file.url), error: error.clone() });
             }
-            *file = now;
+            let now = Consulted::new(&file.url, &answer);
+            self.answers.insert(file.url.clone(), answer);
+            if now.digest != file.digest || (file.failed && !now.failed) {
+                return Ok(None);
+            }
+            file.validators = now.validators;
         }
-        Some(after)
+        Ok(Some(after))
     }
 
     pub(super) fn finish(self) -> Vec<Consulted> {
@@ -101,8 +141,15 @@ impl Probe {
 }
 
 impl Consulted {
-    fn new(url: &Url, fetched: Option<&Fetched>, polled: bool) -> Self {
-        let validators = fetched.map(|fetched| fetched.validators.clone()).unwrap_or_default();
-        Self { url: url.clone(), digest: fetched.map(|fetched| xxh3_64(&fetched.bytes)), validators, polled }
+    fn new(url: &Url, answer: &Result<Fetched, FetchError>) -> Self {
+        Self {
+            url: url.clone(),
+            digest: answer.as_ref().ok().map(|fetched| xxh3_64(&fetched.bytes)),
+            validators: answer.as_ref().map(|fetched| fetched.validators.clone()).unwrap_or_default(),
+            polled: false,
+            relied_on: false,
+            has_links: false,
+            failed: answer.as_ref().is_err_and(|error| *error != FetchError::Missing),
+        }
     }
 }

@@ -17,6 +17,8 @@ use crate::upstream::Scope;
 pub enum IndexError {
     #[error("an HTML page, not JSON")]
     Html,
+    #[error("not JSON")]
+    NotJson,
     #[error("not valid JSON: {0}")]
     Syntax(String),
     #[error("JSON, but not a list of posts with a title and a slug or URL")]
@@ -24,9 +26,12 @@ pub enum IndexError {
 }
 
 pub fn parse(text: &str, scope: &Scope) -> Result<Site, IndexError> {
-    let root: &RawValue = serde_json::from_str(text).map_err(|error| {
-        if is_html_document(text) { IndexError::Html } else { IndexError::Syntax(error.to_string()) }
-    })?;
+    let root: &RawValue =
+        serde_json::from_str(text).map_err(|error| match text.trim_start().chars().next() {
+            Some('{' | '[') => IndexError::Syntax(error.to_string()),
+            _ if is_html_document(text) => IndexError::Html,
+            _ => IndexError::NotJson,
+        })?;
     let mut site = Site::new(Kind::Pdc);
     let entries = match Object::parse(root) {
         Some(index) => {

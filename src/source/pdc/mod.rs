@@ -5,40 +5,37 @@ pub mod manifest;
 
 use super::{Inline, Loaded, Probe, SourceError};
 use crate::site::Site;
-use crate::upstream::FetchError;
-use manifest::ManifestError;
+use index::IndexError;
+
+pub const INDEX: &str = "api/index.json";
 
 pub async fn load(probe: &mut Probe, previous: Option<&Site>) -> Result<Loaded, SourceError> {
-    let index_url = probe.scope.source().file("api/index.json");
+    let index_url = probe.scope.source().file(INDEX);
     let manifest_url = probe.scope.source().file("api/mcp.json");
 
     let (index, scope) = (probe.get(&index_url).await?, probe.scope.clone());
     let parsed = probe.fetcher.cpu.run(move || index::parse(&index.text(), &scope)).await?;
-    let mut site = parsed.map_err(|problem| probe.unusable(&index_url, problem))?;
+    let mut site = parsed.map_err(|problem| match problem {
+        IndexError::Syntax(_) => probe.damaged(&index_url, problem),
+        _ => probe.unusable(&index_url, problem),
+    })?;
 
-    // Whether a manifest that cannot be used now is likely to come back as it was.
-    let passing_fault = match probe.get(&manifest_url).await {
+    let fault = match probe.get(&manifest_url).await {
         Ok(file) => {
             let scope = probe.scope.clone();
             let outcome;
             (outcome, site) =
                 probe.fetcher.cpu.run(move || (manifest::add(&file.text(), &scope, &mut site), site)).await?;
-            outcome.err().map(|problem| {
-                site.warnings.push(probe.unusable(&manifest_url, &problem).to_string());
-                problem != ManifestError::Unrelated
-            })
+            outcome.err().map(|problem| probe.unusable(&manifest_url, problem))
         }
-        Err(SourceError::Fetch { error: FetchError::Missing, .. }) => None,
-        Err(error) => {
-            site.warnings.push(error.to_string());
-            Some(true)
-        }
+        Err(error) => Some(error).filter(|error| !error.is_missing()),
     };
-    if passing_fault == Some(true) {
+    if let Some(fault) = fault {
+        site.warnings.push(fault.to_string());
         manifest::carry_over(previous, &mut site);
     }
 
-    probe.poll(&index_url);
+    probe.rely_on(&index_url);
     probe.poll(&manifest_url);
     let reason = match site.manifest {
         Some(_) => "api/index.json lists posts and api/mcp.json is a manifest",

@@ -1,0 +1,78 @@
+//! Chooses a site's kind: the richest on offer, and never a poorer one because of a fault.
+
+use super::{Loaded, Probe, SourceError, feed, folder, llms, pdc};
+use crate::location::is_web;
+use crate::site::{Kind, Site};
+
+const RICHEST_FIRST: [Kind; 4] = [Kind::Pdc, Kind::LlmsTxt, Kind::Feed, Kind::Markdown];
+
+pub async fn load(probe: &mut Probe, previous: Option<&Site>) -> Result<Loaded, SourceError> {
+    if let Some(kind) = probe.scope.source().kind {
+        return load_as(kind, probe, previous).await;
+    }
+    let known = previous.map(|site| site.kind);
+    let is_local = !is_web(probe.scope.base());
+    let mut passed_over = Vec::new();
+    let mut known_is_poorer = known.is_some();
+    for kind in RICHEST_FIRST.into_iter().filter(|kind| is_local || *kind != Kind::Markdown) {
+        known_is_poorer &= known != Some(kind);
+        let error = match load_as(kind, probe, previous).await {
+            // A built site's folder is empty for a moment while it is rebuilt.
+            Ok(loaded)
+                if kind == Kind::Markdown
+                    && loaded.site.posts.is_empty()
+                    && known.is_some_and(|known| known != kind) =>
+            {
+                break;
+            }
+            Ok(loaded) => return Ok(explain(probe, loaded, passed_over)),
+            Err(error) => error,
+        };
+        // Only a 404 or 410 withdraws the kind that a site is known to be.
+        let is_withdrawn = error.is_missing() || matches!(error, SourceError::NothingFound { .. });
+        let goes_on = if known == Some(kind) { is_withdrawn } else { error.is_absence() || known_is_poorer };
+        if !goes_on {
+            return Err(error);
+        }
+        passed_over.push((kind, error));
+    }
+    let findings = passed_over.into_iter().flat_map(|(_, error)| findings(error)).collect();
+    Err(SourceError::NothingFound { wanted: "PDC index, llms.txt or feed", findings })
+}
+
+async fn load_as(kind: Kind, probe: &mut Probe, previous: Option<&Site>) -> Result<Loaded, SourceError> {
+    let previous = previous.filter(|site| site.kind == kind);
+    match kind {
+        Kind::Pdc => pdc::load(probe, previous).await,
+        Kind::LlmsTxt => llms::load(probe, previous).await,
+        Kind::Feed => feed::load(probe, previous).await,
+        Kind::Markdown => folder::load(probe).await,
+    }
+}
+
+/// Says why no richer kind was taken, and keeps an eye on one that seems to be there but failed.
+fn explain(probe: &mut Probe, mut loaded: Loaded, passed_over: Vec<(Kind, SourceError)>) -> Loaded {
+    let mut all = Vec::new();
+    for (kind, error) in passed_over {
+        if !error.is_absence() || matches!(error, SourceError::Damaged { .. }) {
+            loaded.site.warnings.insert(0, format!("{error}; the site is read as {}", loaded.site.kind));
+            // A Markdown folder must poll nothing, so that it is scanned at every refresh.
+            if loaded.site.kind != Kind::Markdown {
+                let file = if kind == Kind::Pdc { pdc::INDEX } else { llms::FILE };
+                probe.poll(&probe.scope.source().file(file));
+            }
+        }
+        all.extend(findings(error));
+    }
+    if !all.is_empty() {
+        loaded.reason += &format!(" ({})", all.join("; "));
+    }
+    loaded
+}
+
+fn findings(error: SourceError) -> Vec<String> {
+    match error {
+        SourceError::NothingFound { findings, .. } => findings,
+        error => vec![error.to_string()],
+    }
+}

@@ -1,0 +1,226 @@
+//! Turns a feed's entries into posts. No I/O.
+
+use std::collections::HashSet;
+use std::sync::Arc;
+
+use feed_rs::model::{Category, Entry, Feed, Text};
+use url::Url;
+
+use super::syntax::{self, FeedError};
+use crate::limits;
+use crate::location::{self, as_base, is_loopback, is_web, path_under};
+use crate::site::{Document, ENCRYPTED_MARKER, Kind, Post, Site};
+use crate::source::links::{Links, name_of};
+use crate::source::slugs::{self, Slugs};
+use crate::source::{Inline, html};
+use crate::text::one_line;
+use crate::upstream::{Fetched, Scope};
+
+/// Many feeds put the whole post where its summary belongs.
+const SUMMARY_CHARS: usize = 300;
+const UNTITLED_CHARS: usize = 80;
+/// How much markup is read to make one line.
+const LINE_BYTES: usize = 4000;
+/// What hexo-blog-encrypt puts in place of a post.
+const CIPHERTEXT_TAG: &str = "<script id=\"hbeData\"";
+
+pub fn parse(file: &Fetched, url: &Url, scope: Scope) -> Result<(Site, Inline), FeedError> {
+    let (feed, dates) = syntax::parse(file)?;
+    let mut site = Site {
+        title: line(feed.title.as_ref()),
+        description: line(feed.description.as_ref()),
+        language: feed.language.clone(),
+        origin: copied_site(&feed, url, &scope),
+        ..Site::new(Kind::Feed)
+    };
+    let scope = scope.with_origin(site.origin.as_ref());
+    let name = name_of(&scope, url);
+    let mut links =
+        Links::new(&scope, url, &file.url, &feed.entries.iter().filter_map(page_link).collect::<Vec<_>>());
+
+    let places: Vec<_> = feed.entries.iter().map(|entry| Place::of(entry, &links, &scope)).collect();
+    let (mut seen, mut paths) = (HashSet::new(), HashSet::new());
+    let mut entries: Vec<_> = (1..).zip(feed.entries.iter().zip(&places)).collect();
+    entries.retain(|(_, (_, place))| seen.insert((&place.path, &place.identity)));
+    let shared: HashSet<_> =
+        seen.into_iter().map(|(path, _)| path).filter(|path| !paths.insert(*path)).collect();
+
+    let (mut slugs, mut inline, mut inline_bytes) = (Slugs::default(), Inline::new(), 0);
+    for (number, (entry, place)) in entries {
+        let mut warn = |problem: String| site.warnings.push(format!("{name}: entry {number}: {problem}"));
+        let has_own_page = !place.path.is_empty() && !shared.contains(&place.path);
+        let page = place.page.as_ref().filter(|_| has_own_page);
+        let from = place.public.clone().or_else(|| scope.public_url(url)).unwrap_or_else(|| url.clone());
+
+        let content = entry
+            .content
+            .as_ref()
+            .and_then(|content| Some((content.body.as_deref()?, content.content_type.as_str())));
+        let encrypted = content.is_some_and(|(body, _)| body.contains(CIPHERTEXT_TAG));
+        let mut convert = |(text, mime_type): (&str, &str)| {
+            let converted = if is_markup(text, mime_type) {
+                html::fragment_to_markdown(text, &from)
+            } else {
+                Ok(text.trim().into())
+            };
+            converted.map_err(|problem| warn(problem.to_string())).ok().filter(|text| !text.is_empty())
+        };
+        let mut body = if encrypted { Some(ENCRYPTED_MARKER.into()) } else { content.and_then(&mut convert) };
+        if body.is_none() && page.is_none() {
+            page_link(entry).into_iter().filter(|_| place.page.is_none()).for_each(|link| links.refuse(link));
+            body = entry
+                .summary
+                .as_ref()
+                .and_then(|summary| convert((&summary.content, summary.content_type.as_str())));
+        }
+
+        let wanted = match &*place.path {
+            path if has_own_page => path.to_owned(),
+            "" => format!("entry-{}", slugs::short_hash(&place.identity)),
+            path => format!("{path}-{}", slugs::short_hash(&place.identity)),
+        };
+        let Some(slug) = slugs.claim(&wanted, &place.identity) else { continue };
+        let document = match (body, page) {
+            (Some(body), _) => {
+                inline_bytes += body.len();
+                inline.push((Document::inline(&slug), format!("{}\n", body.trim_end())));
+                Document::inline(&slug)
+            }
+            (None, Some(page)) => Document::at(page),
+            (None, None) => {
+                warn("it was skipped: it has no text, and no page of its own that may be read".into());
+                continue;
+            }
+        };
+        if inline_bytes > limits::LISTING_BYTES {
+            return Err(FeedError::TooLarge);
+        }
+
+        let mut post = Post::new(slug, line(entry.title.as_ref()), document);
+        describe(&mut post, entry, content.filter(|_| !encrypted));
+        (post.url, post.encrypted) = (place.public.clone(), encrypted);
+        post.date = dates.of(entry).unwrap_or_else(|date| {
+            warn(format!("the date `{}` is unclear; write it as 2026-07-01T09:00:00Z", one_line(date, 60)));
+            None
+        });
+        site.posts.push(Arc::new(post));
+    }
+    site.warnings.splice(..0, links.warnings());
+    Ok((site, inline))
+}
+
+/// Where an entry's page is.
+struct Place {
+    /// Where it is fetched from, if the site may use it.
+    page: Option<Url>,
+    public: Option<Url>,
+    /// What its slug is made from; empty if it has no page.
+    path: String,
+    /// Tells it from other entries at the same page.
+    identity: String,
+}
+
+impl Place {
+    fn of(entry: &Entry, links: &Links<'_>, scope: &Scope) -> Self {
+        let link = page_link(entry);
+        let (page, written) =
+            (link.and_then(|link| links.locate(link)), link.and_then(|link| links.absolute(link)));
+        let mut public = page.as_ref().and_then(|page| scope.public_url(page)).or_else(|| written.clone());
+        public.iter_mut().for_each(|url| url.set_fragment(written.as_ref().and_then(Url::fragment)));
+        // The query is always kept: a slug must not depend on which other entries are showing.
+        let path = page.as_ref().or(public.as_ref()).map(|url| slugs::stem(scope, url) + &slugs::query(url));
+        let identity = if entry.id.trim().is_empty() {
+            let words = entry.title.as_ref().or(entry.summary.as_ref()).map(|text| &text.content);
+            let words = words.or_else(|| entry.content.as_ref()?.body.as_ref());
+            format!("{} {}", link.unwrap_or_default(), words.map_or("", String::as_str))
+        } else {
+            entry.id.trim().to_owned()
+        };
+        Self { page, public, path: path.unwrap_or_default(), identity }
+    }
+}
+
+fn page_link(entry: &Entry) -> Option<&str> {
+    let pages = entry.links.iter().filter(|link| {
+        link.target.is_none()
+            && !link.href.is_empty()
+            && link.rel.as_deref().is_none_or(|rel| rel == "alternate")
+    });
+    let page = pages.min_by_key(|link| link.media_type.as_deref().is_some_and(|kind| !kind.contains("html")));
+    let content = || entry.content.as_ref().filter(|content| content.body.is_none())?.src.as_ref();
+    // An RSS `guid` is the page's address unless it says otherwise.
+    let id = || Some(entry.id.trim()).filter(|id| id.starts_with("http://") || id.starts_with("https://"));
+    page.or_else(content).map(|link| link.href.as_str()).or_else(id)
+}
+
+/// The public base of the site, if the feed shows that what is being read is a copy of it.
+fn copied_site(feed: &Feed, url: &Url, scope: &Scope) -> Option<Url> {
+    let (base, path) = (scope.base(), scope.path_of(url)?);
+    let is_local = |url: &Url| !is_web(url) || url.host().is_some_and(|host| is_loopback(&host));
+    let own_links = feed
+        .links
+        .iter()
+        .filter(|link| link.rel.as_deref().is_none_or(|rel| matches!(rel, "self" | "alternate")));
+    let own_links: Vec<Url> = own_links.filter_map(|link| link.href.parse().ok()).collect();
+    let by_own_address = own_links.iter().filter(|_| !path.is_empty()).filter_map(|link| {
+        location::display(link).strip_suffix(path).filter(|rest| rest.ends_with('/'))?.parse().ok()
+    });
+    // On the web, a feed with only a home page elsewhere is more likely a feed service's than a copy.
+    let by_home_page = own_links.iter().filter(|_| is_local(base)).map(as_base);
+    let pages: Vec<Url> =
+        feed.entries.iter().filter_map(|entry| page_link(entry)?.parse().ok()).take(100).collect();
+    by_own_address.chain(by_home_page).find(|origin| {
+        !is_local(origin)
+            && origin.host() != base.host()
+            && pages.iter().any(|page| path_under(origin, page).is_some())
+    })
+}
+
+fn describe(post: &mut Post, entry: &Entry, content: Option<(&str, &str)>) {
+    let mut summary = line(entry.summary.as_ref());
+    if let Some((text, mime_type)) = content.filter(|_| summary.is_empty()) {
+        summary = plain(text, is_markup(text, mime_type));
+    }
+    post.description = one_line(&summary, SUMMARY_CHARS);
+    if post.title.is_empty() {
+        post.title = one_line(&summary, UNTITLED_CHARS);
+    }
+    for category in &entry.categories {
+        let labels = if is_tag(category) { &mut post.tags } else { &mut post.categories };
+        labels.push(plain(
+            category.label.as_ref().filter(|label| !label.is_empty()).unwrap_or(&category.term),
+            false,
+        ));
+    }
+}
+
+/// Feeds have one kind of label, but generators show in its `scheme` which are tags.
+fn is_tag(category: &Category) -> bool {
+    let mut words = category.scheme.iter().flat_map(|scheme| scheme.split(['/', '_', '#']));
+    words
+        .find(|word| matches!(*word, "tag" | "tags" | "category" | "categories"))
+        .is_some_and(|word| word.starts_with("tag"))
+}
+
+/// Hexo leaves its HTML unlabelled, which Atom takes to mean plain text.
+fn is_markup(text: &str, mime_type: &str) -> bool {
+    mime_type.contains("html")
+        || (mime_type == "text/plain" && text.trim_start().starts_with('<') && text.contains("</"))
+}
+
+fn line(text: Option<&Text>) -> String {
+    text.map(|text| plain(&text.content, is_markup(&text.content, text.content_type.as_str())))
+        .unwrap_or_default()
+}
+
+/// The start of a text without its tags. Entities are decoded in plain text too, where feeds often leave them.
+fn plain(text: &str, is_markup: bool) -> String {
+    let start = &text[..text.floor_char_boundary(LINE_BYTES)];
+    if !start.contains(['<', '&']) {
+        return one_line(start, limits::DESCRIPTION_CHARS);
+    }
+    let markup = if is_markup { start.to_owned() } else { start.replace('<', "&lt;") };
+    let fragment = dom_query::Document::fragment(markup);
+    fragment.select("script, style").remove();
+    one_line(&fragment.formatted_text(), limits::DESCRIPTION_CHARS)
+}
