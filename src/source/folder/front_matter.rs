@@ -119,8 +119,13 @@ impl<'a> Block<'a> {
             None => Self::to_first_blank_line(rest),
         };
         // Otherwise the file starts with a horizontal rule.
-        let has_keys = block.matter.lines().any(|line| key_and_value(line).is_some());
+        let has_keys = block.matter.lines().any(|line| key_and_value(line).is_some())
+            || (block.closed && parse_map(block.matter).is_some_and(|fields| !fields.entries().is_empty()));
         let is_blank = block.closed && block.matter.lines().all(|line| line.trim().is_empty());
+        // The opening line may have been typed twice.
+        if is_blank && let Some(block) = Self::unopened(block.body) {
+            return Some(block);
+        }
         (has_keys || is_blank || !suspected_access(block.matter.lines()).is_public()).then_some(block)
     }
 

@@ -117,7 +117,7 @@ impl File<'_> {
             Slug::new(slug).zip(walk::url_of(self.scope, self.path)).ok_or("its name cannot be a slug")?;
         let file = upstream::read_file(self.scope, &url, SizeLimit::Page).map_err(|e| e.to_string())?;
         let text =
-            text_of(&file).map_err(|_| "it is not text in UTF-8, or in UTF-16 with a byte-order mark")?;
+            text_of(&file).map_err(|_| "it holds NUL or other bytes that are not text; save it as UTF-8")?;
         if text.contains(char::REPLACEMENT_CHARACTER) {
             self.warnings.push("some of its characters could not be read; save it as UTF-8".into());
         }

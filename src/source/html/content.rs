@@ -1,6 +1,8 @@
 //! Tells a page's own content from the site around it.
 
-use dom_query::{Document, NodeRef};
+use std::collections::HashSet;
+
+use dom_query::{Document, NodeId, NodeRef};
 use dom_smoothie::Readability;
 
 use super::{remove, select};
@@ -29,8 +31,10 @@ const FURNITURE: &str = "nav, [role=navigation], [role=search], [role=banner], [
     section#comments, .comments-area, .sharedaddy, .skip-link, .md-content__button, .md-source-file, \
     .md-feedback, .edit-link, .theme-edit-this-page";
 
-/// Scoring paragraphs takes more than linear time, so a page with more nodes is served whole.
-const MAX_SCORED_NODES: usize = 20_000;
+const BOXES: [&str; 6] = ["div", "section", "aside", "header", "form", "center"];
+
+/// Scoring reads each element once for every one around it, several times over. A heavier page is served whole.
+const MAX_SCORED_WEIGHT: usize = 200_000;
 
 pub fn drop_controls(root: &NodeRef<'_>) {
     remove(root, CONTROLS);
@@ -38,9 +42,9 @@ pub fn drop_controls(root: &NodeRef<'_>) {
     remove(root, "button:not(h1 *, h2 *, h3 *, h4 *, h5 *, h6 *, [role=tab])");
 }
 
-/// A document whose body is the page's main content.
-pub fn main_content(page: Document) -> Document {
-    let Some(body) = page.body() else { return page };
+/// Leaves only the page's main content in its body.
+pub fn keep_main(page: &Document) {
+    let Some(body) = page.body() else { return };
     for node in select(&body, FURNITURE) {
         // Themes also give such classes to wrappers, to say that the page has a sidebar.
         if !node.descendants_it().any(|inner| inner.has_name("main") || is_title_in(&inner, &node)) {
@@ -55,7 +59,7 @@ pub fn main_content(page: Document) -> Document {
         [only] if holds_the_text(only) => Some(*only),
         _ => None,
     });
-    let Some(container) = container else { return by_scoring(page) };
+    let Some(container) = container else { return trim_by_scoring(page, body) };
 
     let title = if select(&container, "h1").is_empty() { title_before(&container) } else { None };
     container.remove_from_parent();
@@ -63,7 +67,6 @@ pub fn main_content(page: Document) -> Document {
     body.remove_children();
     title.iter().for_each(|title| body.append_child(title));
     body.append_child(&container);
-    page
 }
 
 fn is_title_in(inner: &NodeRef<'_>, wrapper: &NodeRef<'_>) -> bool {
@@ -76,26 +79,45 @@ fn title_before<'a>(container: &NodeRef<'a>) -> Option<NodeRef<'a>> {
     wrappers.iter().find_map(|wrapper| select(wrapper, "h1").pop())
 }
 
-/// For a page that marks nothing. Readability's guess is taken unless it loses code.
-fn by_scoring(page: Document) -> Document {
-    let Some(body) = page.body() else { return page };
-    if body.descendants_it().count() > MAX_SCORED_NODES {
-        return page;
-    }
-    let title = select(&body, "h1").pop().map(|title| title.html());
-    let article = Readability::with_document(page.clone(), None, None).and_then(|mut page| page.parse());
-    let Some(article) = article.ok().and_then(|article| super::parse::parse(&article.content).ok()) else {
-        return page;
-    };
-    let code_blocks = |document: &Document| document.select("pre").length();
-    if code_blocks(&article) < code_blocks(&page) || article.root().normalized_char_count() == 0 {
-        return page;
-    }
-    if let Some((title, body)) = title.zip(article.body()) {
-        let heading = Document::from(title.clone()).text();
-        if !select(&body, "h1, h2").first().is_some_and(|first| first.text().trim() == heading.trim()) {
-            body.prepend_html(title);
+/// For a page that marks nothing. Readability rewrites what it keeps and drops short lists and code, so it only
+/// points the way: boxes are removed on the way down to the text that it chose.
+fn trim_by_scoring(page: &Document, body: NodeRef<'_>) {
+    let chosen = chosen_by_readability(page, &body);
+    let is_box = |node: &NodeRef<'_>| BOXES.iter().any(|name| node.has_name(name));
+    let mut wrapper = Some(body).filter(|_| !chosen.is_empty());
+    while let Some(node) = wrapper {
+        let (kept, others): (Vec<_>, Vec<_>) =
+            node.element_children().into_iter().partition(|child| chosen.contains(&child.id));
+        let has_own_text = node.children_it(false).any(|child| child.is_nonempty_text());
+        wrapper = kept.first().copied().filter(|only| kept.len() == 1 && is_box(only) && !has_own_text);
+        for other in others.iter().filter(|other| wrapper.is_some() || is_box(other)) {
+            if !other.has_name("pre") && !other.has_name("h1") && select(other, "pre, h1").is_empty() {
+                other.remove_from_parent();
+            }
         }
     }
-    article
+}
+
+/// The elements around the text that it keeps. It replaces elements, so the text of its copy is numbered.
+fn chosen_by_readability(page: &Document, body: &NodeRef<'_>) -> HashSet<NodeId> {
+    const AROUND_NUMBER: char = '\u{fdd1}';
+    let nodes = body.descendants();
+    let weights = nodes.iter().map(|node| node.ancestors_it(None).count());
+    if weights.sum::<usize>() > MAX_SCORED_WEIGHT {
+        return HashSet::new();
+    }
+    let copy = page.clone();
+    for (number, node) in nodes.iter().enumerate().filter(|(_, node)| node.is_nonempty_text()) {
+        NodeRef::new(node.id, &copy.tree)
+            .set_text(format!("{AROUND_NUMBER}{number}{AROUND_NUMBER}{}", node.text()));
+    }
+    let article = Readability::with_document(copy, None, None).and_then(|mut copy| copy.parse());
+    let text = article.map(|article| article.content).unwrap_or_default();
+    let numbers =
+        text.split(AROUND_NUMBER).skip(1).step_by(2).filter_map(|number| number.parse::<usize>().ok());
+    numbers
+        .filter_map(|number| nodes.get(number))
+        .flat_map(|node| node.ancestors_it(None))
+        .map(|node| node.id)
+        .collect()
 }

@@ -23,30 +23,29 @@ const MAX_EXPANDED_BYTES: usize = 2 * limits::PAGE_BYTES;
 
 /// The main content of a whole page. `page_url` is where people find it.
 pub fn to_markdown(html: &str, page_url: &Url) -> Result<String, PageError> {
-    let markdown = convert(html, page_url, content::main_content)?;
+    let markdown = convert(html, page_url, content::keep_main)?;
     if markdown.is_empty() { Err(PageError::NoContent) } else { Ok(markdown) }
 }
 
 /// All of a piece of HTML, such as a feed entry's content.
 pub fn fragment_to_markdown(html: &str, page_url: &Url) -> Result<String, PageError> {
-    convert(html, page_url, |whole| whole)
+    convert(html, page_url, |_| {})
 }
 
-fn convert(html: &str, page_url: &Url, choose: fn(Document) -> Document) -> Result<String, PageError> {
+fn convert(html: &str, page_url: &Url, trim: fn(&Document)) -> Result<String, PageError> {
     let page = parse::parse(html)?;
     let base = tidy::link_base(&page.root(), page_url);
     let code = CodeBlocks::lift(&page);
     tidy::tabs(&page.root());
     tidy::formulas(&page.root());
     content::drop_controls(&page.root());
+    trim(&page);
 
-    let html = {
-        let content = choose(page);
-        let Some(body) = content.body() else { return Ok(String::new()) };
-        tidy::links(&body, base.as_ref())?;
-        tidy::layout_tables(&body);
-        body.html()
-    };
+    let Some(body) = page.body() else { return Ok(String::new()) };
+    tidy::links(&body, base.as_ref())?;
+    tidy::layout_tables(&body);
+    let html = body.html();
+    drop(page);
     // The converter parses this text anew and recurses, and misnested markup can come out deeper the second time.
     parse::parse(&html)?;
     let markdown = converter().convert(&*html).map_err(|_| PageError::NotText)?;

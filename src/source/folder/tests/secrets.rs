@@ -32,6 +32,7 @@ fn a_password_locks_however_it_is_typed() {
         "+++\n[extra]\npassword = 'hunter2'\n+++",
         "{\n\"password\": \"hunter2\"\n}",
         "title: A\npassword: hunter2\n---",
+        "---\n---\npassword: hunter2\n---",
         "Title: A\nPassword: hunter2",
     ] {
         assert_locked(format!("{matter}\n\n# Secret\n").as_bytes());

@@ -55,7 +55,7 @@ fn a_file_that_cannot_be_read_is_a_named_warning() {
         [
             "big.md: larger than the limit of 8 MiB a page",
             "latin.md: some of its characters could not be read; save it as UTF-8",
-            "wide.md: it is not text in UTF-8, or in UTF-16 with a byte-order mark",
+            "wide.md: it holds NUL or other bytes that are not text; save it as UTF-8",
         ]
     );
 }

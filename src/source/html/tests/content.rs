@@ -33,7 +33,8 @@ fn a_page_that_marks_nothing_is_scored() {
     let prose = format!("<p>{PROSE}</p>").repeat(8);
     let markdown = page(&format!(
         "<div class=menu><a href=/>Home</a> <a href=/a>Archive</a></div>\
-        <div><h1>Beans</h1>{prose}<h2>Sowing</h2>{prose}<pre>sow  --deep</pre></div>"
+        <div><div><h1>Beans</h1>{prose}<h2>Sowing</h2>{prose}<pre>sow  --deep</pre></div>\
+        <div><ul><li><a href=/old>Archive of 2025</a></ul></div></div>"
     ));
     assert!(
         markdown.starts_with("# Beans\n\nBeans climb") && markdown.contains("\n## Sowing\n"),
@@ -49,6 +50,14 @@ fn a_short_bare_page_is_kept_whole() {
     assert_eq!(
         page(html),
         "# Beans\n\nSow in May.\n\n## Kinds\n\n- [Runner](https://a.example/docs/page/r)\n"
+    );
+}
+
+#[test]
+fn text_needs_no_paragraphs() {
+    assert_eq!(
+        page(&format!("<div><div>{PROSE}</div><div>{PROSE}</div></div>")),
+        format!("{PROSE}\n\n{PROSE}\n")
     );
 }
 

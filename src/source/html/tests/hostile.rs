@@ -21,7 +21,7 @@ fn the_nesting_limit_is_exact_and_named() {
 
 #[test]
 fn a_whole_page_of_nesting_is_refused() {
-    for tag in ["<div>", "<ul><li>", "<table><td>", "<svg>", "<template>", "<b><p>"] {
+    for tag in ["<div>", "<ul><li>", "<table><td>", "<svg>", "<template>", "<b><div>"] {
         assert_eq!(refusal(&tag.repeat(limits::PAGE_BYTES / tag.len())), PageError::TooDeep, "{tag}");
     }
 }

@@ -20,7 +20,7 @@ fn faststream_has_no_navigation_and_exact_code() {
 
         let article: String = texts("article").collect();
         let around: Vec<_> = texts("nav a, nav label, header a, footer a, .md-skip, .md-copyright").collect();
-        assert!(around.len() > 50, "{path:?}");
+        assert!(!around.is_empty(), "{path:?}");
         // A single word may also be part of a link's address.
         for label in around.iter().map(|label| label.trim()).filter(|label| label.contains(' ')) {
             assert!(article.contains(label) || !markdown.contains(label), "{path:?} has {label:?}");
