@@ -49,7 +49,7 @@ fn convert(html: &str, page_url: &Url, trim: fn(&Document)) -> Result<String, Pa
     // The converter parses this text anew and recurses, and misnested markup can come out deeper the second time.
     parse::parse(&html)?;
     let markdown = converter().convert(&*html).map_err(|_| PageError::NotText)?;
-    code.restore(markdown.trim())
+    code.restore(&markdown.trim().replace(tidy::AMPERSAND, "&"))
 }
 
 fn converter() -> HtmlToMarkdown {

@@ -9,6 +9,9 @@ use crate::location::is_web;
 use crate::source::page::PageError;
 use crate::text::one_line;
 
+/// Stands for `&` in an address, which the converter would write as `\&`: right, but broken once copied out.
+pub const AMPERSAND: &str = "\u{fdd2}";
+
 /// What the page's relative links start from. `None` off the web: a folder's path is not for callers to see.
 pub fn link_base(root: &NodeRef<'_>, page_url: &Url) -> Option<Url> {
     let mut page = Some(page_url.clone()).filter(is_web)?;
@@ -32,6 +35,9 @@ pub fn links(root: &NodeRef<'_>, base: Option<&Url>) -> Result<(), PageError> {
             Ok(url) => (is_web(&url) || matches!(url.scheme(), "mailto" | "tel" | "ftp")).then(|| url.into()),
             Err(_) => base.is_none().then(|| link.trim().to_owned()),
         };
+        // With a `;` after it, it may read as an entity and does need the escape.
+        let link =
+            link.map(|link: String| if link.contains(';') { link } else { link.replace('&', AMPERSAND) });
         bytes += base.map_or(0, |base| base.as_str().len());
         if bytes > MAX_EXPANDED_BYTES { Err(PageError::TooComplex) } else { Ok(link) }
     };

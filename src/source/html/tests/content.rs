@@ -73,6 +73,7 @@ fn links_and_images_become_absolute() {
         fragment("<a href=../b>B</a> <a href=#c>C</a> <img alt=D src='data:,' data-src=/d.png>"),
         "[B](https://a.example/docs/b) [C](https://a.example/docs/page/#c) ![D](https://a.example/d.png)\n"
     );
+    assert_eq!(fragment("<a href='/?a=1&amp;b=2'>B</a>"), "[B](https://a.example/?a=1&b=2)\n");
     assert_eq!(fragment("<base href=/v2/><a href=b>B</a>"), "[B](https://a.example/v2/b)\n");
     assert_eq!(
         fragment("<a href=b><h3>Card</h3><p>Text</p></a>"),
