@@ -5,6 +5,7 @@ from types import SimpleNamespace
 
 import pytest
 import trustme
+
 from harness import NO_QUOTA, Config, Gateway, data, site_entry, static_site
 
 

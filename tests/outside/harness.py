@@ -15,6 +15,7 @@ from pathlib import Path
 from urllib.parse import unquote, urlsplit
 
 import pytest
+
 from wire import Http, get
 
 HERE = Path(__file__).resolve().parent

@@ -3,6 +3,7 @@
 import json
 
 import pytest
+
 from harness import HERE, program, run
 from wire import STATELESS
 

@@ -7,6 +7,7 @@ import subprocess
 from pathlib import Path
 
 import pytest
+
 from harness import ROOT, Config, program, run, site_entry
 from wire import OLDER, Client
 

@@ -6,6 +6,7 @@ from contextlib import contextmanager
 from urllib.parse import unquote
 
 import pytest
+
 from harness import NO_QUOTA, Config, Gateway, binary, data, run, site_entry, static_site
 
 FASTSTREAM = "https://faststream.ag2.ai/latest"

@@ -6,6 +6,7 @@ from collections import Counter
 from urllib.parse import quote, unquote
 
 import pytest
+
 from harness import binary, data, program, run
 
 ENCRYPTED = "hexo-blog-encryption"

@@ -5,6 +5,7 @@ import re
 import textwrap
 
 import pytest
+
 from harness import ROOT, SAMPLES, Config, Gateway, binary, free_port, replaced, run
 from wire import get
 

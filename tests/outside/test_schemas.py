@@ -5,8 +5,9 @@ from contextlib import contextmanager
 from subprocess import PIPE
 
 import pytest
-from harness import GARDEN, Config, Gateway, data, environment, process
 from jsonschema.validators import validator_for
+
+from harness import GARDEN, Config, Gateway, data, environment, process
 from wire import OLDER, STATELESS, Stdio
 
 POST = "pdc://blog/api/posts/pdc-protocol.md"

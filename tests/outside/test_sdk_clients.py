@@ -2,6 +2,9 @@
 
 Each script under clients/ takes a plan as JSON, carries it out and prints a line of what it got. It then lists
 again only when told of a change, and prints a second line, of the new names, once all three lists have grown.
+
+One case cannot hear: over HTTP in the older protocol, the Python client opens its notification stream only if it
+was given a session id, and the gateway issues none. There the plan says `polls`, and it lists again untold.
 """
 
 import json
@@ -10,8 +13,9 @@ from subprocess import PIPE
 from urllib.parse import quote
 
 import pytest
+
 from harness import GARDEN, HERE, PATIENCE, Config, Gateway, data, environment, path_from, process, program
-from wire import OLDER, STATELESS
+from wire import CLIENT_INFO, OLDER, STATELESS
 
 TOKEN = "a-token-for-these-tests-only"
 POST = "api/posts/游戏设计框架-ccgs.md"
@@ -64,7 +68,8 @@ def check_answers(report):
 
 
 def check_session(language, sdk, mode, config, **target):
-    command = [*script(language, sdk), json.dumps(PLAN | target | {"mode": mode})]
+    polls = (language, mode) == ("python", "legacy") and "url" in target
+    command = [*script(language, sdk), json.dumps(PLAN | target | {"mode": mode, "polls": polls})]
     trust = {"NODE_EXTRA_CA_CERTS": target["ca"]} if "ca" in target else {}
     with process(command, env=environment(config.folder, **trust), stdout=PIPE) as client:
         report = next_report(client)
@@ -77,6 +82,13 @@ def check_session(language, sdk, mode, config, **target):
         assert "garden__Compost basics" in added["resources"]
         assert added["prompts"] == ["garden__prompt-planting-plan"]
         assert client.wait(PATIENCE) == 0
+
+
+def test_no_session_id_is_issued(hub):
+    client = hub.client()
+    message = client.message("initialize", protocolVersion=OLDER[-1], capabilities={}, clientInfo=CLIENT_INFO)
+    with client.post(message) as response:
+        assert (response.status, response.headers["Mcp-Session-Id"]) == (200, None)
 
 
 @every_client
