@@ -23,7 +23,7 @@ use serde::{Deserialize, Serialize};
 use crate::blocking::Crashed;
 use crate::config::Source;
 use crate::limits;
-use crate::site::{Document, Kind, Site};
+use crate::site::{Document, Site};
 use crate::upstream::{FetchError, Fetcher};
 use probe::{Consulted, Probe};
 

@@ -32,7 +32,9 @@ pub struct Entry {
 
 pub fn parse(text: &str) -> List {
     let mut reader = Reader::default();
-    for (event, _) in markdown::events(text) {
+    // Markdown takes no other space after a `#` or a bullet, and editors and input methods type these.
+    let text = text.replace(['\u{a0}', '\u{3000}'], " ");
+    for (event, _) in markdown::events(&text) {
         reader.read(event);
         // Enough to be refused as too many.
         if reader.list.entries.len() > 2 * limits::POSTS_PER_SITE {
@@ -251,6 +253,11 @@ mod tests {
     #[test]
     fn entries_need_no_bullets() {
         assert_eq!(entries("Pages:\n[A](a.md): one\nmore\n[B](b.md)"), ["A <a.md> one more", "B <b.md>"]);
+    }
+
+    #[test]
+    fn any_space_may_follow_a_marker() {
+        assert_eq!(parse("#\u{a0}T\n##\u{3000}H\n-\u{a0}[A](a.md)"), parse("# T\n## H\n- [A](a.md)"));
     }
 
     #[test]
