@@ -1,7 +1,7 @@
-//! Keeps CPU-heavy work off the threads that do I/O.
+//! What blocks a thread: CPU-heavy work, kept off the threads that do I/O, and short locks.
 
 use std::num::NonZero;
-use std::sync::Arc;
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
 use tokio::sync::Semaphore;
 
@@ -32,4 +32,9 @@ impl CpuPool {
         });
         job.await.map_err(|_| Crashed)
     }
+}
+
+/// Every critical section in this crate leaves its value whole, so a panic elsewhere need not spread.
+pub fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
+    mutex.lock().unwrap_or_else(PoisonError::into_inner)
 }

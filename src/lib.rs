@@ -2,16 +2,19 @@
 
 mod access;
 mod blocking;
+mod catalog;
 mod config;
 mod limits;
 mod location;
 mod markdown;
+mod prompt;
 mod search;
 mod site;
 mod source;
 mod template;
 mod text;
 mod upstream;
+mod watch;
 
 /// Property tests run the same cases every time.
 #[cfg(test)]

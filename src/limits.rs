@@ -21,5 +21,13 @@ pub const CONNECT_TIMEOUT: Duration = Duration::from_secs(5);
 pub const FETCH_TIMEOUT: Duration = Duration::from_secs(30);
 pub const FETCHES_PER_HOST: usize = 6;
 
+/// Pages that callers asked for and that are not held yet.
+pub const WAITING_PAGES_PER_SITE: usize = 256;
 pub const TITLE_CHARS: usize = 300;
 pub const DESCRIPTION_CHARS: usize = 1_000;
+
+pub const CACHE_BYTES: u64 = 4096 * MIB as u64;
+/// What stands in for the cache when there is no disk to use.
+pub const MEMORY_CACHE_BYTES: u64 = 1024 * MIB as u64;
+/// Past this, a site's bodies are fetched when asked for, and are not searchable.
+pub const PREFETCH_BYTES_PER_SITE: usize = 256 * MIB;

@@ -57,12 +57,16 @@ pub fn path_under<'a>(base: &Url, url: &'a Url) -> Option<&'a str> {
     Some(rest)
 }
 
-/// Whether a server might take `url` to be under `base`: this errs toward yes, for keeping things out.
-pub fn may_be_under(base: &Url, url: &Url) -> bool {
-    let host = |url: &Url| match url.host() {
+/// The host, spelled one way for all its aliases that can be told without a lookup.
+pub fn host_key(url: &Url) -> String {
+    match url.host() {
         Some(host) if is_loopback(&host) => "localhost".to_owned(),
         _ => url.host_str().unwrap_or_default().trim_end_matches('.').to_owned(),
-    };
+    }
+}
+
+/// Whether a server might take `url` to be under `base`: this errs toward yes, for keeping things out.
+pub fn may_be_under(base: &Url, url: &Url) -> bool {
     let segments = |url: &Url| -> Vec<String> {
         let path = decode(&decode(url.path())).to_lowercase();
         let bare = path.split(['/', '\\']).filter_map(|segment| segment.split(';').next());
@@ -70,7 +74,7 @@ pub fn may_be_under(base: &Url, url: &Url) -> bool {
     };
     is_web(base) == is_web(url)
         && base.port() == url.port()
-        && host(base) == host(url)
+        && host_key(base) == host_key(url)
         && segments(url).starts_with(&segments(base))
 }
 

@@ -1,6 +1,7 @@
 //! Small helpers for other people's text.
 
 use std::hash::{Hash, Hasher};
+use std::time::Duration;
 
 use xxhash_rust::xxh3::Xxh3Default;
 
@@ -40,6 +41,15 @@ pub fn nearest<'a>(
         candidates.into_iter().map(|candidate| (likeness(candidate), candidate)).collect();
     scored.sort_by(|a, b| b.0.total_cmp(&a.0));
     scored.into_iter().take(count).map(|(_, candidate)| candidate).collect()
+}
+
+/// A length of time in its largest whole unit, such as `3 hours`.
+pub fn rough_duration(duration: Duration) -> String {
+    let units = [(86_400, "day"), (3_600, "hour"), (60, "minute")];
+    let (size, unit) =
+        units.into_iter().find(|(size, _)| duration.as_secs() >= *size).unwrap_or((1, "second"));
+    let count = duration.as_secs() / size;
+    format!("{count} {unit}{}", if count == 1 { "" } else { "s" })
 }
 
 /// Tells whether a value changed. It is no defence against a chosen collision, and a value may

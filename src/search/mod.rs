@@ -158,9 +158,11 @@ impl SearchIndex {
         }
     }
 
-    /// Removes every other site.
-    pub async fn retain_sites(&self, sites: HashSet<SiteKey>) {
-        self.send(Command::Retain(sites)).await;
+    /// Removes every other site. `sites` is asked once the queue has room, so that its answer is not outdated.
+    pub async fn retain_sites(&self, sites: impl FnOnce() -> Option<HashSet<SiteKey>>) {
+        if let (Ok(place), Some(sites)) = (self.commands.reserve().await, sites()) {
+            place.send(Command::Retain(sites));
+        }
     }
 
     /// Resolves once all that was sent before is searchable, or lost in a reset.

@@ -36,6 +36,15 @@ pub enum Content {
     Blob(Vec<u8>),
 }
 
+impl Content {
+    pub fn as_bytes(&self) -> &[u8] {
+        match self {
+            Self::Text(text) => text.as_bytes(),
+            Self::Blob(bytes) => bytes,
+        }
+    }
+}
+
 pub fn is_textual(mime_type: &str) -> bool {
     let essence = mime_type.split(';').next().unwrap_or_default().trim();
     essence.starts_with("text/")

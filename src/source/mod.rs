@@ -40,6 +40,18 @@ pub struct Listing {
     parser_revision: u32,
 }
 
+impl Listing {
+    /// Whether no listing file changed, also in the parts that are not read, such as an `updated` field.
+    pub fn is_same_as(&self, other: &Self) -> bool {
+        Arc::ptr_eq(&self.site, &other.site)
+            && self
+                .consulted
+                .iter()
+                .map(Consulted::content)
+                .eq(other.consulted.iter().map(Consulted::content))
+    }
+}
+
 /// Bodies that arrived with the listing.
 pub type Inline = Vec<(Document, String)>;
 

@@ -141,6 +141,11 @@ impl Probe {
 }
 
 impl Consulted {
+    /// The file and its content, whatever validators it came with.
+    pub fn content(&self) -> (&Url, Option<u64>) {
+        (&self.url, self.digest)
+    }
+
     fn new(url: &Url, answer: &Result<Fetched, FetchError>) -> Self {
         Self {
             url: url.clone(),

@@ -4,8 +4,11 @@ mod address;
 mod fetch;
 mod folder;
 mod scope;
+pub mod store;
+mod turns;
 mod web;
 
 pub use fetch::{FetchError, Fetched, Fetcher, SizeLimit, Validators};
 pub use folder::{read_file, real_path, sample};
 pub use scope::Scope;
+pub use turns::Turns;

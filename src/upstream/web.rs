@@ -1,8 +1,7 @@
 //! HTTP fetching. Redirects are followed here, not by the client, so that every hop meets the rules.
 
-use std::collections::HashMap;
 use std::error::Error;
-use std::sync::{Arc, Mutex, PoisonError, Weak};
+use std::sync::Arc;
 use std::time::Duration;
 
 use arc_swap::ArcSwap;
@@ -15,7 +14,7 @@ use tokio::time::{Instant, timeout};
 use url::{Host, Url};
 
 use super::address::{NotPublic, PublicResolver, is_public};
-use super::{FetchError, Fetched, Scope, SizeLimit, Validators};
+use super::{FetchError, Fetched, Scope, SizeLimit, Turns, Validators};
 use crate::limits;
 use crate::location::is_web;
 
@@ -27,7 +26,7 @@ const LONGEST_VALIDATOR: usize = 512;
 
 pub struct Web {
     clients: ArcSwap<Clients>,
-    hosts: Mutex<HashMap<String, Weak<Semaphore>>>,
+    hosts: Turns<String>,
     all_hosts: Semaphore,
 }
 
@@ -35,7 +34,7 @@ impl Default for Web {
     fn default() -> Self {
         Self {
             clients: ArcSwap::default(),
-            hosts: Mutex::default(),
+            hosts: Turns::new(limits::FETCHES_PER_HOST),
             all_hosts: Semaphore::new(FETCHES_AT_ONCE),
         }
     }
@@ -73,8 +72,8 @@ impl Web {
         let mut time_left = limits::FETCH_TIMEOUT;
         while visited.len() <= limits::REDIRECTS {
             // Waiting for a turn is our doing, so it does not count against the site's time.
-            let host = self.host_limit(&hop.url);
-            let _turn = (host.acquire().await, self.all_hosts.acquire().await);
+            let host = hop.url[url::Position::BeforeHost..url::Position::AfterPort].to_owned();
+            let _turn = (self.hosts.take(host).await, self.all_hosts.acquire().await);
             let started = Instant::now();
             let answer = timeout(time_left, self.send(scope, &hop, limit, held)).await;
             time_left = time_left.saturating_sub(started.elapsed());
@@ -87,19 +86,6 @@ impl Web {
             }
         }
         Err(FetchError::TooManyRedirects)
-    }
-
-    fn host_limit(&self, url: &Url) -> Arc<Semaphore> {
-        let key = &url[url::Position::BeforeHost..url::Position::AfterPort];
-        let mut hosts = self.hosts.lock().unwrap_or_else(PoisonError::into_inner);
-        hosts.get(key).and_then(Weak::upgrade).unwrap_or_else(|| {
-            if hosts.len() == hosts.capacity() {
-                hosts.retain(|_, limit| limit.strong_count() > 0);
-            }
-            let limit = Arc::new(Semaphore::new(limits::FETCHES_PER_HOST));
-            hosts.insert(key.to_owned(), Arc::downgrade(&limit));
-            limit
-        })
     }
 
     async fn send(

@@ -36,7 +36,7 @@ async fn posts_are_replaced_and_removed() {
 
     index.update(SiteKey(2), None, vec![entry("gone", "otter")], Vec::new()).await;
     index.update(SiteKey(3), None, vec![entry("kept", "otter")], Vec::new()).await;
-    index.retain_sites(HashSet::from([SiteKey(3)])).await;
+    index.retain_sites(|| Some(HashSet::from([SiteKey(3)]))).await;
     index.flush().await;
     assert_eq!(slugs(&index, &query("otter")), ["kept"]);
 }

@@ -1,0 +1,155 @@
+//! Which sites to serve: the configured ones, then directories' members, each fenced off from private ones.
+
+use std::collections::{HashMap, HashSet};
+use std::sync::Arc;
+
+use url::Url;
+
+use crate::config::{Config, DirectoryConfig, SiteConfig, Source, first_label};
+use crate::limits;
+use crate::location::{display, host_key, is_web, join, may_be_under, path_under};
+use crate::site::Namespace;
+use crate::source::directory::{Directory, Member};
+use crate::text::{hex, sha256};
+
+const LABEL_CHARS: usize = 17;
+
+/// `running` tells which base a namespace stands for now.
+pub fn sites<'a>(
+    config: &Config,
+    directories: &[(&DirectoryConfig, Arc<Directory>)],
+    running: impl Fn(&Namespace) -> Option<&'a Url>,
+) -> Vec<SiteConfig> {
+    let mut sites = config.sites.clone();
+    sites.extend(members(config, directories, running));
+    let private = by_host(sites.iter().filter(|site| site.allow.groups().is_some()));
+    let fenced = sites.iter().filter(|site| site.enabled).map(|site| match fences(site, &private) {
+        none if none.is_empty() => site.clone(),
+        fences => {
+            SiteConfig { source: Arc::new(Source { fences, ..(*site.source).clone() }), ..site.clone() }
+        }
+    });
+    fenced.collect()
+}
+
+fn members<'a>(
+    config: &Config,
+    directories: &[(&DirectoryConfig, Arc<Directory>)],
+    running: impl Fn(&Namespace) -> Option<&'a Url>,
+) -> Vec<SiteConfig> {
+    let configured = by_host(config.sites.iter());
+    let mut members: Vec<SiteConfig> = Vec::new();
+    let mut places: HashMap<String, usize> = HashMap::new();
+    for (directory, listed) in directories {
+        for member in listed.members.iter().filter(|member| !is_excluded(directory, &member.url)) {
+            let (identity, site) = member_site(config, directory, member);
+            let yields_to = |&(base, other): &(&Url, &SiteConfig)| {
+                let is_same = path_under(base, &site.source.base) == Some("");
+                is_same || (!other.allow.covers(&site.allow) && may_be_under(base, &site.source.base))
+            };
+            if configured.get(&host_key(&site.source.base)).is_some_and(|near| near.iter().any(yields_to)) {
+                continue;
+            }
+            match places.get(&identity) {
+                Some(&place) => members[place].allow = members[place].allow.or(&site.allow),
+                None => {
+                    places.insert(identity, members.len());
+                    members.push(site);
+                }
+            }
+        }
+    }
+
+    // Six digits can be made to collide, and a namespace must never pass to another site.
+    let taken: HashSet<_> = config.sites.iter().map(|site| &site.namespace).collect();
+    let mut claims: HashMap<Namespace, usize> = HashMap::new();
+    members.iter().for_each(|site| *claims.entry(site.namespace.clone()).or_default() += 1);
+    let mut granted = HashSet::new();
+    members.retain(|site| {
+        let has_right = claims[&site.namespace] == 1 || running(&site.namespace) == Some(&site.source.base);
+        let is_granted =
+            has_right && !taken.contains(&site.namespace) && granted.insert(site.namespace.clone());
+        if !is_granted {
+            let url = display(&site.source.base);
+            tracing::warn!(
+                "{url} is left out: another site claims `{}` too; give it a [[sites]] entry",
+                site.namespace
+            );
+        }
+        is_granted
+    });
+    let room = limits::SITES.saturating_sub(config.sites.len());
+    if members.len() > room {
+        tracing::warn!(
+            "{} directory members are left out: the limit is {} sites",
+            members.len() - room,
+            limits::SITES
+        );
+        members.truncate(room);
+    }
+    members
+}
+
+fn is_excluded(directory: &DirectoryConfig, url: &Url) -> bool {
+    let bare = url.as_str().trim_end_matches('/');
+    directory.exclude.matches(bare) || directory.exclude.matches(&format!("{bare}/"))
+}
+
+/// With the normalised URL that names it.
+fn member_site(config: &Config, directory: &DirectoryConfig, member: &Member) -> (String, SiteConfig) {
+    let typed = Source::from_url(&member.url);
+    let identity = typed.feed.as_ref().unwrap_or(&typed.base).to_string();
+    let label = Namespace::cleaned(&first_label(&typed.base), LABEL_CHARS);
+    let namespace =
+        Namespace::new(&format!("{label}-{}", hex(&sha256(identity.as_bytes())[..3]))).unwrap_or(label);
+    let source = Source {
+        feed: member.feed.clone().or(typed.feed.clone()),
+        public_only: !directory.allow_private,
+        ..typed
+    };
+    let site = SiteConfig {
+        title: Some(member.title.clone()).filter(|title| !title.is_empty()),
+        allow: directory.allow.clone(),
+        from_directory: true,
+        ..SiteConfig::new(namespace, source, config.refresh)
+    };
+    (identity, site)
+}
+
+type ByHost<'a> = HashMap<String, Vec<(&'a Url, &'a SiteConfig)>>;
+
+/// Each site under its base and its configured origin.
+fn by_host<'a>(sites: impl Iterator<Item = &'a SiteConfig>) -> ByHost<'a> {
+    let mut hosts = ByHost::new();
+    for site in sites {
+        for base in std::iter::once(&site.source.base).chain(&site.source.origin) {
+            hosts.entry(host_key(base)).or_default().push((base, site));
+        }
+    }
+    hosts
+}
+
+/// The bases within this site's reach that some of its callers may not see.
+fn fences(site: &SiteConfig, private: &ByHost<'_>) -> Vec<Url> {
+    let Source { base, origin, also_fetch, feed, .. } = &*site.source;
+    let hosts: HashSet<_> =
+        std::iter::once(base).chain(origin).chain(also_fetch).chain(feed).map(host_key).collect();
+    let near = hosts.iter().filter_map(|host| private.get(host)).flatten();
+    let mut fences = Vec::new();
+    for &(fence, _) in near.filter(|(_, other)| !other.allow.covers(&site.allow)) {
+        // A feed may link any page of its host, but a folder reaches only what it contains.
+        if is_web(fence) || contains(base, fence) {
+            fences.push(fence.clone());
+        }
+        fences.extend(origin.as_ref().and_then(|origin| join(base, path_under(origin, fence)?, None)));
+    }
+    fences.sort();
+    fences.dedup();
+    fences
+}
+
+fn contains(folder: &Url, inner: &Url) -> bool {
+    let real = |url: &Url| url.to_file_path().ok()?.canonicalize().ok();
+    may_be_under(folder, inner)
+        || real(folder).zip(real(inner)).is_some_and(|(folder, inner)| inner.starts_with(folder))
+}

@@ -1,0 +1,170 @@
+//! Questions across the sites that a caller sees: ranked search, and the newest posts.
+
+use std::cmp::Reverse;
+use std::collections::{BinaryHeap, HashSet};
+use std::ops::Range;
+use std::sync::Arc;
+
+use super::view::SEARCH_WAIT;
+use super::{Member, View, post_uri};
+use crate::limits;
+use crate::search::{Filter, Query};
+use crate::site::Post;
+
+const MAX_SITE_NOTES: usize = 10;
+
+#[derive(Clone, Copy)]
+pub struct PostRef<'a> {
+    pub member: &'a Arc<Member>,
+    pub post: &'a Arc<Post>,
+}
+
+impl PostRef<'_> {
+    pub fn id(&self) -> String {
+        format!("{}/{}", self.member.namespace(), self.post.slug)
+    }
+
+    /// The page a person would open, else the `pdc://` URI.
+    pub fn url(&self) -> String {
+        let Some(mut url) = self.post.url.clone() else {
+            return post_uri(self.member.namespace(), &self.post.slug);
+        };
+        // A relative link inherits the credentials of a configured URL.
+        let _ = (url.set_username(""), url.set_password(None));
+        url.into()
+    }
+}
+
+/// Which posts, and which page of them.
+#[derive(Debug, Clone, Default)]
+pub struct Selection {
+    /// Namespaces split by commas; empty for all.
+    pub sites: String,
+    pub filter: Filter,
+    pub limit: usize,
+    pub offset: usize,
+}
+
+pub struct SearchHit<'a> {
+    pub found: PostRef<'a>,
+    pub section: Option<String>,
+    pub snippet: String,
+    /// Byte ranges in `snippet`.
+    pub highlights: Vec<Range<usize>>,
+}
+
+pub struct Page<T> {
+    pub items: Vec<T>,
+    /// Whether a later page has more.
+    pub more: bool,
+    pub notes: Vec<String>,
+}
+
+/// Errors are sentences for the caller.
+impl View<'_> {
+    pub async fn wait_for_search(&mut self, selection: &Selection) {
+        let is_searchable = |view: &Self| match view.selected(selection) {
+            Ok(members) => {
+                (!selection.sites.is_empty() || !view.awaits_directory())
+                    && members.iter().all(|member| member.progress.indexed || member.progress.settled)
+            }
+            Err(_) => !view.awaits_directory(),
+        };
+        self.wait_from_start(SEARCH_WAIT, is_searchable).await;
+    }
+
+    pub async fn search(&self, text: &str, selection: &Selection) -> Result<Page<SearchHit<'_>>, String> {
+        if text.chars().count() > limits::QUERY_CHARS {
+            return Err(format!("The query is longer than the limit of {} characters.", limits::QUERY_CHARS));
+        }
+        let members = self.selected(selection)?;
+        let is_everything = members.len() == self.snapshot.members.len() && self.snapshot.unready == 0;
+        let sites: Option<Vec<_>> = (!is_everything)
+            .then(|| members.iter().filter(|member| member.is_served()).map(|member| member.key()).collect());
+        let (index, text, Selection { filter, limit, offset, .. }) =
+            (self.catalog.index.clone(), text.to_owned(), selection.clone());
+        let search = move || {
+            index.search(&Query { text: &text, sites: sites.as_deref(), filter: &filter, limit, offset })
+        };
+        let found = self.catalog.query_pool.run(search).await.map_err(|error| error.to_string())?.map_err(
+            |error| {
+                tracing::error!("{error}");
+                "The search index could not be read.".to_owned()
+            },
+        )?;
+
+        // The index trails the snapshot by a moment, and must not show what that has withdrawn.
+        let still_served = |hit: crate::search::Hit| {
+            let member = &self.snapshot.members[*self.snapshot.roster.by_key.get(&hit.site)?];
+            let member = self.member(member.namespace().as_str())?;
+            let post = member.surface()?.post(hit.slug.as_str()).filter(|post| !post.encrypted)?;
+            Some(SearchHit {
+                found: PostRef { member, post },
+                section: hit.section,
+                snippet: hit.snippet,
+                highlights: hit.highlights,
+            })
+        };
+        let items: Vec<_> = found.hits.into_iter().filter_map(still_served).collect();
+        let mut notes = self.notes(&members);
+        if found.typos_allowed && !items.is_empty() {
+            notes.insert(0, "Nothing matched as written, so these results allow one typo a word.".into());
+        }
+        Ok(Page { items, more: found.more, notes })
+    }
+
+    /// Newest first. Undated posts come last, and ties keep the order of sites.
+    pub fn recent(&self, selection: &Selection) -> Result<Page<PostRef<'_>>, String> {
+        let members = self.selected(selection)?;
+        let mut lists: Vec<_> = members
+            .iter()
+            .map(|member| {
+                member
+                    .surface()
+                    .map_or(&[][..], |surface| surface.posts())
+                    .iter()
+                    .filter(|post| selection.filter.admits(post))
+            })
+            .collect();
+        let mut heads: Vec<Option<&Arc<Post>>> = vec![None; lists.len()];
+        let mut advance = |site: usize, heads: &mut Vec<_>| {
+            let post = lists[site].next()?;
+            heads[site] = Some(post);
+            Some((post.date.map(|date| date.timestamp()), Reverse(site)))
+        };
+        let mut newest: BinaryHeap<_> =
+            (0..members.len()).filter_map(|site| advance(site, &mut heads)).collect();
+        let merged = std::iter::from_fn(|| {
+            let (_, Reverse(site)) = newest.pop()?;
+            let post = heads[site]?;
+            newest.extend(advance(site, &mut heads));
+            Some(PostRef { member: members[site], post })
+        });
+        let mut rest = merged.skip(selection.offset);
+        let items = rest.by_ref().take(selection.limit).collect();
+        Ok(Page { items, more: rest.next().is_some(), notes: self.notes(&members) })
+    }
+
+    fn selected(&self, selection: &Selection) -> Result<Vec<&Arc<Member>>, String> {
+        let mut seen = HashSet::new();
+        let named = selection.sites.split(',').map(|name| name.trim().to_lowercase());
+        let named = named.filter(|name| !name.is_empty() && seen.insert(name.clone()));
+        let members: Vec<_> = named
+            .map(|name| self.member(&name).ok_or_else(|| self.no_such_site(&name)))
+            .collect::<Result<_, _>>()?;
+        Ok(if members.is_empty() { self.members().collect() } else { members })
+    }
+
+    fn notes(&self, members: &[&Arc<Member>]) -> Vec<String> {
+        if self.snapshot.unready == 0 {
+            return Vec::new();
+        }
+        let mut unready = members.iter().filter(|member| member.state() != super::State::Ready);
+        let mut notes: Vec<_> =
+            unready.by_ref().take(MAX_SITE_NOTES).filter_map(|member| member.note()).collect();
+        if let more @ 1.. = unready.count() {
+            notes.push(format!("{more} more sites are loading, stale or down; `list_sites` shows them."));
+        }
+        notes
+    }
+}

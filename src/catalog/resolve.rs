@@ -1,0 +1,149 @@
+//! From a URI, a URL or a post id to the site and the thing in it.
+
+use std::cmp::Reverse;
+use std::sync::Arc;
+
+use url::Url;
+
+use super::view::SEARCH_WAIT;
+use super::{Member, PostRef, Target, View};
+use crate::location::{decode, is_web, path_under};
+use crate::site::Kind;
+use crate::text::{nearest, one_line};
+
+/// The namespace and the rest of a `pdc://` URI.
+pub fn split_uri(uri: &str) -> Option<(&str, &str)> {
+    uri.strip_prefix("pdc://")?.split_once('/')
+}
+
+fn web_url(text: &str) -> Option<Url> {
+    Url::parse(text).ok().filter(is_web)
+}
+
+impl View<'_> {
+    /// Waits for the site that a URI, a URL or a post id needs.
+    pub async fn wait_for_owner(&mut self, name: &str) {
+        if let Some((namespace, _)) = split_uri(name) {
+            return self.wait_for_site(namespace).await;
+        }
+        let Some(url) = web_url(name) else {
+            return self.wait_for_site(name.split('/').next().unwrap_or_default()).await;
+        };
+        // A site that has not answered yet may still declare this origin.
+        let is_decided = |view: &Self| {
+            !view.owners(&url).is_empty()
+                || !(view.awaits_directory() || view.members().any(|member| member.awaits_listing()))
+        };
+        self.wait_from_start(SEARCH_WAIT, is_decided).await;
+        if let Some(namespace) = self.owners(&url).first().map(|(member, _)| member.namespace().clone()) {
+            self.wait_for_site(namespace.as_str()).await;
+        }
+    }
+
+    /// The site that a URI or URL lies under, whether or not it has the file.
+    pub fn owner(&self, uri: &str) -> Option<&Arc<Member>> {
+        match split_uri(uri) {
+            Some((namespace, _)) => self.member(namespace),
+            None => self.owners(&web_url(uri)?).first().map(|&(member, _)| member),
+        }
+    }
+
+    pub fn resolve(&self, uri: &str) -> Option<(&Arc<Member>, Target<'_>)> {
+        if let Some((namespace, path)) = split_uri(uri) {
+            let member = self.member(namespace)?;
+            return Some((member, member.surface()?.target(path)?));
+        }
+        let url = web_url(uri)?;
+        let in_owner = self.owners(&url).into_iter().find_map(|(member, path)| {
+            let surface = member.surface()?;
+            let page =
+                || surface.post_at(&url).filter(|_| member.kind() != Some(Kind::Pdc)).map(Target::Post);
+            Some((member, surface.target(&path).or_else(page)?))
+        });
+        in_owner.or_else(|| {
+            let found = self.post_at(&url).filter(|found| found.member.kind() != Some(Kind::Pdc))?;
+            Some((found.member, Target::Post(found.post)))
+        })
+    }
+
+    /// The sites whose base `url` is under, best claim first, each with the path and query below that base.
+    fn owners(&self, url: &Url) -> Vec<(&Arc<Member>, String)> {
+        let mut claims = Vec::new();
+        for member in self.members() {
+            let source = &member.config.source;
+            let bases = [
+                (false, Some(&source.base)),
+                (false, source.origin.as_ref()),
+                (true, member.declared_origin()),
+            ];
+            for (is_declared, base) in bases {
+                if let Some(path) = base.and_then(|base| path_under(base, url)) {
+                    claims.push(((is_declared, Reverse(url.path().len() - path.len())), member, path));
+                }
+            }
+        }
+        claims.sort_by_key(|(rank, ..)| *rank);
+        let query = url.query().map(|query| format!("?{query}")).unwrap_or_default();
+        claims.into_iter().map(|(_, member, path)| (member, format!("{path}{query}"))).collect()
+    }
+
+    /// A feed's pages may lie anywhere, so sites with no claim on the URL are asked too.
+    fn post_at(&self, url: &Url) -> Option<PostRef<'_>> {
+        let owners = self.owners(url);
+        let may_link = |member: &&Arc<Member>| {
+            owners.is_empty()
+                && (!member.config.from_directory || member.config.source.base.host() == url.host())
+        };
+        let mut asked = owners.iter().map(|&(member, _)| member).chain(self.members().filter(may_link));
+        asked.find_map(|member| Some(PostRef { member, post: member.surface()?.post_at(url)? }))
+    }
+
+    /// The post with this id, URI or URL. The error is for the caller, and names the nearest.
+    pub fn find_post(&self, id: &str) -> Result<PostRef<'_>, String> {
+        if let Some((member, Target::Post(post))) = self.resolve(id) {
+            return Ok(PostRef { member, post });
+        }
+        if let Some(url) = web_url(id) {
+            let unknown = || format!("No post is at {}. Use `search` to find ids.", one_line(id, 300));
+            return self.post_at(&url).ok_or_else(|| {
+                self.owner(id)
+                    .filter(|owner| !owner.is_served())
+                    .and_then(|owner| owner.note())
+                    .unwrap_or_else(unknown)
+            });
+        }
+        let (namespace, slug) = split_uri(id).or(id.split_once('/')).unwrap_or((id, ""));
+        match (self.member(namespace), self.sole_member()) {
+            (Some(member), _) if !slug.is_empty() => {
+                member.find_post(slug.strip_prefix("api/posts/").unwrap_or(slug), true)
+            }
+            (_, Some(sole)) if split_uri(id).is_none() => sole.find_post(id, true),
+            (Some(_), _) => Err(format!(
+                "`{namespace}` is a site. A post's id is `{namespace}/SLUG`; use `search` to find one."
+            )),
+            (None, _) => Err(format!("{} A post's id is `SITE/SLUG`.", self.no_such_site(namespace))),
+        }
+    }
+}
+
+impl Member {
+    /// Forgives a slug's file name and its URL spelling. The error suggests slugs, or with `as_ids` ids.
+    pub fn find_post<'a>(self: &'a Arc<Self>, slug: &str, as_ids: bool) -> Result<PostRef<'a>, String> {
+        let surface = self.surface().ok_or_else(|| self.note().unwrap_or_default())?;
+        let tidied = || {
+            let decoded = decode(slug.trim().trim_matches('/'));
+            surface.post(&decoded).or_else(|| surface.post(decoded.strip_suffix(".md")?))
+        };
+        surface.post(slug).or_else(tidied).map(|post| PostRef { member: self, post }).ok_or_else(|| {
+            let prefix = if as_ids { format!("{}/", self.namespace()) } else { String::new() };
+            let known = nearest(slug, surface.posts().iter().map(|post| post.slug.as_str()), 5);
+            let known: Vec<_> = known.iter().map(|slug| format!("`{prefix}{slug}`")).collect();
+            let hint = if known.is_empty() {
+                "It has no posts".into()
+            } else {
+                format!("Nearest: {}", known.join(", "))
+            };
+            format!("Site `{}` has no post `{}`. {hint}.", self.namespace(), one_line(slug, 200))
+        })
+    }
+}

@@ -1,0 +1,265 @@
+//! What one site offers under its config, and what a path below it means. No I/O.
+
+use std::borrow::Cow;
+use std::cmp::Reverse;
+use std::collections::HashMap;
+use std::sync::Arc;
+
+use super::library::{Form, Wanted};
+use super::member::Edition;
+use crate::config::SiteConfig;
+use crate::location::{decode, encode_path, join};
+use crate::site::{Document, Kind, Listed, Namespace, Post, Prompt, Slug, is_textual, post_slug_in};
+use crate::template::Template;
+use crate::text::fingerprint;
+
+pub const MARKDOWN: &str = "text/markdown";
+
+pub fn post_uri(namespace: &Namespace, slug: &Slug) -> String {
+    format!("pdc://{namespace}/{}", post_path(slug))
+}
+
+fn post_path(slug: &Slug) -> String {
+    format!("api/posts/{}.md", encode_path(slug.as_str()))
+}
+
+pub enum Target<'a> {
+    Post(&'a Arc<Post>),
+    File { wanted: Wanted, mime_type: &'a str },
+}
+
+impl Target<'_> {
+    pub fn mime_type(&self) -> &str {
+        match self {
+            Self::Post(_) => MARKDOWN,
+            Self::File { mime_type, .. } => mime_type,
+        }
+    }
+
+    pub fn document(&self) -> &Document {
+        match self {
+            Self::Post(post) => &post.body,
+            Self::File { wanted, .. } => &wanted.document,
+        }
+    }
+}
+
+pub struct Surface {
+    edition: Arc<Edition>,
+    is_filtered: bool,
+    /// Newest first; ties and undated posts keep the site's order.
+    posts: Vec<Arc<Post>>,
+    by_slug: HashMap<Slug, usize>,
+    /// Places in the manifest's list. `None` lists the posts.
+    resources: Option<Vec<usize>>,
+    /// The manifest's files other than posts, by decoded path.
+    files: HashMap<String, usize>,
+    templates: Vec<(Template, Listed)>,
+    prompts: Vec<Prompt>,
+    /// These change when the lists do.
+    pub resources_digest: u64,
+    pub prompts_digest: u64,
+}
+
+impl Surface {
+    pub(super) fn new(edition: Arc<Edition>, config: &SiteConfig) -> Self {
+        let mut posts: Vec<_> =
+            edition.posts.iter().filter(|post| config.serves(post.slug.as_str())).cloned().collect();
+        posts.sort_by_cached_key(|post| Reverse(post.date.map(|date| date.timestamp())));
+        let by_slug: HashMap<_, _> =
+            posts.iter().zip(0..).map(|(post, place)| (post.slug.clone(), place)).collect();
+        let is_filtered = config.is_filtered();
+        let post_behind =
+            |listed: &Listed| post_slug_in(&decode(&listed.path)).and_then(|slug| by_slug.get(slug));
+
+        let listed = edition.site.manifest.as_ref().map_or(&[][..], |manifest| &manifest.resources);
+        // Any file but a post's own may hold or name the posts that a filter hides.
+        let kept: Vec<_> =
+            (0..listed.len()).filter(|&at| !is_filtered || post_behind(&listed[at]).is_some()).collect();
+        let is_file = |&&at: &&usize| !listed[at].path.ends_with(".md") || post_behind(&listed[at]).is_none();
+        let files =
+            kept.iter().filter(is_file).map(|&at| (decode(&listed[at].path).into_owned(), at)).collect();
+
+        let mut templates =
+            edition.site.manifest.iter().flat_map(|manifest| manifest.templates.clone()).collect::<Vec<_>>();
+        templates.retain(|listed| !is_filtered || is_post_template(&listed.path));
+        if templates.is_empty() {
+            templates.push(post_template(edition.site.kind));
+        }
+        let prompts: Vec<_> =
+            edition.prompts.iter().filter(|prompt| by_slug.contains_key(&prompt.slug)).cloned().collect();
+        let mut surface = Self {
+            is_filtered,
+            posts,
+            resources: (!listed.is_empty()).then_some(kept),
+            files,
+            templates: templates
+                .into_iter()
+                .filter_map(|listed| Some((Template::parse(&listed.path).ok()?, listed)))
+                .collect(),
+            resources_digest: 0,
+            prompts_digest: if prompts.is_empty() { 0 } else { fingerprint(&(&config.namespace, &prompts)) },
+            prompts,
+            by_slug,
+            edition,
+        };
+        let resources: Vec<_> =
+            (0..surface.resource_count()).map(|at| fingerprint(&surface.resource(at))).collect();
+        surface.resources_digest =
+            fingerprint(&(&config.namespace, resources, surface.templates().collect::<Vec<_>>()));
+        surface
+    }
+
+    pub fn posts(&self) -> &[Arc<Post>] {
+        &self.posts
+    }
+
+    pub fn post(&self, slug: &str) -> Option<&Arc<Post>> {
+        self.by_slug.get(slug).map(|&place| &self.posts[place])
+    }
+
+    pub fn prompts(&self) -> &[Prompt] {
+        &self.prompts
+    }
+
+    pub fn templates(&self) -> impl Iterator<Item = &Listed> {
+        self.templates.iter().map(|(_, listed)| listed)
+    }
+
+    /// Whether `path`, raw or encoded, is a template whose `slug` names a post.
+    pub fn completes_slugs(&self, path: &str) -> Option<bool> {
+        let listed = self.templates().find(|listed| decode(&listed.path) == decode(path))?;
+        Some(is_post_template(&listed.path))
+    }
+
+    pub fn resource_count(&self) -> usize {
+        self.resources.as_ref().map_or(self.posts.len(), Vec::len)
+    }
+
+    /// With whether it is an encrypted post.
+    pub fn resource(&self, at: usize) -> Option<(Cow<'_, Listed>, bool)> {
+        let Some(kept) = &self.resources else {
+            return self.posts.get(at).map(|post| (Cow::Owned(post_resource(post)), post.encrypted));
+        };
+        let listed = self.listed(*kept.get(at)?)?;
+        let post = post_slug_in(&decode(&listed.path)).and_then(|slug| self.post(slug));
+        Some((Cow::Borrowed(listed), post.is_some_and(|post| post.encrypted)))
+    }
+
+    fn listed(&self, at: usize) -> Option<&Listed> {
+        self.edition.site.manifest.as_ref()?.resources.get(at)
+    }
+
+    /// What a path and query below the site, raw or encoded, stand for.
+    pub fn target(&self, path: &str) -> Option<Target<'_>> {
+        let decoded = decode(path);
+        let named = |path: &str| self.post(path.strip_prefix("api/posts/")?.strip_suffix(".md")?);
+        if let Some(post) = named(&decoded).or_else(|| named(path)) {
+            return Some(Target::Post(post));
+        }
+        // Only PDC has files besides its posts.
+        if self.edition.site.kind != Kind::Pdc {
+            return None;
+        }
+        let (path, listed, is_listed) = match self.files.get(&*decoded).or_else(|| self.files.get(path)) {
+            Some(&at) => self.listed(at).map(|listed| (listed.path.clone(), listed, true))?,
+            None => self.templates.iter().find_map(|(template, listed)| {
+                Some((template.expand(&template.matches(path)?), listed, false))
+            })?,
+        };
+        let wanted = Wanted::file(&self.edition, &path, listed, is_listed)?;
+        let bare = decode(path.split('?').next().unwrap_or_default());
+        let slug = post_slug_in(&bare);
+        if self.is_filtered && slug.and_then(|slug| self.post(slug)).is_none() {
+            return None;
+        }
+        // A host may ignore case, and no other spelling may get around the mark.
+        let is_same = |post: &Post| {
+            post.body == wanted.document
+                || slug.is_some_and(|slug| slug.to_lowercase() == post.slug.as_str().to_lowercase())
+        };
+        Some(match self.posts.iter().find(|post| post.encrypted && is_same(post)) {
+            Some(post) => Target::Post(post),
+            None => Target::File { wanted, mime_type: mime_type_of(listed) },
+        })
+    }
+
+    /// The post whose page or body is at `url`.
+    pub fn post_at(&self, url: &url::Url) -> Option<&Arc<Post>> {
+        fn page(url: &url::Url) -> (Cow<'_, str>, Option<&str>) {
+            (decode(url.path().trim_end_matches("index.html").trim_end_matches('/')), url.query())
+        }
+        let wanted = page(url);
+        let is_at = |known: &url::Url| {
+            known.host() == url.host() && known.port() == url.port() && page(known) == wanted
+        };
+        let pages = || self.posts.iter().filter(|post| post.url.as_ref().is_some_and(is_at));
+        // The sections of one page differ only in their fragments.
+        let exact =
+            pages().find(|post| post.url.as_ref().is_some_and(|known| known.fragment() == url.fragment()));
+        exact.or_else(|| pages().next()).or_else(|| {
+            let document = Document::at(&self.edition.scope.locate(url)?);
+            self.posts.iter().find(|post| post.body == document)
+        })
+    }
+}
+
+impl Wanted {
+    pub(super) fn post(post: &Post, kind: Kind) -> Self {
+        Self { document: post.body.clone(), form: Form::Post(kind), is_listed: true }
+    }
+
+    /// The file at an encoded path and query that `listed` names or matches.
+    pub(super) fn file(edition: &Edition, path: &str, listed: &Listed, is_listed: bool) -> Option<Self> {
+        let (path, query) = path.split_once('?').map_or((path, None), |(path, query)| (path, Some(query)));
+        let url = edition.scope.locate(&join(edition.scope.base(), path, query)?)?;
+        let form = match mime_type_of(listed) {
+            _ if path.ends_with(".md") && post_slug_in(path).is_some() => Form::Post(Kind::Pdc),
+            mime_type if is_textual(mime_type) => Form::Text {
+                may_be_html: mime_type.contains("html")
+                    || (listed.mime_type.is_none() && !path.contains('.')),
+            },
+            _ => Form::Binary,
+        };
+        Some(Self { document: Document::at(&url), form, is_listed })
+    }
+}
+
+fn mime_type_of(listed: &Listed) -> &str {
+    let extension = listed.path.split(['?']).next().and_then(|path| path.rsplit_once('.'));
+    listed.mime_type.as_deref().unwrap_or(
+        match extension.map(|(_, extension)| extension.trim_end_matches('{')) {
+            Some("md") => MARKDOWN,
+            Some("json") => "application/json",
+            Some("html" | "htm") => "text/html",
+            Some("png" | "jpg" | "jpeg" | "gif" | "webp" | "pdf" | "zip") => "application/octet-stream",
+            _ => "text/plain",
+        },
+    )
+}
+
+fn is_post_template(path: &str) -> bool {
+    matches!(post_slug_in(path), Some("{slug}" | "{+slug}"))
+}
+
+fn post_template(kind: Kind) -> Listed {
+    Listed {
+        path: if kind == Kind::Pdc { "api/posts/{slug}.md" } else { "api/posts/{+slug}.md" }.into(),
+        name: "post".into(),
+        title: "Post".into(),
+        description: "One post as Markdown, by its slug".into(),
+        mime_type: Some(MARKDOWN.into()),
+        modified: None,
+    }
+}
+
+fn post_resource(post: &Post) -> Listed {
+    Listed {
+        path: post_path(&post.slug),
+        name: post.title.clone(),
+        title: post.title.clone(),
+        description: post.description.clone(),
+        mime_type: Some(MARKDOWN.into()),
+        modified: post.date,
+    }
+}

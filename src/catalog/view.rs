@@ -1,0 +1,159 @@
+//! One caller's part of one snapshot. Handlers reach sites through nothing else.
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use serde_json::value::RawValue;
+use tokio::time::{Instant, timeout_at};
+
+use super::snapshot::{Sight, Snapshot};
+use super::{Catalog, DirectoryStatus, Member, State};
+use crate::access::Audience;
+use crate::config::{Config, OwnResource};
+use crate::limits;
+use crate::site::Namespace;
+use crate::text::{nearest, one_line};
+
+const LIST_WAIT: Duration = Duration::from_secs(3);
+pub(super) const SEARCH_WAIT: Duration = Duration::from_secs(10);
+
+#[derive(Clone)]
+pub struct View<'a> {
+    pub(super) catalog: &'a Catalog,
+    pub(super) snapshot: Arc<Snapshot>,
+    sight: Arc<Sight>,
+    audience: Audience,
+    only: Option<Namespace>,
+}
+
+impl<'a> View<'a> {
+    pub(super) fn new(catalog: &'a Catalog, audience: Audience) -> Self {
+        let snapshot = catalog.snapshot.load_full();
+        Self { catalog, sight: snapshot.sight(&audience), snapshot, audience, only: None }
+    }
+
+    /// That site alone. `None` if the caller sees no such site.
+    pub fn narrowed(mut self, namespace: &str) -> Option<Self> {
+        self.only = Some(self.member(namespace)?.namespace().clone());
+        self.narrow();
+        Some(self)
+    }
+
+    pub fn is_narrowed(&self) -> bool {
+        self.only.is_some()
+    }
+
+    fn narrow(&mut self) {
+        if let Some(only) = &self.only {
+            let places = self.place_of(only.as_str()).into_iter().collect();
+            self.sight = Sight::new(self.config(), &self.snapshot.members, places);
+        }
+    }
+
+    /// Moves on to the newest snapshot.
+    fn renew(&mut self) {
+        *self = Self { only: self.only.take(), ..Self::new(self.catalog, self.audience.clone()) };
+        self.narrow();
+    }
+
+    pub fn config(&self) -> &Config {
+        &self.snapshot.config
+    }
+
+    pub fn members(&self) -> impl ExactSizeIterator<Item = &Arc<Member>> + Clone {
+        self.sight.places.iter().map(|&place| &self.snapshot.members[place])
+    }
+
+    pub fn member(&self, namespace: &str) -> Option<&Arc<Member>> {
+        self.place_of(namespace).map(|place| &self.snapshot.members[place])
+    }
+
+    fn place_of(&self, namespace: &str) -> Option<usize> {
+        let place = *self.snapshot.roster.by_namespace.get(namespace)?;
+        self.sight.places.binary_search(&place).is_ok().then_some(place)
+    }
+
+    /// The site whose names need no prefix.
+    pub fn sole_member(&self) -> Option<&Arc<Member>> {
+        self.members().next().filter(|_| self.members().len() == 1)
+    }
+
+    /// What to tell a caller who named a site that they do not see.
+    pub fn no_such_site(&self, namespace: &str) -> String {
+        let known = nearest(namespace, self.members().map(|member| member.namespace().as_str()), 5);
+        let hint = if known.is_empty() { String::new() } else { format!(" Nearest: {}.", known.join(", ")) };
+        format!("There is no site `{}`.{hint}", one_line(namespace, 100))
+    }
+
+    pub fn own_resources(&self) -> impl Iterator<Item = &OwnResource> + Clone {
+        self.config()
+            .resources
+            .iter()
+            .filter(|resource| self.only.is_none() && self.audience.sees(&resource.allow))
+    }
+
+    pub fn directories(&self) -> impl Iterator<Item = &DirectoryStatus> {
+        self.snapshot
+            .directories
+            .iter()
+            .filter(|status| self.only.is_none() && self.audience.sees(&status.config.allow))
+    }
+
+    /// The tool list, which depends only on which sites are seen, built once for them.
+    pub fn tool_list(&self, build: impl FnOnce() -> Box<RawValue>) -> &RawValue {
+        self.sight.tool_list.get_or_init(build)
+    }
+
+    pub(super) fn awaits_directory(&self) -> bool {
+        self.directories().any(|status| status.state() == State::Loading)
+    }
+
+    pub fn is_loading(&self) -> bool {
+        self.awaits_directory()
+            || (self.snapshot.unready > 0 && self.members().any(|member| member.state() == State::Loading))
+    }
+
+    pub(super) fn is_settled(&self) -> bool {
+        self.directories().all(|status| status.settled)
+            && self.members().all(|member| member.progress.settled)
+    }
+
+    /// How long a client may keep an answer.
+    pub fn ttl(&self) -> Duration {
+        if self.is_loading() { Duration::ZERO } else { self.sight.shortest_refresh }
+    }
+
+    /// Gives the sites a moment to load, once in the life of the process.
+    pub async fn wait_for_lists(&mut self) {
+        self.wait_from_start(LIST_WAIT, |view| !view.is_loading()).await;
+    }
+
+    /// Waits for a site's first listing, or for the directory that may bring the site.
+    pub async fn wait_for_site(&mut self, namespace: &str) {
+        let is_known = |view: &Self| {
+            view.member(namespace).map_or(!view.awaits_directory(), |member| !member.awaits_listing())
+        };
+        if !is_known(self) {
+            self.wait_until(Instant::now() + limits::FETCH_TIMEOUT, is_known).await;
+        }
+    }
+
+    pub async fn wait_until_settled(&mut self, deadline: Instant) -> bool {
+        self.wait_until(deadline, Self::is_settled).await;
+        self.is_settled()
+    }
+
+    pub(super) async fn wait_from_start(&mut self, limit: Duration, is_met: impl Fn(&Self) -> bool) {
+        if self.catalog.started.elapsed() < limit && !is_met(self) {
+            self.wait_until(self.catalog.started + limit, is_met).await;
+        }
+    }
+
+    async fn wait_until(&mut self, deadline: Instant, is_met: impl Fn(&Self) -> bool) {
+        let mut changes = self.catalog.changes();
+        self.renew();
+        while !is_met(self) && Box::pin(timeout_at(deadline, changes.changed())).await.is_ok() {
+            self.renew();
+        }
+    }
+}

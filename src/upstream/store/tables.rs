@@ -1,0 +1,209 @@
+//! The tables and every statement on them. Times are Unix milliseconds.
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use jiff::Timestamp;
+use rusqlite::types::{Value, ValueRef};
+use rusqlite::{Connection, OptionalExtension, Result, Row, params};
+
+use super::{DocumentState, Held, Record, Stored, Update, Visit};
+use crate::limits::MIB;
+use crate::site::{Content, Document};
+use crate::upstream::Validators;
+
+/// Bodies have a table of their own, so that a start reads only the small rows.
+pub const SCHEMA: &str = "
+    CREATE TABLE IF NOT EXISTS sources (
+        id TEXT PRIMARY KEY, fetched_at INTEGER NOT NULL, swept_at INTEGER, expires_at INTEGER NOT NULL
+    ) WITHOUT ROWID;
+    CREATE TABLE IF NOT EXISTS listings (source TEXT PRIMARY KEY, json TEXT NOT NULL);
+    CREATE TABLE IF NOT EXISTS documents (
+        source TEXT NOT NULL, key TEXT NOT NULL, state TEXT NOT NULL, digest INTEGER NOT NULL,
+        size INTEGER NOT NULL, etag TEXT, last_modified TEXT, fetched_at INTEGER NOT NULL,
+        listed INTEGER NOT NULL, PRIMARY KEY (source, key)
+    ) WITHOUT ROWID;
+    CREATE TABLE IF NOT EXISTS bodies (source TEXT NOT NULL, key TEXT NOT NULL, body, PRIMARY KEY (source, key));
+    CREATE TRIGGER IF NOT EXISTS document_deleted AFTER DELETE ON documents BEGIN
+        DELETE FROM bodies WHERE source = old.source AND key = old.key;
+    END;
+    CREATE TRIGGER IF NOT EXISTS source_deleted AFTER DELETE ON sources BEGIN
+        DELETE FROM listings WHERE source = old.id;
+        DELETE FROM documents WHERE source = old.id;
+    END;";
+
+/// Another config may keep the same source for longer than this one does.
+const SHORTEST_KEEP: Duration = Duration::from_secs(30 * 24 * 3600);
+const UNLISTED_COUNT: i64 = 256;
+const UNLISTED_BYTES: i64 = 32 * MIB as i64;
+
+const STATES: [(DocumentState, &str); 3] = [
+    (DocumentState::Present, "present"),
+    (DocumentState::Missing, "missing"),
+    (DocumentState::Encrypted, "encrypted"),
+];
+
+pub fn restore(database: &Connection, source: &str) -> Result<Option<Stored>> {
+    let mut listing = database.prepare_cached(
+        "SELECT json, fetched_at, swept_at FROM sources JOIN listings ON source = id WHERE id = ?",
+    )?;
+    let found = listing.query_row([source], |row| {
+        let swept_at = row.get::<_, Option<i64>>(2)?.map(time);
+        Ok((row.get(0)?, Visit { fetched_at: time(row.get(1)?), swept_at, keep_for: SHORTEST_KEEP }))
+    });
+    let Some((listing, visit)) = found.optional()? else { return Ok(None) };
+    let mut documents = database.prepare_cached(
+        "SELECT state, digest, size, etag, last_modified, key FROM documents WHERE source = ? AND listed",
+    )?;
+    let rows = documents
+        .query_map([source], |row| Ok((Document::from_key(row.get_ref(5)?.as_str()?), held(row)?)))?;
+    Ok(Some(Stored { listing, visit, documents: rows.collect::<Result<_>>()? }))
+}
+
+pub fn record(database: &Connection, source: &str, document: &Document) -> Result<Option<Record>> {
+    let mut query = database.prepare_cached(
+        "SELECT state, digest, size, etag, last_modified, fetched_at, body
+         FROM documents LEFT JOIN bodies USING (source, key) WHERE source = ? AND key = ?",
+    )?;
+    let record = query.query_row([source, document.key()], |row| {
+        let content = match row.get(6)? {
+            Value::Text(text) => Some(Content::Text(text)),
+            Value::Blob(bytes) => Some(Content::Blob(bytes)),
+            _ => None,
+        };
+        Ok(Record { held: held(row)?, fetched_at: time(row.get(5)?), content: content.map(Arc::new) })
+    });
+    record.optional()
+}
+
+pub fn update(database: &mut Connection, source: &str, update: &Update) -> Result<()> {
+    let transaction = database.transaction()?;
+    note_visit(&transaction, source, &update.visit)?;
+    transaction
+        .prepare_cached("INSERT OR REPLACE INTO listings VALUES (?, ?)")?
+        .execute([source, &update.listing])?;
+    let keys: Vec<String> = transaction
+        .prepare_cached("SELECT key FROM documents WHERE source = ?")?
+        .query_map([source], |row| row.get(0))?
+        .collect::<Result<_>>()?;
+    let mut deleted = 0;
+    for key in keys.iter().filter(|key| !update.listed.contains(&Document::from_key(key))) {
+        deleted += transaction
+            .prepare_cached("DELETE FROM documents WHERE source = ? AND key = ?")?
+            .execute([source, key])?;
+    }
+    for (document, record) in &update.inline {
+        deleted += write_record(&transaction, source, document, record, true)?;
+    }
+    transaction.commit()?;
+    scrub_log(database, deleted);
+    Ok(())
+}
+
+pub fn note_visit(database: &Connection, source: &str, visit: &Visit) -> Result<()> {
+    let expires_at =
+        visit.fetched_at.checked_add(visit.keep_for.max(SHORTEST_KEEP)).unwrap_or(Timestamp::MAX);
+    let mut upsert = database.prepare_cached(
+        "INSERT INTO sources VALUES (?1, ?2, ?3, ?4)
+         ON CONFLICT DO UPDATE SET fetched_at = ?2, swept_at = ?3, expires_at = max(expires_at, ?4)",
+    )?;
+    let swept_at = visit.swept_at.map(Timestamp::as_millisecond);
+    upsert
+        .execute(params![source, visit.fetched_at.as_millisecond(), swept_at, expires_at.as_millisecond()])
+        .map(drop)
+}
+
+pub fn put(
+    database: &mut Connection,
+    source: &str,
+    document: &Document,
+    record: &Record,
+    is_listed: bool,
+) -> Result<()> {
+    let transaction = database.transaction()?;
+    let deleted = write_record(&transaction, source, document, record, is_listed)?;
+    if !is_listed {
+        let mut evict = transaction.prepare_cached(
+            "DELETE FROM documents WHERE source = ?1 AND key IN (
+                SELECT key FROM (
+                    SELECT key, count(*) OVER newest AS place, sum(size) OVER newest AS total
+                    FROM documents WHERE source = ?1 AND NOT listed
+                    WINDOW newest AS (ORDER BY fetched_at DESC ROWS UNBOUNDED PRECEDING)
+                ) WHERE place > ?2 OR total > ?3)",
+        )?;
+        evict.execute(params![source, UNLISTED_COUNT, UNLISTED_BYTES])?;
+    }
+    transaction.commit()?;
+    scrub_log(database, deleted);
+    Ok(())
+}
+
+pub fn expire(database: &mut Connection, now: Timestamp) -> Result<()> {
+    let deleted = database.execute("DELETE FROM sources WHERE expires_at < ?", [now.as_millisecond()])?;
+    scrub_log(database, deleted);
+    Ok(())
+}
+
+/// Gives the number of bodies deleted.
+fn write_record(
+    database: &Connection,
+    source: &str,
+    document: &Document,
+    record: &Record,
+    is_listed: bool,
+) -> Result<usize> {
+    let Held { state, digest, size, validators: Validators { etag, last_modified } } = &record.held;
+    let state = STATES.iter().find(|(known, _)| known == state).map(|(_, name)| name);
+    let (key, fetched_at) = (document.key(), record.fetched_at.as_millisecond());
+    let row = params![
+        source,
+        key,
+        state,
+        digest.cast_signed(),
+        *size as i64,
+        etag,
+        last_modified,
+        fetched_at,
+        is_listed
+    ];
+    database
+        .prepare_cached("INSERT OR REPLACE INTO documents VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?)")?
+        .execute(row)?;
+    let body = match record.content.as_deref() {
+        Some(Content::Text(text)) => ValueRef::Text(text.as_bytes()),
+        Some(Content::Blob(bytes)) => ValueRef::Blob(bytes),
+        None => {
+            return database
+                .prepare_cached("DELETE FROM bodies WHERE source = ? AND key = ?")?
+                .execute([source, key]);
+        }
+    };
+    database
+        .prepare_cached("INSERT OR REPLACE INTO bodies VALUES (?, ?, ?)")?
+        .execute(params![source, key, body])?;
+    Ok(0)
+}
+
+/// Withdrawn text would otherwise linger in the write-ahead log.
+fn scrub_log(database: &Connection, deleted: usize) {
+    if deleted > 0 {
+        let _ = database.execute_batch("PRAGMA wal_checkpoint(TRUNCATE)");
+    }
+}
+
+fn held(row: &Row<'_>) -> Result<Held> {
+    let name = row.get_ref(0)?.as_str()?;
+    Ok(Held {
+        state: STATES
+            .iter()
+            .find(|(_, known)| *known == name)
+            .map_or(DocumentState::Missing, |(state, _)| *state),
+        digest: row.get::<_, i64>(1)?.cast_unsigned(),
+        size: row.get::<_, i64>(2)?.try_into().unwrap_or_default(),
+        validators: Validators { etag: row.get(3)?, last_modified: row.get(4)? },
+    })
+}
+
+fn time(milliseconds: i64) -> Timestamp {
+    Timestamp::from_millisecond(milliseconds).unwrap_or(Timestamp::UNIX_EPOCH)
+}

@@ -1,0 +1,89 @@
+use std::fs;
+
+use super::database::FILE_NAME;
+use super::*;
+
+fn text(body: &str) -> Record {
+    Record::present(Content::Text(body.into()), Validators::default())
+}
+
+fn listing_of(posts: &[(&str, &str)]) -> Update {
+    let inline: Vec<_> = posts.iter().map(|(key, body)| (Document::from_key(key), text(body))).collect();
+    let visit = Visit { fetched_at: Timestamp::now(), swept_at: None, keep_for: Duration::ZERO };
+    Update {
+        listing: "{}".into(),
+        visit,
+        listed: inline.iter().map(|(key, _)| key.clone()).collect(),
+        inline,
+    }
+}
+
+async fn body(shelf: &Shelf, key: &str) -> Option<Content> {
+    shelf.record(&Document::from_key(key)).await?.content.map(Arc::unwrap_or_clone)
+}
+
+#[tokio::test]
+async fn a_withdrawn_body_leaves_no_trace_and_other_sources_stay() {
+    let folder = tempfile::tempdir().unwrap();
+    let store = Store::new(Some(folder.path().into()));
+    store.shelf("other").update(listing_of(&[("b", "theirs")])).await;
+    store.shelf("one").update(listing_of(&[("a", "kept"), ("b", "withdrawn words")])).await;
+    store.shelf("one").update(listing_of(&[("a", "kept")])).await;
+    for file in fs::read_dir(folder.path()).unwrap() {
+        assert!(!String::from_utf8_lossy(&fs::read(file.unwrap().path()).unwrap()).contains("withdrawn"));
+    }
+    let reopened = Store::new(Some(folder.path().into()));
+    assert_eq!(reopened.shelf("one").restore().await.unwrap().documents.len(), 1);
+    assert_eq!(body(&reopened.shelf("other"), "b").await, Some(Content::Text("theirs".into())));
+}
+
+#[tokio::test]
+async fn a_newer_format_is_left_untouched_and_memory_stands_in() {
+    let folder = tempfile::tempdir().unwrap();
+    let file = folder.path().join(FILE_NAME);
+    Connection::open(&file).unwrap().pragma_update(None, "user_version", 99).unwrap();
+    let before = fs::read(&file).unwrap();
+    let shelf = Store::new(Some(folder.path().into())).shelf("one");
+    shelf.update(listing_of(&[("a", "text")])).await;
+    assert_eq!(body(&shelf, "a").await, Some(Content::Text("text".into())));
+    assert_eq!(fs::read(&file).unwrap(), before);
+}
+
+#[tokio::test]
+async fn a_full_disk_keeps_old_copies_and_takes_new_ones_in_memory() {
+    let folder = tempfile::tempdir().unwrap();
+    let store = Store::new(Some(folder.path().into()));
+    let shelf = store.shelf("one");
+    shelf.update(listing_of(&[("old", "on disk")])).await;
+    store.0.lock().await.disk.as_ref().unwrap().execute_batch("PRAGMA max_page_count = 1").unwrap();
+    shelf.put(&Document::from_key("new"), &text(&"x".repeat(100_000)), true).await;
+    assert!(store.0.lock().await.memory.is_some());
+    assert!(body(&shelf, "old").await.is_some() && body(&shelf, "new").await.is_some());
+}
+
+#[tokio::test]
+async fn a_corrupt_file_is_replaced() {
+    let folder = tempfile::tempdir().unwrap();
+    fs::write(folder.path().join(FILE_NAME), "not a database, but long enough to look for a header").unwrap();
+    Store::new(Some(folder.path().into())).shelf("one").update(listing_of(&[("a", "text")])).await;
+    assert!(body(&Store::new(Some(folder.path().into())).shelf("one"), "a").await.is_some());
+}
+
+#[tokio::test]
+async fn unlisted_documents_are_bounded_and_unrenewed_sources_expire() {
+    let store = Store::new(None);
+    let shelf = store.shelf("one");
+    shelf.update(listing_of(&[("post", "text")])).await;
+    for number in 0..300 {
+        shelf.put(&Document::from_key(&number.to_string()), &text("extra"), false).await;
+    }
+    let mut tiers = store.0.lock().await;
+    let database = tiers.memory().unwrap();
+    let bodies = |database: &Connection| {
+        database.query_row("SELECT count(*) FROM bodies", [], |row| row.get::<_, i64>(0))
+    };
+    tables::expire(database, Timestamp::now() + Duration::from_secs(29 * 24 * 3600)).unwrap();
+    assert_eq!(bodies(database), Ok(257));
+    tables::expire(database, Timestamp::now() + Duration::from_secs(31 * 24 * 3600)).unwrap();
+    assert_eq!(bodies(database), Ok(0));
+}

@@ -1,0 +1,127 @@
+//! Hears of changes in folders. Watching a file itself would end at an editor's first rename.
+
+use std::path::{Path, PathBuf};
+use std::sync::{Arc, Mutex};
+use std::time::{Duration, SystemTime};
+
+use notify::{Event, EventKindMask, RecommendedWatcher, RecursiveMode, Watcher as _};
+use tokio::sync::Notify;
+
+use crate::blocking::lock;
+
+/// Saving takes several steps, and only the state after the last is worth reading.
+pub const DEBOUNCE: Duration = Duration::from_millis(150);
+
+/// Many watches share one, since systems allow a user few.
+pub struct Watcher {
+    mode: RecursiveMode,
+    /// Our own writes go here.
+    ignored: Option<PathBuf>,
+    system: Mutex<Option<RecommendedWatcher>>,
+    interests: Arc<Interests>,
+}
+
+type Interests = Mutex<Vec<(PathBuf, Arc<Notify>)>>;
+
+/// Ends when dropped.
+pub struct Watch {
+    watcher: Arc<Watcher>,
+    signal: Arc<Notify>,
+    identity: Identity,
+}
+
+/// Tells a folder from a later one of the same name.
+#[derive(Debug, Clone, PartialEq, Eq)]
+struct Identity {
+    real_path: PathBuf,
+    created: Option<SystemTime>,
+}
+
+impl Identity {
+    fn of(folder: &Path) -> std::io::Result<Self> {
+        Ok(Self { real_path: folder.canonicalize()?, created: folder.metadata()?.created().ok() })
+    }
+}
+
+impl Watcher {
+    pub fn new(mode: RecursiveMode, ignored: Option<PathBuf>) -> Arc<Self> {
+        Arc::new(Self { mode, ignored, system: Mutex::default(), interests: Arc::default() })
+    }
+
+    /// Raises `signal` on every change in `folder`. It blocks while it walks the folder.
+    pub fn watch(self: &Arc<Self>, folder: &Path, signal: Arc<Notify>) -> notify::Result<Watch> {
+        let identity = Identity::of(folder)?;
+        let mut system = lock(&self.system);
+        let system = match &mut *system {
+            Some(running) => running,
+            none => none.insert(self.start()?),
+        };
+        lock(&self.interests).push((identity.real_path.clone(), signal.clone()));
+        if let Err(error) = system.watch(&identity.real_path, self.mode) {
+            self.forget(&identity.real_path, &signal);
+            return Err(error);
+        }
+        Ok(Watch { watcher: self.clone(), signal, identity })
+    }
+
+    fn start(&self) -> notify::Result<RecommendedWatcher> {
+        let (interests, mode, ignored) = (self.interests.clone(), self.mode, self.ignored.clone());
+        let on_event = move |event: notify::Result<Event>| {
+            let ignored = ignored.as_ref().and_then(|folder| folder.canonicalize().ok());
+            let paths = event.map(|event| event.paths).unwrap_or_default();
+            let concerns = |folder: &Path, path: &Path| {
+                let is_ours = ignored.as_ref().is_some_and(|ignored| path.starts_with(ignored));
+                path.strip_prefix(folder)
+                    .is_ok_and(|rest| mode == RecursiveMode::NonRecursive || !(is_ours || is_hidden(rest)))
+            };
+            // An event with no path says that some were lost.
+            let affected =
+                |folder: &Path| paths.is_empty() || paths.iter().any(|path| concerns(folder, path));
+            lock(&interests)
+                .iter()
+                .filter(|(folder, _)| affected(folder))
+                .for_each(|(_, signal)| signal.notify_one());
+        };
+        // Reading a file is an event too, and would make every reload cause the next.
+        RecommendedWatcher::new(
+            on_event,
+            notify::Config::default().with_event_kinds(EventKindMask::CORE).with_follow_symlinks(false),
+        )
+    }
+
+    /// Whether no other watch needs any part of the folder.
+    fn forget(&self, folder: &Path, signal: &Arc<Notify>) -> bool {
+        let mut interests = lock(&self.interests);
+        if let Some(own) =
+            interests.iter().position(|(path, known)| path == folder && Arc::ptr_eq(known, signal))
+        {
+            interests.swap_remove(own);
+        }
+        !interests.iter().any(|(other, _)| other.starts_with(folder) || folder.starts_with(other))
+    }
+}
+
+impl Watch {
+    /// Whether `folder` is still the one being watched.
+    pub fn covers(&self, folder: &Path) -> bool {
+        Identity::of(folder).is_ok_and(|now| now == self.identity)
+    }
+}
+
+impl Drop for Watch {
+    fn drop(&mut self) {
+        let mut system = lock(&self.watcher.system);
+        if self.watcher.forget(&self.identity.real_path, &self.signal)
+            && let Some(system) = &mut *system
+        {
+            let _ = system.unwatch(&self.identity.real_path);
+        }
+    }
+}
+
+/// `.git` and editors' own files, but not the `..data` link that Kubernetes swaps.
+fn is_hidden(path: &Path) -> bool {
+    path.iter()
+        .map(|name| name.as_encoded_bytes())
+        .any(|name| name.starts_with(b".") && !name.starts_with(b".."))
+}
