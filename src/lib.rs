@@ -15,6 +15,7 @@ mod template;
 mod text;
 mod upstream;
 mod watch;
+mod web;
 
 /// Property tests run the same cases every time.
 #[cfg(test)]
