@@ -6,6 +6,12 @@ pub const MIB: usize = 1024 * 1024;
 
 pub const REQUEST_BYTES: usize = 4 * MIB;
 pub const BATCH_MEMBERS: usize = 100;
+pub const BATCH_ANSWER_BYTES: usize = 32 * MIB;
+pub const FILLED_PROMPT_BYTES: usize = 16 * MIB;
+pub const URIS_PER_SUBSCRIPTION: usize = 256;
+pub const RESULTS: usize = 50;
+/// The most of a post that one tool call returns.
+pub const PIECE_CHARS: usize = 100_000;
 pub const QUERY_CHARS: usize = 1_000;
 
 /// An index, manifest, llms.txt, feed or directory, decompressed.
@@ -31,3 +37,11 @@ pub const CACHE_BYTES: u64 = 4096 * MIB as u64;
 pub const MEMORY_CACHE_BYTES: u64 = 1024 * MIB as u64;
 /// Past this, a site's bodies are fetched when asked for, and are not searchable.
 pub const PREFETCH_BYTES_PER_SITE: usize = 256 * MIB;
+
+/// The error is a sentence for the caller.
+pub fn check_query(query: &str) -> Result<(), String> {
+    match query.chars().nth(QUERY_CHARS) {
+        Some(_) => Err(format!("The query is longer than the limit of {QUERY_CHARS} characters.")),
+        None => Ok(()),
+    }
+}

@@ -29,8 +29,10 @@ pub fn argument_names(text: &str, most: usize) -> Vec<String> {
 
 /// Whether `{{placeholder}}` stands for the argument `name`.
 pub fn names_match(placeholder: &str, name: &str) -> bool {
-    let plain = |text: &str| text.to_lowercase().replace('-', "_");
-    plain(placeholder) == plain(name)
+    fn plain(text: &str) -> impl Iterator<Item = char> {
+        text.chars().flat_map(char::to_lowercase).map(|c| if c == '-' { '_' } else { c })
+    }
+    plain(placeholder).eq(plain(name))
 }
 
 /// Fills placeholders in one pass, so a value's own braces stay text. One with no value stays as it is.

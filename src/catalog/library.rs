@@ -40,6 +40,13 @@ pub enum ReadError {
     Crashed(#[from] Crashed),
 }
 
+impl ReadError {
+    /// Whether the site has no such file, as opposed to failing to give it.
+    pub fn is_absence(&self) -> bool {
+        matches!(self, Self::Missing | Self::Page(PageError::CatchAll))
+    }
+}
+
 pub struct Body {
     pub content: Arc<Content>,
     json: OnceLock<Box<RawValue>>,

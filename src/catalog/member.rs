@@ -142,7 +142,7 @@ impl Member {
     }
 
     /// Whether waiting may still bring its first listing.
-    pub(super) fn awaits_listing(&self) -> bool {
+    pub fn awaits_listing(&self) -> bool {
         self.progress.error.is_none() && self.edition().is_none()
     }
 

@@ -97,6 +97,11 @@ impl Catalog {
         self.view(&Audience::Everything).is_settled()
     }
 
+    /// After this, lists no longer wait for sites that are loading.
+    pub fn end_of_list_wait(&self) -> Instant {
+        self.started + view::LIST_WAIT
+    }
+
     pub fn body_counts(&self) -> &BodyCounts {
         &self.hot.counts
     }

@@ -6,7 +6,7 @@ use std::ops::Range;
 use std::sync::Arc;
 
 use super::view::SEARCH_WAIT;
-use super::{Member, View, post_uri};
+use super::{Body, Member, View, post_uri};
 use crate::limits;
 use crate::search::{Filter, Query};
 use crate::site::Post;
@@ -22,6 +22,11 @@ pub struct PostRef<'a> {
 impl PostRef<'_> {
     pub fn id(&self) -> String {
         format!("{}/{}", self.member.namespace(), self.post.slug)
+    }
+
+    /// The error is a sentence for the caller.
+    pub async fn read(&self) -> Result<Arc<Body>, String> {
+        self.member.read_post(self.post).await.map_err(|error| format!("`{}` cannot be read: {error}.", self.id()))
     }
 
     /// The page a person would open, else the `pdc://` URI.
@@ -73,10 +78,21 @@ impl View<'_> {
         self.wait_from_start(SEARCH_WAIT, is_searchable).await;
     }
 
-    pub async fn search(&self, text: &str, selection: &Selection) -> Result<Page<SearchHit<'_>>, String> {
-        if text.chars().count() > limits::QUERY_CHARS {
-            return Err(format!("The query is longer than the limit of {} characters.", limits::QUERY_CHARS));
+    /// A site that was asked for by name is waited for; otherwise this is a list.
+    pub async fn wait_for_recent(&mut self, selection: &Selection) {
+        match selection.sites.trim() {
+            one if !one.is_empty() && !one.contains(',') => self.wait_for_site(one).await,
+            _ => self.wait_for_lists().await,
         }
+    }
+
+    /// Runs a caller's CPU-heavy work off the I/O threads.
+    pub async fn compute<T: Send + 'static>(&self, work: impl FnOnce() -> T + Send + 'static) -> Result<T, String> {
+        self.catalog.query_pool.run(work).await.map_err(|error| error.to_string())
+    }
+
+    pub async fn search(&self, text: &str, selection: &Selection) -> Result<Page<SearchHit<'_>>, String> {
+        limits::check_query(text)?;
         let members = self.selected(selection)?;
         let is_everything = members.len() == self.snapshot.members.len() && self.snapshot.unready == 0;
         let sites: Option<Vec<_>> = (!is_everything)
@@ -86,7 +102,7 @@ impl View<'_> {
         let search = move || {
             index.search(&Query { text: &text, sites: sites.as_deref(), filter: &filter, limit, offset })
         };
-        let found = self.catalog.query_pool.run(search).await.map_err(|error| error.to_string())?.map_err(
+        let found = self.compute(search).await?.map_err(
             |error| {
                 tracing::error!("{error}");
                 "The search index could not be read.".to_owned()

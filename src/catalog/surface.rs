@@ -3,7 +3,7 @@
 use std::borrow::Cow;
 use std::cmp::Reverse;
 use std::collections::HashMap;
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 
 use super::library::{Form, Wanted};
 use super::member::Edition;
@@ -56,6 +56,9 @@ pub struct Surface {
     files: HashMap<String, usize>,
     templates: Vec<(Template, Listed)>,
     prompts: Vec<Prompt>,
+    /// Each post's title, description and tags in lowercase, made for the first substring filter.
+    summaries: OnceLock<Vec<String>>,
+    pub is_chinese: bool,
     /// These change when the lists do.
     pub resources_digest: u64,
     pub prompts_digest: u64,
@@ -88,7 +91,10 @@ impl Surface {
         }
         let prompts: Vec<_> =
             edition.prompts.iter().filter(|prompt| by_slug.contains_key(&prompt.slug)).cloned().collect();
+        let language = config.language.as_ref().or(edition.site.language.as_ref());
         let mut surface = Self {
+            summaries: OnceLock::new(),
+            is_chinese: language.map_or_else(|| looks_chinese(&posts), |tag| tag.to_lowercase().starts_with("zh")),
             is_filtered,
             posts,
             resources: (!listed.is_empty()).then_some(kept),
@@ -116,6 +122,19 @@ impl Surface {
 
     pub fn post(&self, slug: &str) -> Option<&Arc<Post>> {
         self.by_slug.get(slug).map(|&place| &self.posts[place])
+    }
+
+    /// PDC's filter: the posts whose title, description or a tag holds a lowercase `needle`.
+    pub fn posts_mentioning(&self, needle: &str) -> impl Iterator<Item = &Arc<Post>> {
+        // No field has a line break, so a match cannot span two.
+        let summary = |post: &Arc<Post>| format!("{}\n{}\n{}", post.title, post.description, post.tags.join("\n")).to_lowercase();
+        let summaries = self.summaries.get_or_init(|| self.posts.iter().map(summary).collect());
+        let may_match = !needle.contains('\n');
+        self.posts.iter().zip(summaries).filter(move |(_, summary)| may_match && summary.contains(needle)).map(|(post, _)| post)
+    }
+
+    pub fn has_manifest(&self) -> bool {
+        self.edition.site.manifest.is_some()
     }
 
     pub fn prompts(&self) -> &[Prompt] {
@@ -225,10 +244,17 @@ impl Wanted {
     }
 }
 
+/// By most of its titles having Han characters and no kana. Technical ones are often more Latin than Han.
+fn looks_chinese(posts: &[Arc<Post>]) -> bool {
+    let has = |post: &Post, range: std::ops::RangeInclusive<char>| post.title.chars().any(|c| range.contains(&c));
+    let chinese = posts.iter().filter(|post| has(post, '\u{4e00}'..='\u{9fff}') && !has(post, '\u{3040}'..='\u{30ff}'));
+    chinese.count() * 2 > posts.len()
+}
+
 fn mime_type_of(listed: &Listed) -> &str {
-    let extension = listed.path.split(['?']).next().and_then(|path| path.rsplit_once('.'));
+    let extension = listed.path.split("{?").next().unwrap_or_default().split('?').next().and_then(|path| path.rsplit_once('.'));
     listed.mime_type.as_deref().unwrap_or(
-        match extension.map(|(_, extension)| extension.trim_end_matches('{')) {
+        match extension.map(|(_, extension)| extension) {
             Some("md") => MARKDOWN,
             Some("json") => "application/json",
             Some("html" | "htm") => "text/html",

@@ -14,7 +14,7 @@ use crate::limits;
 use crate::site::Namespace;
 use crate::text::{nearest, one_line};
 
-const LIST_WAIT: Duration = Duration::from_secs(3);
+pub(super) const LIST_WAIT: Duration = Duration::from_secs(3);
 pub(super) const SEARCH_WAIT: Duration = Duration::from_secs(10);
 
 #[derive(Clone)]
@@ -92,6 +92,15 @@ impl<'a> View<'a> {
             .filter(|resource| self.only.is_none() && self.audience.sees(&resource.allow))
     }
 
+    pub fn own_resource(&self, uri: &str) -> Option<&OwnResource> {
+        self.own_resources().find(|resource| resource.uri == uri)
+    }
+
+    /// Whether another caller might be answered differently, so that no shared cache may keep an answer.
+    pub fn depends_on_caller(&self) -> bool {
+        self.config().has_credentials()
+    }
+
     pub fn directories(&self) -> impl Iterator<Item = &DirectoryStatus> {
         self.snapshot
             .directories
@@ -128,13 +137,18 @@ impl<'a> View<'a> {
         self.wait_from_start(LIST_WAIT, |view| !view.is_loading()).await;
     }
 
+    /// Whether a list asked for now would wait.
+    pub fn holds_lists_back(&self) -> bool {
+        Instant::now() < self.catalog.end_of_list_wait() && self.is_loading()
+    }
+
     /// Waits for a site's first listing, or for the directory that may bring the site.
     pub async fn wait_for_site(&mut self, namespace: &str) {
         let is_known = |view: &Self| {
             view.member(namespace).map_or(!view.awaits_directory(), |member| !member.awaits_listing())
         };
         if !is_known(self) {
-            self.wait_until(Instant::now() + limits::FETCH_TIMEOUT, is_known).await;
+            Box::pin(self.wait_until(Instant::now() + limits::FETCH_TIMEOUT, is_known)).await;
         }
     }
 
@@ -145,14 +159,14 @@ impl<'a> View<'a> {
 
     pub(super) async fn wait_from_start(&mut self, limit: Duration, is_met: impl Fn(&Self) -> bool) {
         if self.catalog.started.elapsed() < limit && !is_met(self) {
-            self.wait_until(self.catalog.started + limit, is_met).await;
+            Box::pin(self.wait_until(self.catalog.started + limit, is_met)).await;
         }
     }
 
     async fn wait_until(&mut self, deadline: Instant, is_met: impl Fn(&Self) -> bool) {
         let mut changes = self.catalog.changes();
         self.renew();
-        while !is_met(self) && Box::pin(timeout_at(deadline, changes.changed())).await.is_ok() {
+        while !is_met(self) && timeout_at(deadline, changes.changed()).await.is_ok() {
             self.renew();
         }
     }

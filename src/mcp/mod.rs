@@ -1,0 +1,12 @@
+//! The Model Context Protocol on the wire: messages in, results and errors out. No I/O.
+
+mod error;
+mod incoming;
+mod outgoing;
+pub mod types;
+mod version;
+
+pub use error::{Code, RpcError};
+pub use incoming::{Incoming, Message, Method, Request, RequestId, object};
+pub use outgoing::{Caching, Notice, Stamp, error_response, notification, result_response};
+pub use version::{Era, Headers, negotiate, OLDER, SUPPORTED};

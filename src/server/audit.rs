@@ -1,0 +1,130 @@
+//! One log line and one measurement for each call.
+
+use std::time::{Duration, Instant};
+
+use serde::Deserialize;
+
+use super::{Exchange, Metrics};
+use crate::mcp::{self, Method, Request};
+use crate::text::one_line;
+
+const FIELD_CHARS: usize = 300;
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Outcome {
+    Ok,
+    /// A result with `isError`.
+    ToolError,
+    Error,
+    RateLimited,
+    Denied,
+    Cancelled,
+}
+
+impl Outcome {
+    pub const ALL: [Self; 6] = [Self::Ok, Self::ToolError, Self::Error, Self::RateLimited, Self::Denied, Self::Cancelled];
+
+    pub fn as_str(self) -> &'static str {
+        match self {
+            Self::Ok => "ok",
+            Self::ToolError => "tool_error",
+            Self::Error => "error",
+            Self::RateLimited => "rate_limited",
+            Self::Denied => "denied",
+            Self::Cancelled => "cancelled",
+        }
+    }
+}
+
+/// Queries, prompt arguments, bodies and credentials have no place in it.
+pub struct Entry<'a> {
+    pub client: &'a dyn std::fmt::Display,
+    pub method: &'a str,
+    /// The tool, prompt, URI or path.
+    pub target: &'a str,
+    /// The site of a single-site endpoint.
+    pub site: Option<&'a str>,
+    /// The post that a tool was asked for.
+    pub post: Option<&'a str>,
+    pub outcome: Outcome,
+    pub duration: Duration,
+    pub traceparent: Option<&'a str>,
+}
+
+impl Entry<'_> {
+    /// Every field goes out as a quoted string, so a caller's text cannot pass for another field or line.
+    pub fn log(&self) {
+        let is_trace = |text: &&str| text.len() == 55 && text.bytes().all(|byte| byte.is_ascii_hexdigit() || byte == b'-');
+        let line = |text| one_line(text, FIELD_CHARS);
+        tracing::info!(
+            target: "audit",
+            client = self.client.to_string(),
+            method = line(self.method),
+            target = line(self.target),
+            site = self.site.map(line),
+            post = self.post.map(line),
+            outcome = self.outcome.as_str(),
+            duration_ms = self.duration.as_micros() as f64 / 1_000.0,
+            traceparent = self.traceparent.filter(is_trace),
+            "call",
+        );
+    }
+}
+
+/// Records a call when dropped, so that one cut short is recorded too.
+pub struct Pending<'a> {
+    metrics: &'a Metrics,
+    exchange: &'a Exchange<'a>,
+    /// `None` for what could not be read as a request.
+    request: Option<&'a Request<'a>>,
+    started: Instant,
+    outcome: Option<Outcome>,
+}
+
+impl<'a> Pending<'a> {
+    pub fn new(metrics: &'a Metrics, exchange: &'a Exchange<'a>, request: Option<&'a Request<'a>>, started: Instant) -> Self {
+        Self { metrics, exchange, request, started, outcome: Some(Outcome::Cancelled) }
+    }
+
+    pub fn finish(&mut self, outcome: Outcome) {
+        self.outcome = Some(outcome);
+    }
+
+    /// A notification is no call.
+    pub fn discard(&mut self) {
+        self.outcome = None;
+    }
+}
+
+impl Drop for Pending<'_> {
+    fn drop(&mut self) {
+        let Some(outcome) = self.outcome else { return };
+        let duration = self.started.elapsed();
+        self.metrics.count_call(self.request.map_or(Method::Other, |request| request.method), outcome, duration);
+        if !tracing::enabled!(target: "audit", tracing::Level::INFO) {
+            return;
+        }
+        let traceparent = self.request.and_then(Request::traceparent);
+        Entry {
+            client: self.exchange.caller,
+            method: self.request.map_or("invalid", |request| &request.method_name),
+            target: &self.request.and_then(Request::subject).unwrap_or_default(),
+            site: self.exchange.site,
+            post: self.request.and_then(post_asked_for).as_deref(),
+            outcome,
+            duration,
+            traceparent: traceparent.as_deref().or(self.exchange.traceparent),
+        }
+        .log();
+    }
+}
+
+fn post_asked_for(request: &Request<'_>) -> Option<String> {
+    #[derive(Deserialize)]
+    struct Arguments {
+        id: Option<String>,
+        slug: Option<String>,
+    }
+    let arguments: Arguments = mcp::object(request.common.arguments.filter(|_| request.method == Method::CallTool)?).ok()?;
+    arguments.id.or(arguments.slug)
+}

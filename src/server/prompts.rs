@@ -1,0 +1,98 @@
+//! Listing prompts and filling them in.
+
+use std::collections::BTreeMap;
+use std::sync::Arc;
+
+use serde_json::Value;
+
+use super::call::{Answer, Call, listed_name, split_name};
+use super::paging::{Part, page};
+use super::resources::unreadable;
+use crate::catalog::{Member, View};
+use crate::limits;
+use crate::mcp::types::{self, GetPromptResult, List, ListResult, TextContent, UserMessage};
+use crate::mcp::{self, Code, RpcError};
+use crate::prompt::{self, names_match};
+use crate::site::Prompt;
+use crate::text::{nearest, one_line};
+
+/// Every placeholder is compared with each of them.
+const MAX_ARGUMENTS: usize = 256;
+
+fn prompts_of(member: &Member) -> &[Prompt] {
+    member.surface().map_or(&[], |surface| surface.prompts())
+}
+
+pub async fn list(call: &mut Call<'_>) -> Result<Answer, RpcError> {
+    call.view.wait_for_lists().await;
+    let view = &call.view;
+    let parts = view.members().map(|member| Part { name: member.namespace().as_str(), count: prompts_of(member).len(), owner: member });
+    let page = page(call.request, parts.collect())?;
+    let prompts = page.runs.into_iter().flat_map(|(member, run)| {
+        prompts_of(member).iter().take(run.end).skip(run.start).map(move |prompt| types::Prompt {
+            name: listed_name(view, member, prompt.slug.as_str()),
+            title: &prompt.title,
+            description: &prompt.description,
+            arguments: &prompt.arguments,
+        })
+    });
+    Ok(call.answer_cacheable(&ListResult { list: List::Prompts(prompts.collect()), next_cursor: page.next_cursor }, 0))
+}
+
+pub async fn wait_for(view: &mut View<'_>, name: &str) {
+    if let Some(namespace) = split_name(view, name).map(|(namespace, _)| namespace.to_owned()) {
+        view.wait_for_site(&namespace).await;
+    }
+}
+
+pub fn find<'a>(view: &'a View<'_>, name: &'a str) -> Result<(&'a Arc<Member>, &'a Prompt), RpcError> {
+    if let Some((member, slug)) = split_name(view, name).and_then(|(namespace, slug)| Some((view.member(namespace)?, slug))) {
+        let surface = member.surface().ok_or_else(|| RpcError::new(Code::Internal, member.note().unwrap_or_default()))?;
+        if let Some(prompt) = surface.prompts().iter().find(|prompt| prompt.slug.as_str() == slug) {
+            return Ok((member, prompt));
+        }
+    }
+    let names = view.members().flat_map(|member| prompts_of(member).iter().map(|prompt| listed_name(view, member, prompt.slug.as_str())));
+    let names: Vec<_> = names.collect();
+    let known = nearest(name, names.iter().map(String::as_str), 3);
+    let hint = if known.is_empty() { String::new() } else { format!(" Nearest: {}.", known.join(", ")) };
+    Err(RpcError::invalid_params(format!("Unknown prompt: {}.{hint}", one_line(name, 200))))
+}
+
+pub async fn get(call: &mut Call<'_>) -> Result<Answer, RpcError> {
+    let name = &*call.request.required_subject()?;
+    wait_for(&mut call.view, name).await;
+    let (member, prompt) = find(&call.view, name)?;
+    let given = given_arguments(call)?;
+    let value_of = |wanted: &str| given.iter().find(|(name, _)| names_match(wanted, name)).map(|(_, value)| value.as_str());
+    if let Some(missing) = prompt.arguments.iter().find(|argument| argument.required && value_of(&argument.name).is_none()) {
+        return Err(RpcError::invalid_params(format!("Missing required argument: {}", missing.name)));
+    }
+
+    let found = member.find_post(prompt.slug.as_str(), false).map_err(RpcError::invalid_params)?;
+    let body = member.read_post(found.post).await.map_err(|error| unreadable(name, &error))?;
+    let block = prompt::block(body.text());
+    let block = block.ok_or_else(|| RpcError::new(Code::Internal, format!("The post behind `{name}` has no <prompt> block.")))?;
+    // A placeholder that nobody declared may be part of the text, so it stays unless a value is given.
+    let is_declared = member.surface().is_some_and(|surface| surface.has_manifest()) || found.post.prompt_args.is_some();
+    let left_out = |wanted: &str| (is_declared && prompt.arguments.iter().any(|known| names_match(wanted, &known.name))).then_some("");
+    let text = prompt::fill(block, limits::FILLED_PROMPT_BYTES, |wanted| value_of(wanted).or_else(|| left_out(wanted))).ok_or_else(|| {
+        RpcError::invalid_params(format!("The filled prompt passes the limit of {} MiB.", limits::FILLED_PROMPT_BYTES / limits::MIB))
+    })?;
+    let messages = [UserMessage { content: TextContent { text } }];
+    Ok(call.answer(&GetPromptResult { description: &prompt.description, messages }))
+}
+
+fn given_arguments(call: &Call<'_>) -> Result<Vec<(String, String)>, RpcError> {
+    let given: Option<BTreeMap<String, Value>> = call.request.common.arguments.map(mcp::object).transpose().map_err(|problem| RpcError::invalid_params(format!("Bad `arguments`: {problem}")))?;
+    let given = given.unwrap_or_default();
+    if given.len() > MAX_ARGUMENTS {
+        return Err(RpcError::invalid_params(format!("There are more than the limit of {MAX_ARGUMENTS} arguments.")));
+    }
+    let as_text = |(name, value): (String, Value)| match value {
+        Value::Null => None,
+        Value::String(text) => Some((name, text)),
+        other => Some((name, other.to_string())),
+    };
+    Ok(given.into_iter().filter_map(as_text).collect())
+}

@@ -1,0 +1,188 @@
+//! Tells one client what changed in its own view. Nothing is queued: each wake compares digests, so a
+//! client that never reads costs no memory, and a site that it may not see causes no message.
+
+use std::collections::BTreeMap;
+use std::sync::{Arc, Mutex};
+use std::time::Duration;
+
+use jiff::Timestamp;
+use serde::Deserialize;
+use serde_json::value::RawValue;
+use tokio::sync::watch;
+
+use super::call::{Answer, Call};
+use super::session::{Cancellation, Session};
+use super::{Server, tools};
+use crate::blocking::lock;
+use crate::catalog::{Surface, View};
+use crate::limits;
+use crate::mcp::types::{Empty, SubscriptionFilter};
+use crate::mcp::{self, Method, Notice, RequestId, RpcError, Stamp};
+use crate::text::fingerprint;
+
+/// Changes come in bursts, and one message should cover each.
+const COALESCING: Duration = Duration::from_millis(100);
+const LONGEST_TEXT: usize = 2_048;
+
+pub type WatchedUris = Arc<Mutex<BTreeMap<String, Seen>>>;
+
+/// What was last seen at a URI.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Seen {
+    /// Its site has not answered yet.
+    Pending,
+    Absent,
+    /// Not held by the worker, so only a new listing hints at a change.
+    ListedAt(Option<Timestamp>),
+    Digest(u64),
+}
+
+pub struct Subscription {
+    /// `None` for an older client, whose notifications belong to no request.
+    id: Option<Box<RawValue>>,
+    filter: SubscriptionFilter,
+    changes: watch::Receiver<()>,
+    tools: u64,
+    /// Of prompts and of resources; `None` while a client could not yet have listed them.
+    lists: Option<(u64, u64)>,
+    uris: WatchedUris,
+    pub(super) cancellation: Option<Cancellation>,
+}
+
+pub fn listen(call: &Call<'_>) -> Result<Answer, RpcError> {
+    #[derive(Deserialize)]
+    struct Params {
+        notifications: SubscriptionFilter,
+    }
+    let filter = call.request.params::<Params>()?.notifications;
+    if call.id.0.get().len() > LONGEST_TEXT {
+        return Err(RpcError::invalid_request(format!("A subscription's id is longer than the limit of {LONGEST_TEXT} bytes.")));
+    }
+    let uris = WatchedUris::default();
+    filter.resource_subscriptions.iter().flatten().try_for_each(|uri| watch_uri(&uris, &call.view, uri))?;
+    let acknowledged = mcp::notification(&Notice::Acknowledged { notifications: &filter }, Some(call.id));
+    let filter = SubscriptionFilter { resource_subscriptions: None, ..filter };
+    let subscription = Subscription { id: Some(call.id.0.to_owned()), filter, ..Subscription::to_lists(call.server, &call.view, uris) };
+    Ok(Answer { subscription: Some(Box::new(subscription)), ..acknowledged.into() })
+}
+
+/// An older client's `resources/subscribe` or `resources/unsubscribe`.
+pub fn change_uris(call: &Call<'_>, session: &Session) -> Result<Answer, RpcError> {
+    let uri = call.request.required_subject()?;
+    if call.request.method == Method::Unsubscribe {
+        lock(&session.uris).remove(&*uri);
+        return Ok(call.answer(&Empty {}));
+    }
+    watch_uri(&session.uris, &call.view, &uri)?;
+    let subscription = session.begin().then(|| Box::new(Subscription::to_lists(call.server, &call.view, session.uris.clone())));
+    Ok(Answer { subscription, ..call.answer(&Empty {}) })
+}
+
+/// Any URI is accepted, since a post may come later and a refusal would tell what exists.
+fn watch_uri(uris: &WatchedUris, view: &View<'_>, uri: &str) -> Result<(), RpcError> {
+    let mut uris = lock(uris);
+    if uri.len() > LONGEST_TEXT || uris.len() >= limits::URIS_PER_SUBSCRIPTION {
+        let most = limits::URIS_PER_SUBSCRIPTION;
+        return Err(RpcError::invalid_params(format!("The limit is {most} subscribed URIs of {LONGEST_TEXT} bytes each.")));
+    }
+    uris.entry(uri.to_owned()).or_insert_with(|| seen_at(view, uri));
+    Ok(())
+}
+
+impl Subscription {
+    /// To all three lists, and to whatever `uris` holds now or later.
+    pub fn to_lists(server: &Server, view: &View<'_>, uris: WatchedUris) -> Self {
+        let mut changes = server.catalog.changes();
+        // The view may be older than this receiver.
+        changes.mark_changed();
+        let on = Some(true);
+        Self {
+            id: None,
+            filter: SubscriptionFilter { tools_list_changed: on, prompts_list_changed: on, resources_list_changed: on, resource_subscriptions: None },
+            changes,
+            tools: tools_digest(view),
+            lists: (!view.holds_lists_back()).then(|| lists_digest(view)),
+            uris,
+            cancellation: None,
+        }
+    }
+
+    pub fn id(&self) -> Option<RequestId<'_>> {
+        self.id.as_deref().map(RequestId)
+    }
+
+    /// Resolves when [`Self::news`] is worth asking; `false` if the client has cancelled.
+    pub async fn changed(&mut self, server: &Server) -> bool {
+        let woken = async {
+            if self.lists.is_none() {
+                // The first digests are taken at the moment when waiting lists are answered.
+                let _ = tokio::time::timeout_at(server.catalog.end_of_list_wait(), self.changes.changed()).await;
+                return;
+            }
+            let _ = self.changes.changed().await;
+            tokio::time::sleep(COALESCING).await;
+            self.changes.mark_unchanged();
+        };
+        match &self.cancellation {
+            Some(cancellation) => tokio::select! { () = woken => true, () = cancellation.requested() => false },
+            None => {
+                woken.await;
+                true
+            }
+        }
+    }
+
+    /// One message for each thing that differs from when it was last asked.
+    pub fn news(&mut self, view: &View<'_>) -> Vec<Vec<u8>> {
+        let mut notices = Vec::new();
+        let tools = tools_digest(view);
+        if std::mem::replace(&mut self.tools, tools) != tools {
+            notices.push((self.filter.tools_list_changed, Notice::ToolsChanged {}));
+        }
+        if self.lists.is_some() || !view.holds_lists_back() {
+            let now = lists_digest(view);
+            let before = self.lists.replace(now).unwrap_or(now);
+            notices.extend((before.0 != now.0).then_some((self.filter.prompts_list_changed, Notice::PromptsChanged {})));
+            notices.extend((before.1 != now.1).then_some((self.filter.resources_list_changed, Notice::ResourcesChanged {})));
+        }
+        let mut uris = lock(&self.uris);
+        for (uri, seen) in uris.iter_mut() {
+            let now = seen_at(view, uri);
+            let is_first_sight = matches!((*seen, now), (Seen::Pending, _) | (Seen::ListedAt(_), Seen::Digest(_)));
+            if std::mem::replace(seen, now) != now && !is_first_sight {
+                notices.push((Some(true), Notice::ResourceUpdated { uri }));
+            }
+        }
+        let wanted = notices.iter().filter(|(is_wanted, _)| *is_wanted == Some(true));
+        wanted.map(|(_, notice)| mcp::notification(notice, self.id())).collect()
+    }
+
+    /// The result that tells a 2026-07-28 client that the server, not the network, ended its stream.
+    pub fn farewell(&self) -> Option<Vec<u8>> {
+        self.id().map(|id| mcp::result_response(id, &Empty {}, Some(Stamp::new(None, Some(id))), 0))
+    }
+}
+
+fn tools_digest(view: &View<'_>) -> u64 {
+    fingerprint(tools::listed(view).get())
+}
+
+fn lists_digest(view: &View<'_>) -> (u64, u64) {
+    let surfaces: Vec<&Surface> = view.members().filter_map(|member| member.surface()).collect();
+    let prompts: Vec<_> = surfaces.iter().map(|surface| surface.prompts_digest).filter(|&digest| digest != 0).collect();
+    let resources: Vec<_> = surfaces.iter().map(|surface| surface.resources_digest).collect();
+    let own: Vec<_> = view.own_resources().map(|own| (&own.uri, &own.name, &own.description, &own.mime_type)).collect();
+    (fingerprint(&prompts), fingerprint(&(resources, own)))
+}
+
+fn seen_at(view: &View<'_>, uri: &str) -> Seen {
+    if let Some(own) = view.own_resource(uri) {
+        return Seen::Digest(fingerprint(&own.choices));
+    }
+    match view.resolve(uri) {
+        Some((_, crate::catalog::Target::Post(post))) if post.encrypted => Seen::Absent,
+        Some((member, target)) => member.digest_of(target.document()).map_or(Seen::ListedAt(member.listed_at()), Seen::Digest),
+        None if view.owner(uri).is_some_and(|owner| owner.awaits_listing()) => Seen::Pending,
+        None => Seen::Absent,
+    }
+}

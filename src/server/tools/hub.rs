@@ -1,0 +1,209 @@
+//! The tools that work across sites.
+
+use std::sync::Arc;
+
+use jiff::civil::Date;
+use jiff::Timestamp;
+use serde::Serialize;
+
+use super::{Arguments, Output, ToolResult};
+use crate::catalog::{Body, Member, Page, PostRef, SearchHit, State, View};
+use crate::limits;
+use crate::markdown::{self, Section, find_section, piece};
+use crate::site::Kind;
+use crate::text::{nearest, one_line};
+
+const DEFAULT_PIECE_CHARS: usize = 20_000;
+
+/// How every hub tool names a post.
+#[derive(Serialize)]
+struct Cited<'a> {
+    id: String,
+    title: &'a str,
+    url: String,
+    site: &'a str,
+    date: Option<Date>,
+}
+
+impl<'a> From<PostRef<'a>> for Cited<'a> {
+    fn from(found: PostRef<'a>) -> Self {
+        let PostRef { member, post } = found;
+        Self { id: found.id(), title: &post.title, url: found.url(), site: member.namespace().as_str(), date: post.date.map(|date| date.day) }
+    }
+}
+
+#[derive(Serialize)]
+pub struct SearchResults<'a> {
+    results: Vec<SearchResult<'a>>,
+    notes: Vec<String>,
+}
+
+#[derive(Serialize)]
+struct SearchResult<'a> {
+    #[serde(flatten)]
+    post: Cited<'a>,
+    section: Option<String>,
+    snippet: String,
+}
+
+impl<'a> From<Page<SearchHit<'a>>> for SearchResults<'a> {
+    fn from(page: Page<SearchHit<'a>>) -> Self {
+        let result = |hit: SearchHit<'a>| SearchResult { post: hit.found.into(), section: hit.section, snippet: hit.snippet };
+        Self { results: page.items.into_iter().map(result).collect(), notes: page.notes }
+    }
+}
+
+pub async fn search(view: &mut View<'_>, arguments: &Arguments) -> ToolResult {
+    let (query, selection) = (arguments.required("query")?, arguments.selection()?);
+    limits::check_query(&query)?;
+    view.wait_for_search(&selection).await;
+    Output::json(&SearchResults::from(view.search(&query, &selection).await?))
+}
+
+pub async fn recent_posts(view: &mut View<'_>, arguments: &Arguments) -> ToolResult {
+    #[derive(Serialize)]
+    struct Results<'a> {
+        results: Vec<Recent<'a>>,
+        #[serde(skip_serializing_if = "Vec::is_empty")]
+        notes: Vec<String>,
+    }
+    #[derive(Serialize)]
+    struct Recent<'a> {
+        #[serde(flatten)]
+        post: Cited<'a>,
+        description: &'a str,
+        #[serde(skip_serializing_if = "std::ops::Not::not")]
+        encrypted: bool,
+    }
+    let selection = arguments.selection()?;
+    view.wait_for_recent(&selection).await;
+    let page = view.recent(&selection)?;
+    let results = page.items.iter().map(|&found| Recent { post: found.into(), description: &found.post.description, encrypted: found.post.encrypted });
+    Output::json(&Results { results: results.collect(), notes: page.notes })
+}
+
+pub async fn fetch(view: &mut View<'_>, arguments: &Arguments) -> ToolResult {
+    #[derive(Serialize)]
+    struct Fetched<'a> {
+        id: String,
+        title: &'a str,
+        text: &'a str,
+        url: String,
+        metadata: Metadata<'a>,
+    }
+    #[derive(Serialize)]
+    struct Metadata<'a> {
+        site: &'a str,
+        date: Option<Date>,
+        tags: &'a [String],
+        fetched_at: Option<Timestamp>,
+        stale: bool,
+        next_offset: Option<usize>,
+    }
+    let (id, offset) = (arguments.required("id")?, arguments.count("offset")?.unwrap_or(0));
+    let max_chars = arguments.size("max_chars", DEFAULT_PIECE_CHARS, limits::PIECE_CHARS)?;
+    view.wait_for_owner(&id).await;
+    let found = view.find_post(&id)?;
+    let body = found.read().await?;
+    let whole = match arguments.text("section")? {
+        Some(wanted) => section_text(body.text(), &sections(view, &body).await?, &wanted)?,
+        None => body.text(),
+    };
+    let past_the_end = || format!("`offset` is past the end: the text has {} characters.", whole.chars().count());
+    let piece = piece(whole, offset, max_chars).ok_or_else(past_the_end)?;
+    let Cited { id, title, url, site, date } = found.into();
+    let (fetched_at, stale) = (found.member.fetched_at().map(to_second), found.member.state() == State::Stale);
+    let metadata = Metadata { site, date, tags: &found.post.tags, fetched_at, stale, next_offset: piece.next_offset };
+    Output::json(&Fetched { id, title, text: piece.text, url, metadata })
+}
+
+fn section_text<'a>(text: &'a str, sections: &[Section], wanted: &str) -> Result<&'a str, String> {
+    find_section(sections, wanted).and_then(|section| text.get(section.range.clone())).ok_or_else(|| {
+        let known = nearest(wanted, sections.iter().map(|section| section.anchor.as_str()), 8);
+        let hint = if known.is_empty() { "It has no headings; omit `section`".into() } else { format!("Nearest: `{}`", known.join("`, `")) };
+        format!("The post has no section `{}`. {hint}.", one_line(wanted, 200))
+    })
+}
+
+async fn sections(view: &View<'_>, body: &Arc<Body>) -> Result<Vec<Section>, String> {
+    let body = body.clone();
+    view.compute(move || markdown::outline(body.text())).await
+}
+
+pub async fn outline(view: &mut View<'_>, arguments: &Arguments) -> ToolResult {
+    #[derive(Serialize)]
+    struct Outline<'a> {
+        id: String,
+        title: &'a str,
+        sections: Vec<Entry>,
+    }
+    #[derive(Serialize)]
+    struct Entry {
+        section: String,
+        heading: String,
+        level: u8,
+        chars: usize,
+    }
+    let id = arguments.required("id")?;
+    view.wait_for_owner(&id).await;
+    let found = view.find_post(&id)?;
+    let body = found.read().await?;
+    let entry = |Section { anchor, heading, level, range }| {
+        Entry { section: anchor, heading, level, chars: body.text().get(range).map_or(0, |text| text.chars().count()) }
+    };
+    let sections = sections(view, &body).await?.into_iter().map(entry).collect();
+    Output::json(&Outline { id: found.id(), title: &found.post.title, sections })
+}
+
+#[derive(Serialize)]
+pub struct SiteSummary<'a> {
+    namespace: &'a str,
+    title: &'a str,
+    description: &'a str,
+    url: String,
+    kind: Option<Kind>,
+    posts: usize,
+    state: State,
+    fetched_at: Option<Timestamp>,
+    error: Option<&'a str>,
+}
+
+impl<'a> From<&'a Member> for SiteSummary<'a> {
+    fn from(member: &'a Member) -> Self {
+        Self {
+            namespace: member.namespace().as_str(),
+            title: member.title(),
+            description: member.description(),
+            url: member.public_url().unwrap_or_else(|| format!("pdc://{}/", member.namespace())),
+            kind: member.kind(),
+            posts: member.post_count(),
+            state: member.state(),
+            fetched_at: member.fetched_at().map(to_second),
+            error: member.error(),
+        }
+    }
+}
+
+pub async fn list_sites(view: &mut View<'_>, arguments: &Arguments) -> ToolResult {
+    #[derive(Serialize)]
+    struct Sites<'a> {
+        now: Timestamp,
+        total: usize,
+        sites: Vec<SiteSummary<'a>>,
+    }
+    let (needle, limit, offset) = (arguments.needle()?, arguments.size("limit", 50, limits::SITES)?, arguments.count("offset")?);
+    view.wait_for_lists().await;
+    let matches = |member: &&Arc<Member>| {
+        let mentions = |text: &str| text.to_lowercase().contains(&needle);
+        needle.is_empty()
+            || [member.namespace().as_str(), member.title(), member.description()].into_iter().any(mentions)
+            || member.public_url().is_some_and(|url| mentions(&url))
+    };
+    let members: Vec<_> = view.members().filter(matches).collect();
+    let sites = members.iter().skip(offset.unwrap_or(0)).take(limit).map(|&member| SiteSummary::from(&**member));
+    Output::json(&Sites { now: to_second(Timestamp::now()), total: members.len(), sites: sites.collect() })
+}
+
+fn to_second(time: Timestamp) -> Timestamp {
+    Timestamp::from_second(time.as_second()).unwrap_or(time)
+}
