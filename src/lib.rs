@@ -1,8 +1,14 @@
 //! Serves many static sites to AI assistants as one MCP server.
+//!
+//! To embed it, load a [`Config`] and run a [`Gateway`].
+
+#![warn(missing_docs)]
 
 mod access;
+mod app;
 mod blocking;
 mod catalog;
+mod cli;
 mod config;
 mod limits;
 mod location;
@@ -15,9 +21,15 @@ mod site;
 mod source;
 mod template;
 mod text;
+mod transport;
 mod upstream;
 mod watch;
 mod web;
+
+pub use app::{Error, Gateway};
+#[doc(hidden)]
+pub use cli::main as run_command_line;
+pub use config::{Config, ConfigError};
 
 /// Property tests run the same cases every time.
 #[cfg(test)]

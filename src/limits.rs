@@ -29,6 +29,19 @@ pub const FETCHES_PER_HOST: usize = 6;
 
 /// Pages that callers asked for and that are not held yet.
 pub const WAITING_PAGES_PER_SITE: usize = 256;
+pub const CONNECTIONS: usize = 10_000;
+pub const REQUESTS_PER_CONNECTION: u32 = 128;
+pub const HEADER_BYTES: usize = 64 * 1024;
+/// From connecting, through any TLS handshake, to the end of the first request's headers.
+pub const FIRST_REQUEST_TIMEOUT: Duration = Duration::from_secs(10);
+pub const BODY_TIMEOUT: Duration = Duration::from_secs(30);
+/// Longer than common proxies keep an idle connection, so that they close first.
+pub const IDLE_TIMEOUT: Duration = Duration::from_secs(75);
+pub const DRAIN_TIMEOUT: Duration = Duration::from_secs(10);
+pub const STREAMS: usize = 4_096;
+pub const STREAMS_PER_CLIENT: usize = 256;
+pub const BYTES_IN_TRANSIT: usize = 512 * MIB;
+pub const BYTES_IN_TRANSIT_PER_CLIENT: usize = 128 * MIB;
 pub const TITLE_CHARS: usize = 300;
 pub const DESCRIPTION_CHARS: usize = 1_000;
 

@@ -98,7 +98,7 @@ pub fn join(base: &Url, path: &str, query: Option<&str>) -> Option<Url> {
 }
 
 /// How a location is shown to its operator: a folder as a path, a URL without credentials.
-pub fn display(url: &Url) -> String {
+pub fn shown(url: &Url) -> String {
     if url.scheme() == "file"
         && let Ok(path) = url.to_file_path()
     {

@@ -140,6 +140,11 @@ impl Gate {
         charge_locally()
     }
 
+    /// The address that a request came from, past any trusted proxies.
+    pub fn address_of(&self, peer: IpAddr, headers: &HeaderMap) -> IpAddr {
+        address::behind_proxies(peer, headers, &self.policy.load().trusted_proxies)
+    }
+
     fn address(&self, policy: &Policy, &Evidence { peer, headers, .. }: &Evidence<'_>) -> IpAddr {
         if !self.warned_of_proxy.load(Relaxed)
             && address::is_unlisted_proxy(peer, headers, &policy.trusted_proxies)

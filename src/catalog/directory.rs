@@ -11,7 +11,7 @@ use url::Url;
 use super::refresh::{Backoff, jittered};
 use super::{Catalog, State};
 use crate::config::{DirectoryConfig, Source};
-use crate::location::{display, is_web};
+use crate::location::{is_web, shown};
 use crate::source::directory::{self, Directory};
 use crate::upstream::store::{Update, Visit};
 use crate::upstream::{Scope, SizeLimit, Validators};
@@ -89,7 +89,7 @@ pub async fn follow(catalog: Arc<Catalog>, url: Url) {
                 if report.error.as_ref() != Some(&error) {
                     tracing::warn!(
                         "the directory {} cannot be read, so its members stay as they are: {error}",
-                        display(&url)
+                        shown(&url)
                     );
                 }
                 backoff.next(config.refresh, retry_after)

@@ -12,7 +12,7 @@ use url::Url;
 use super::library::{Body, Library, ReadError, Version, Wanted};
 use super::surface::{Surface, Target};
 use crate::config::SiteConfig;
-use crate::location::{display, is_web};
+use crate::location::{is_web, shown};
 use crate::search::SiteKey;
 use crate::site::{Document, Kind, Namespace, Post, Prompt, Site};
 use crate::upstream::Scope;
@@ -203,11 +203,16 @@ impl Member {
     pub fn public_url(&self) -> Option<String> {
         let source = &self.config.source;
         let base = source.origin.as_ref().or(self.declared_origin()).unwrap_or(&source.base);
-        is_web(base).then(|| display(base))
+        is_web(base).then(|| shown(base))
     }
 
     pub fn post_count(&self) -> usize {
         self.surface().map_or(0, |surface| surface.posts().len())
+    }
+
+    /// How many of its pages and files have been asked for and answered.
+    pub fn held_count(&self) -> usize {
+        self.progress.held.len()
     }
 
     /// When the site last confirmed its listing.

@@ -15,6 +15,8 @@ mod supervisor;
 mod surface;
 mod view;
 
+use std::sync::atomic::AtomicBool;
+use std::sync::atomic::Ordering::Relaxed;
 use std::sync::{Arc, Mutex};
 
 use arc_swap::ArcSwap;
@@ -47,6 +49,7 @@ pub struct Catalog {
     supervisor: Mutex<Supervisor>,
     changes: watch::Sender<()>,
     started: Instant,
+    has_settled: AtomicBool,
     fetcher: Fetcher,
     store: Store,
     hot: Arc<HotBodies>,
@@ -68,6 +71,7 @@ impl Catalog {
             supervisor: Mutex::default(),
             changes: watch::Sender::new(()),
             started: Instant::now(),
+            has_settled: AtomicBool::new(false),
             fetcher: Fetcher::default(),
             store: Store::new(config.cache_dir.clone()),
             hot: Arc::default(),
@@ -83,6 +87,11 @@ impl Catalog {
         self.snapshot.load().config.clone()
     }
 
+    /// Cheaper than [`Self::config`], for what every request looks at.
+    pub fn with_config<T>(&self, look: impl FnOnce(&Config) -> T) -> T {
+        look(&self.snapshot.load().config)
+    }
+
     pub fn view(&self, audience: &Audience) -> View<'_> {
         View::new(self, audience.clone())
     }
@@ -93,8 +102,12 @@ impl Catalog {
     }
 
     /// Whether every site has had its first load, bodies and index included, or failed it.
-    pub fn is_settled(&self) -> bool {
-        self.view(&Audience::Everything).is_settled()
+    /// Once true it stays so: a site added later must not take every replica out of service at once.
+    pub fn has_settled(&self) -> bool {
+        self.has_settled.load(Relaxed) || {
+            let is_settled = self.view(&Audience::Everything).is_settled();
+            self.has_settled.fetch_or(is_settled, Relaxed) || is_settled
+        }
     }
 
     /// After this, lists no longer wait for sites that are loading.

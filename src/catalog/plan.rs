@@ -7,7 +7,7 @@ use url::Url;
 
 use crate::config::{Config, DirectoryConfig, SiteConfig, Source, first_label};
 use crate::limits;
-use crate::location::{display, host_key, is_web, join, may_be_under, path_under};
+use crate::location::{host_key, is_web, join, may_be_under, path_under, shown};
 use crate::site::Namespace;
 use crate::source::directory::{Directory, Member};
 use crate::text::{hex, sha256};
@@ -70,7 +70,7 @@ fn members<'a>(
         let is_granted =
             has_right && !taken.contains(&site.namespace) && granted.insert(site.namespace.clone());
         if !is_granted {
-            let url = display(&site.source.base);
+            let url = shown(&site.source.base);
             tracing::warn!(
                 "{url} is left out: another site claims `{}` too; give it a [[sites]] entry",
                 site.namespace

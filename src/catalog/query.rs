@@ -26,7 +26,10 @@ impl PostRef<'_> {
 
     /// The error is a sentence for the caller.
     pub async fn read(&self) -> Result<Arc<Body>, String> {
-        self.member.read_post(self.post).await.map_err(|error| format!("`{}` cannot be read: {error}.", self.id()))
+        self.member
+            .read_post(self.post)
+            .await
+            .map_err(|error| format!("`{}` cannot be read: {error}.", self.id()))
     }
 
     /// The page a person would open, else the `pdc://` URI.
@@ -87,7 +90,10 @@ impl View<'_> {
     }
 
     /// Runs a caller's CPU-heavy work off the I/O threads.
-    pub async fn compute<T: Send + 'static>(&self, work: impl FnOnce() -> T + Send + 'static) -> Result<T, String> {
+    pub async fn compute<T: Send + 'static>(
+        &self,
+        work: impl FnOnce() -> T + Send + 'static,
+    ) -> Result<T, String> {
         self.catalog.query_pool.run(work).await.map_err(|error| error.to_string())
     }
 
@@ -102,12 +108,10 @@ impl View<'_> {
         let search = move || {
             index.search(&Query { text: &text, sites: sites.as_deref(), filter: &filter, limit, offset })
         };
-        let found = self.compute(search).await?.map_err(
-            |error| {
-                tracing::error!("{error}");
-                "The search index could not be read.".to_owned()
-            },
-        )?;
+        let found = self.compute(search).await?.map_err(|error| {
+            tracing::error!("{error}");
+            "The search index could not be read.".to_owned()
+        })?;
 
         // The index trails the snapshot by a moment, and must not show what that has withdrawn.
         let still_served = |hit: crate::search::Hit| {

@@ -94,7 +94,8 @@ impl Surface {
         let language = config.language.as_ref().or(edition.site.language.as_ref());
         let mut surface = Self {
             summaries: OnceLock::new(),
-            is_chinese: language.map_or_else(|| looks_chinese(&posts), |tag| tag.to_lowercase().starts_with("zh")),
+            is_chinese: language
+                .map_or_else(|| looks_chinese(&posts), |tag| tag.to_lowercase().starts_with("zh")),
             is_filtered,
             posts,
             resources: (!listed.is_empty()).then_some(kept),
@@ -127,10 +128,16 @@ impl Surface {
     /// PDC's filter: the posts whose title, description or a tag holds a lowercase `needle`.
     pub fn posts_mentioning(&self, needle: &str) -> impl Iterator<Item = &Arc<Post>> {
         // No field has a line break, so a match cannot span two.
-        let summary = |post: &Arc<Post>| format!("{}\n{}\n{}", post.title, post.description, post.tags.join("\n")).to_lowercase();
+        let summary = |post: &Arc<Post>| {
+            format!("{}\n{}\n{}", post.title, post.description, post.tags.join("\n")).to_lowercase()
+        };
         let summaries = self.summaries.get_or_init(|| self.posts.iter().map(summary).collect());
         let may_match = !needle.contains('\n');
-        self.posts.iter().zip(summaries).filter(move |(_, summary)| may_match && summary.contains(needle)).map(|(post, _)| post)
+        self.posts
+            .iter()
+            .zip(summaries)
+            .filter(move |(_, summary)| may_match && summary.contains(needle))
+            .map(|(post, _)| post)
     }
 
     pub fn has_manifest(&self) -> bool {
@@ -246,22 +253,29 @@ impl Wanted {
 
 /// By most of its titles having Han characters and no kana. Technical ones are often more Latin than Han.
 fn looks_chinese(posts: &[Arc<Post>]) -> bool {
-    let has = |post: &Post, range: std::ops::RangeInclusive<char>| post.title.chars().any(|c| range.contains(&c));
-    let chinese = posts.iter().filter(|post| has(post, '\u{4e00}'..='\u{9fff}') && !has(post, '\u{3040}'..='\u{30ff}'));
+    let has =
+        |post: &Post, range: std::ops::RangeInclusive<char>| post.title.chars().any(|c| range.contains(&c));
+    let chinese =
+        posts.iter().filter(|post| has(post, '\u{4e00}'..='\u{9fff}') && !has(post, '\u{3040}'..='\u{30ff}'));
     chinese.count() * 2 > posts.len()
 }
 
 fn mime_type_of(listed: &Listed) -> &str {
-    let extension = listed.path.split("{?").next().unwrap_or_default().split('?').next().and_then(|path| path.rsplit_once('.'));
-    listed.mime_type.as_deref().unwrap_or(
-        match extension.map(|(_, extension)| extension) {
-            Some("md") => MARKDOWN,
-            Some("json") => "application/json",
-            Some("html" | "htm") => "text/html",
-            Some("png" | "jpg" | "jpeg" | "gif" | "webp" | "pdf" | "zip") => "application/octet-stream",
-            _ => "text/plain",
-        },
-    )
+    let extension = listed
+        .path
+        .split("{?")
+        .next()
+        .unwrap_or_default()
+        .split('?')
+        .next()
+        .and_then(|path| path.rsplit_once('.'));
+    listed.mime_type.as_deref().unwrap_or(match extension.map(|(_, extension)| extension) {
+        Some("md") => MARKDOWN,
+        Some("json") => "application/json",
+        Some("html" | "htm") => "text/html",
+        Some("png" | "jpg" | "jpeg" | "gif" | "webp" | "pdf" | "zip") => "application/octet-stream",
+        _ => "text/plain",
+    })
 }
 
 fn is_post_template(path: &str) -> bool {

@@ -81,7 +81,8 @@ impl Inputs {
         let folder = self.file.as_deref().and_then(Path::parent).unwrap_or(Path::new(""));
         let mut values = Values::new(mistakes, folder, &self.environment, files);
         let config = validate::config(written, self, &mut values);
-        values.mistakes.finish().map(|()| config)
+        values.mistakes.finish()?;
+        Ok(Config { files: files.clone(), ..config })
     }
 
     fn add_flag_sites(&self, sites: &mut Vec<written::Site>, mistakes: &mut Mistakes<'_>) {

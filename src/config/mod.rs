@@ -56,6 +56,8 @@ pub struct Config {
     /// Local sites and directories that are not there now.
     pub(crate) absent: Vec<Mistake>,
     pub(crate) inputs: Inputs,
+    /// Every file that was read for it.
+    pub(crate) files: Vec<PathBuf>,
 }
 
 impl Config {

@@ -69,6 +69,7 @@ pub fn config(file: written::File, inputs: &Inputs, values: &mut Values<'_>) -> 
         }),
         absent: std::mem::take(&mut values.absent),
         inputs: inputs.clone(),
+        files: Vec::new(),
     }
 }
 

@@ -9,7 +9,7 @@ use std::ops::Range;
 use pulldown_cmark::{Event, Options, Parser};
 
 pub use outline::{Section, find_section, outline};
-pub use piece::{Piece, piece};
+pub use piece::piece;
 pub use plain::{PlainSection, plain_sections};
 
 /// The parser's events after any front matter, each with its byte range in `text`.

@@ -66,11 +66,15 @@ impl RpcError {
 
     pub fn unsupported_version(requested: &str) -> Self {
         let data = Data::Version { requested: one_line(requested, 100), supported: SUPPORTED };
-        Self { data: Some(Box::new(data)), ..Self::new(Code::UnsupportedVersion, "Unsupported protocol version") }
+        Self {
+            data: Some(Box::new(data)),
+            ..Self::new(Code::UnsupportedVersion, "Unsupported protocol version")
+        }
     }
 
     pub fn over_quota(what: &str, retry_after: Duration) -> Self {
-        let retry_after_ms = u64::try_from(retry_after.as_micros().div_ceil(1_000)).unwrap_or(u64::MAX).max(1);
+        let retry_after_ms =
+            u64::try_from(retry_after.as_micros().div_ceil(1_000)).unwrap_or(u64::MAX).max(1);
         let message = format!("{what}; try again in {} s.", retry_after_ms.div_ceil(1_000));
         Self { data: Some(Box::new(Data::Quota { retry_after_ms })), ..Self::new(Code::OverQuota, message) }
     }

@@ -54,7 +54,8 @@ pub struct RequestId<'a>(pub &'a RawValue);
 impl<'a> RequestId<'a> {
     pub fn new(raw: &'a RawValue) -> Option<Self> {
         let text = raw.get();
-        (text.starts_with('"') || text.trim_start_matches('-').bytes().all(|byte| byte.is_ascii_digit())).then_some(Self(raw))
+        (text.starts_with('"') || text.trim_start_matches('-').bytes().all(|byte| byte.is_ascii_digit()))
+            .then_some(Self(raw))
     }
 
     /// Equal for equal ids, however a string was escaped.
@@ -133,7 +134,11 @@ pub fn object<'a, T: Deserialize<'a>>(raw: &'a RawValue) -> Result<T, String> {
 
 pub(super) fn text(raw: &RawValue) -> Option<Cow<'_, str>> {
     let inner = raw.get().strip_prefix('"')?.strip_suffix('"')?;
-    if inner.contains('\\') { serde_json::from_str(raw.get()).ok().map(Cow::Owned) } else { Some(inner.into()) }
+    if inner.contains('\\') {
+        serde_json::from_str(raw.get()).ok().map(Cow::Owned)
+    } else {
+        Some(inner.into())
+    }
 }
 
 impl<'a> Incoming<'a> {
@@ -148,12 +153,18 @@ impl<'a> Incoming<'a> {
             return Self::One(Message::parse(text));
         }
         match serde_json::from_str(text) {
-            Ok(FirstMembers(members)) if members.is_empty() => invalid(RpcError::invalid_request("The batch is empty.")),
+            Ok(FirstMembers(members)) if members.is_empty() => {
+                invalid(RpcError::invalid_request("The batch is empty."))
+            }
             Ok(FirstMembers(members)) if members.len() > limits::BATCH_MEMBERS => {
                 let limit = limits::BATCH_MEMBERS;
-                invalid(RpcError::invalid_request(format!("The batch is longer than the limit of {limit} messages.")))
+                invalid(RpcError::invalid_request(format!(
+                    "The batch is longer than the limit of {limit} messages."
+                )))
             }
-            Ok(FirstMembers(members)) => Self::Batch(members.into_iter().map(|raw| Message::parse(raw.get())).collect()),
+            Ok(FirstMembers(members)) => {
+                Self::Batch(members.into_iter().map(|raw| Message::parse(raw.get())).collect())
+            }
             Err(error) => invalid(not_json(error)),
         }
     }
@@ -191,10 +202,15 @@ impl<'de> Visitor<'de> for FirstMembers<'de> {
 
 impl<'a> Message<'a> {
     fn parse(json: &'a str) -> Self {
-        let envelope = json.starts_with('{').then(|| serde_json::from_str::<Envelope<'_>>(json).ok()).flatten();
+        let envelope =
+            json.starts_with('{').then(|| serde_json::from_str::<Envelope<'_>>(json).ok()).flatten();
         let Some(envelope) = envelope else {
-            let not_a_message = |_| RpcError::invalid_request("A message must be a JSON object with each key once.");
-            return Self::Invalid(None, serde_json::from_str::<IgnoredAny>(json).map_or_else(not_json, not_a_message));
+            let not_a_message =
+                |_| RpcError::invalid_request("A message must be a JSON object with each key once.");
+            return Self::Invalid(
+                None,
+                serde_json::from_str::<IgnoredAny>(json).map_or_else(not_json, not_a_message),
+            );
         };
         if envelope.method.is_none() && (envelope.result.is_some() || envelope.error.is_some()) {
             return Self::Response;
@@ -207,12 +223,16 @@ impl<'a> Message<'a> {
         if envelope.jsonrpc.and_then(text).as_deref() != Some("2.0") {
             return invalid("`jsonrpc` must be \"2.0\".");
         }
-        let Some(method_name) = envelope.method.and_then(text) else { return invalid("`method` must be a string.") };
+        let Some(method_name) = envelope.method.and_then(text) else {
+            return invalid("`method` must be a string.");
+        };
         let raw_params = envelope.params.filter(|params| params.get() != "[]");
         let mut common = match raw_params.map(object::<Common<'_>>).transpose() {
             Ok(common) => common.unwrap_or_default(),
             Err(_) if id.is_none() => Common::default(),
-            Err(problem) => return Self::Invalid(id, RpcError::invalid_params(format!("Bad `params`: {problem}"))),
+            Err(problem) => {
+                return Self::Invalid(id, RpcError::invalid_params(format!("Bad `params`: {problem}")));
+            }
         };
         common.parsed_meta = common.meta.and_then(|meta| object(meta).ok()).unwrap_or_default();
         Self::Request(Request { id, method: Method::named(&method_name), method_name, raw_params, common })
@@ -221,7 +241,9 @@ impl<'a> Message<'a> {
 
 impl<'a> Request<'a> {
     pub fn params<T: Deserialize<'a>>(&self) -> Result<T, RpcError> {
-        let parsed = self.raw_params.map_or_else(|| serde_json::from_str("{}").map_err(|error| error.to_string()), object);
+        let parsed = self
+            .raw_params
+            .map_or_else(|| serde_json::from_str("{}").map_err(|error| error.to_string()), object);
         parsed.map_err(|problem| RpcError::invalid_params(format!("Bad `params`: {problem}")))
     }
 
@@ -240,7 +262,10 @@ impl<'a> Request<'a> {
     }
 
     pub fn cursor(&self) -> Result<Option<Cow<'a, str>>, RpcError> {
-        let cursor = self.common.cursor.map(|raw| text(raw).ok_or_else(|| RpcError::invalid_params("`cursor` must be a string.")));
+        let cursor = self
+            .common
+            .cursor
+            .map(|raw| text(raw).ok_or_else(|| RpcError::invalid_params("`cursor` must be a string.")));
         Ok(cursor.transpose()?.filter(|cursor| !cursor.is_empty()))
     }
 
@@ -268,11 +293,15 @@ mod tests {
             assert_eq!(code_of(garbage), Some(Code::Parse), "{garbage}");
         }
         let with_id = |id| format!(r#"{{"jsonrpc":"2.0","id":{id},"method":"ping"}}"#);
-        let shapes = ["1", "[]", "{}", r#"{"id":1,"method":"ping"}"#, r#"{"jsonrpc":"2.0","id":1,"method":2}"#];
+        let shapes =
+            ["1", "[]", "{}", r#"{"id":1,"method":"ping"}"#, r#"{"jsonrpc":"2.0","id":1,"method":2}"#];
         for wrong in ["null", "1.5", "{}", "true"].map(with_id).iter().map(String::as_str).chain(shapes) {
             assert_eq!(code_of(wrong), Some(Code::InvalidRequest), "{wrong}");
         }
-        assert_eq!(code_of(r#"{"jsonrpc":"2.0","id":1,"method":"tools/call","params":["x"]}"#), Some(Code::InvalidParams));
+        assert_eq!(
+            code_of(r#"{"jsonrpc":"2.0","id":1,"method":"tools/call","params":["x"]}"#),
+            Some(Code::InvalidParams)
+        );
         assert_eq!(code_of(&format!("\u{feff} {}\r\n", with_id("-7"))), None);
     }
 

@@ -37,12 +37,21 @@ struct Meta<'a> {
 
 impl<'a> Stamp<'a> {
     pub fn new(caching: Option<Caching>, subscription: Option<RequestId<'a>>) -> Self {
-        Self { result_type: "complete", caching, meta: Meta { server: Some(Implementation::OURS), subscription } }
+        Self {
+            result_type: "complete",
+            caching,
+            meta: Meta { server: Some(Implementation::OURS), subscription },
+        }
     }
 }
 
 /// `size_hint` is the length of the prepared JSON in `result`.
-pub fn result_response(id: RequestId<'_>, result: &impl Serialize, stamp: Option<Stamp<'_>>, size_hint: usize) -> Vec<u8> {
+pub fn result_response(
+    id: RequestId<'_>,
+    result: &impl Serialize,
+    stamp: Option<Stamp<'_>>,
+    size_hint: usize,
+) -> Vec<u8> {
     #[derive(Serialize)]
     struct Response<'a, T> {
         jsonrpc: &'static str,

@@ -18,7 +18,8 @@ pub struct Implementation<'a> {
 }
 
 impl Implementation<'_> {
-    pub const OURS: Self = Self { name: env!("CARGO_PKG_NAME"), title: None, version: env!("CARGO_PKG_VERSION") };
+    pub const OURS: Self =
+        Self { name: env!("CARGO_PKG_NAME"), title: None, version: env!("CARGO_PKG_VERSION") };
 }
 
 #[derive(Serialize)]

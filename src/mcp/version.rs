@@ -47,7 +47,8 @@ impl Request<'_> {
     pub fn era(&self, headers: Option<&Headers<'_>>) -> Result<Era, RpcError> {
         let meta = &self.common.parsed_meta;
         let in_body = meta.version.map(|raw| text(raw).unwrap_or(raw.get().into()));
-        let (in_body, in_header) = (in_body.as_deref(), headers.and_then(|headers| headers.version.as_deref()));
+        let (in_body, in_header) =
+            (in_body.as_deref(), headers.and_then(|headers| headers.version.as_deref()));
         if in_body.zip(in_header).is_some_and(|(body, header)| body != header) {
             return Err(mismatch("MCP-Protocol-Version", in_header));
         }
@@ -63,9 +64,12 @@ impl Request<'_> {
         if self.id.is_none() {
             return Ok(Era::Stateless);
         }
-        let lacks = |key| RpcError::invalid_params(format!("`params._meta` needs `io.modelcontextprotocol/{key}`."));
+        let lacks =
+            |key| RpcError::invalid_params(format!("`params._meta` needs `io.modelcontextprotocol/{key}`."));
         in_body.ok_or_else(|| lacks("protocolVersion"))?;
-        meta.capabilities.filter(|raw| raw.get().starts_with('{')).ok_or_else(|| lacks("clientCapabilities"))?;
+        meta.capabilities
+            .filter(|raw| raw.get().starts_with('{'))
+            .ok_or_else(|| lacks("clientCapabilities"))?;
         headers.map_or(Ok(()), |headers| self.check_mirrored(headers)).map(|()| Era::Stateless)
     }
 

@@ -15,6 +15,25 @@ pub struct Filter {
 }
 
 impl Filter {
+    /// With bounds as a caller wrote them. The error is a sentence for that caller.
+    pub fn between(self, since: Option<&str>, until: Option<&str>, now: Timestamp) -> Result<Self, String> {
+        let bound = |name: &str, text: Option<&str>, parse: fn(&str, Timestamp) -> Option<PostDate>| {
+            let unreadable = |text| {
+                let forms = "2026-07-01, 2026-07, an RFC 3339 time, or an age such as 7d";
+                format!(
+                    "`{name}` is {:?}, which is not a date. Write {forms}.",
+                    crate::text::one_line(text, 100)
+                )
+            };
+            text.map(|text| parse(text, now).ok_or_else(|| unreadable(text))).transpose()
+        };
+        Ok(Self {
+            since: bound("since", since, parse_since)?,
+            until: bound("until", until, parse_until)?,
+            ..self
+        })
+    }
+
     pub fn admits(&self, post: &Post) -> bool {
         let has = |wanted: &Option<String>, labels: &[String]| {
             wanted

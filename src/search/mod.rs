@@ -34,7 +34,7 @@ use std::sync::Arc;
 use arc_swap::ArcSwap;
 use tokio::sync::{mpsc, oneshot, watch};
 
-pub use filter::{Filter, parse_since, parse_until};
+pub use filter::Filter;
 use language::Language;
 use snapshot::Snapshot;
 use storage::contained;

@@ -4,7 +4,9 @@ use serde::Deserialize;
 
 use super::call::{Answer, Call};
 use super::subscription::Subscription;
-use crate::mcp::types::{Capability, DiscoverResult, Empty, Implementation, InitializeResult, ServerCapabilities};
+use crate::mcp::types::{
+    Capability, DiscoverResult, Empty, Implementation, InitializeResult, ServerCapabilities,
+};
 use crate::mcp::{self, Era, RpcError};
 
 const HUB_INSTRUCTIONS: &str = "This server gives you the posts of several websites. To answer a question, call `search`, \
@@ -27,12 +29,17 @@ pub fn initialize(call: &Call<'_>) -> Result<Answer, RpcError> {
         instructions: instructions(call),
     };
     let session = call.exchange.session().filter(|session| session.begin());
-    let subscription = session.map(|session| Box::new(Subscription::to_lists(call.server, &call.view, session.uris.clone())));
+    let subscription = session
+        .map(|session| Box::new(Subscription::to_lists(call.server, &call.view, session.uris.clone())));
     Ok(Answer { subscription, ..call.answer(&result) })
 }
 
 pub fn discover(call: &Call<'_>) -> Answer {
-    let result = DiscoverResult { supported_versions: mcp::SUPPORTED, capabilities: capabilities(call), instructions: instructions(call) };
+    let result = DiscoverResult {
+        supported_versions: mcp::SUPPORTED,
+        capabilities: capabilities(call),
+        instructions: instructions(call),
+    };
     call.answer_cacheable(&result, 0)
 }
 
@@ -40,7 +47,12 @@ fn capabilities(call: &Call<'_>) -> ServerCapabilities {
     let lists = Capability { list_changed: true, subscribe: None };
     // Without a session, nothing ties an older client's subscription to its stream.
     let subscribe = call.era == Era::Stateless || call.exchange.session().is_some();
-    ServerCapabilities { tools: lists, prompts: lists, resources: Capability { subscribe: Some(subscribe), ..lists }, completions: Empty {} }
+    ServerCapabilities {
+        tools: lists,
+        prompts: lists,
+        resources: Capability { subscribe: Some(subscribe), ..lists },
+        completions: Empty {},
+    }
 }
 
 /// Made of the operator's words alone, and no longer for more sites.

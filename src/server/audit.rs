@@ -22,7 +22,8 @@ pub enum Outcome {
 }
 
 impl Outcome {
-    pub const ALL: [Self; 6] = [Self::Ok, Self::ToolError, Self::Error, Self::RateLimited, Self::Denied, Self::Cancelled];
+    pub const ALL: [Self; 6] =
+        [Self::Ok, Self::ToolError, Self::Error, Self::RateLimited, Self::Denied, Self::Cancelled];
 
     pub fn as_str(self) -> &'static str {
         match self {
@@ -54,7 +55,9 @@ pub struct Entry<'a> {
 impl Entry<'_> {
     /// Every field goes out as a quoted string, so a caller's text cannot pass for another field or line.
     pub fn log(&self) {
-        let is_trace = |text: &&str| text.len() == 55 && text.bytes().all(|byte| byte.is_ascii_hexdigit() || byte == b'-');
+        let is_trace = |text: &&str| {
+            text.len() == 55 && text.bytes().all(|byte| byte.is_ascii_hexdigit() || byte == b'-')
+        };
         let line = |text| one_line(text, FIELD_CHARS);
         tracing::info!(
             target: "audit",
@@ -82,7 +85,12 @@ pub struct Pending<'a> {
 }
 
 impl<'a> Pending<'a> {
-    pub fn new(metrics: &'a Metrics, exchange: &'a Exchange<'a>, request: Option<&'a Request<'a>>, started: Instant) -> Self {
+    pub fn new(
+        metrics: &'a Metrics,
+        exchange: &'a Exchange<'a>,
+        request: Option<&'a Request<'a>>,
+        started: Instant,
+    ) -> Self {
         Self { metrics, exchange, request, started, outcome: Some(Outcome::Cancelled) }
     }
 
@@ -100,7 +108,11 @@ impl Drop for Pending<'_> {
     fn drop(&mut self) {
         let Some(outcome) = self.outcome else { return };
         let duration = self.started.elapsed();
-        self.metrics.count_call(self.request.map_or(Method::Other, |request| request.method), outcome, duration);
+        self.metrics.count_call(
+            self.request.map_or(Method::Other, |request| request.method),
+            outcome,
+            duration,
+        );
         if !tracing::enabled!(target: "audit", tracing::Level::INFO) {
             return;
         }
@@ -125,6 +137,7 @@ fn post_asked_for(request: &Request<'_>) -> Option<String> {
         id: Option<String>,
         slug: Option<String>,
     }
-    let arguments: Arguments = mcp::object(request.common.arguments.filter(|_| request.method == Method::CallTool)?).ok()?;
+    let arguments: Arguments =
+        mcp::object(request.common.arguments.filter(|_| request.method == Method::CallTool)?).ok()?;
     arguments.id.or(arguments.slug)
 }

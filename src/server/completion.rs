@@ -48,12 +48,14 @@ pub async fn complete(call: &mut Call<'_>) -> Result<Answer, RpcError> {
                 let surface = call.view.member(namespace)?.surface()?;
                 Some((surface, surface.completes_slugs(path)?))
             });
-            let unknown = || RpcError::invalid_params(format!("Unknown resource template: {}", one_line(&uri, 300)));
+            let unknown =
+                || RpcError::invalid_params(format!("Unknown resource template: {}", one_line(&uri, 300)));
             let (surface, completes_slugs) = template.ok_or_else(unknown)?;
             if completes_slugs && argument.name == "slug" {
                 let typed = argument.value.to_lowercase();
                 let slugs = surface.posts().iter().map(|post| post.slug.as_str());
-                let mut matches: Vec<_> = slugs.filter_map(|slug| Some((slug.to_lowercase().find(&typed)? > 0, slug))).collect();
+                let mut matches: Vec<_> =
+                    slugs.filter_map(|slug| Some((slug.to_lowercase().find(&typed)? > 0, slug))).collect();
                 // Slugs that start with what was typed come first.
                 matches.sort_by_key(|&(is_inside, _)| is_inside);
                 values = matches.into_iter().map(|(_, slug)| slug).collect();
@@ -62,5 +64,6 @@ pub async fn complete(call: &mut Call<'_>) -> Result<Answer, RpcError> {
     }
     let total = values.len();
     values.truncate(MAX_VALUES);
-    Ok(call.answer(&CompleteResult { completion: Completion { values, total, has_more: total > MAX_VALUES } }))
+    Ok(call
+        .answer(&CompleteResult { completion: Completion { values, total, has_more: total > MAX_VALUES } }))
 }

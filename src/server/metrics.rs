@@ -43,10 +43,14 @@ impl Metrics {
     pub fn new(catalog: Arc<Catalog>) -> Self {
         let mut registry = Registry::with_prefix("pdc_gateway");
         let requests = Family::<[Label; 2], Counter>::default();
-        let latency = Family::<[Label; 1], Histogram, fn() -> Histogram>::new_with_constructor(|| Histogram::new(LATENCY_BUCKETS));
+        let latency = Family::<[Label; 1], Histogram, fn() -> Histogram>::new_with_constructor(|| {
+            Histogram::new(LATENCY_BUCKETS)
+        });
         let methods = Method::ALL.iter().map(|method| method.as_str()).chain(["page"]);
         let series = |method| {
-            let counter = |outcome: Outcome| requests.get_or_create_owned(&[("method", method), ("outcome", outcome.as_str())]);
+            let counter = |outcome: Outcome| {
+                requests.get_or_create_owned(&[("method", method), ("outcome", outcome.as_str())])
+            };
             (Outcome::ALL.map(counter), latency.get_or_create_owned(&[("method", method)]))
         };
         let calls = methods.map(series).collect();
@@ -54,7 +58,8 @@ impl Metrics {
         registry.register("request_duration_seconds", "Time to answer", latency);
         let reasons = ["quota", "credentials", "origin_or_host", "limit"];
         let refusals = counters(&mut registry, ("refusals", "Requests turned away"), "reason", reasons);
-        let reloads = counters(&mut registry, ("reloads", "Changes of config"), "outcome", ["failed", "applied"]);
+        let reloads =
+            counters(&mut registry, ("reloads", "Changes of config"), "outcome", ["failed", "applied"]);
         registry.register_collector(Box::new(Sites(catalog)));
         Self { registry, calls, refusals, reloads }
     }
@@ -89,7 +94,12 @@ impl Metrics {
     }
 }
 
-fn counters<const N: usize>(registry: &mut Registry, (name, help): (&str, &str), label: &'static str, values: [&'static str; N]) -> [Counter; N] {
+fn counters<const N: usize>(
+    registry: &mut Registry,
+    (name, help): (&str, &str),
+    label: &'static str,
+    values: [&'static str; N],
+) -> [Counter; N] {
     let family = Family::<[Label; 1], Counter>::default();
     registry.register(name, help, family.clone());
     values.map(|value| family.get_or_create_owned(&[(label, value)]))
@@ -107,18 +117,36 @@ impl fmt::Debug for Sites {
 impl Collector for Sites {
     fn encode(&self, mut encoder: DescriptorEncoder<'_>) -> fmt::Result {
         let counts = self.0.body_counts();
-        let mut reads = encoder.encode_descriptor("body_reads", "Reads of posts and files, by where they were found.", None, MetricType::Counter)?;
-        for (source, count) in [("memory", &counts.memory), ("store", &counts.store), ("site", &counts.site)] {
-            reads.encode_family(&[("source", source)])?.encode_counter::<[Label; 0], _, u64>(&count.load(Relaxed), None)?;
+        let mut reads = encoder.encode_descriptor(
+            "body_reads",
+            "Reads of posts and files, by where they were found.",
+            None,
+            MetricType::Counter,
+        )?;
+        for (source, count) in [("memory", &counts.memory), ("store", &counts.store), ("site", &counts.site)]
+        {
+            reads
+                .encode_family(&[("source", source)])?
+                .encode_counter::<[Label; 0], _, u64>(&count.load(Relaxed), None)?;
         }
 
         let view = self.0.view(&Audience::Everything);
-        let mut states = encoder.encode_descriptor("site_state", "1 for the state that a site is in.", None, MetricType::Gauge)?;
+        let mut states = encoder.encode_descriptor(
+            "site_state",
+            "1 for the state that a site is in.",
+            None,
+            MetricType::Gauge,
+        )?;
         for (member, state) in view.members().flat_map(|member| State::ALL.map(|state| (member, state))) {
             let labels = [("site", member.namespace().as_str()), ("state", state.as_str())];
             states.encode_family(&labels)?.encode_gauge(&i64::from(member.state() == state))?;
         }
-        let mut ages = encoder.encode_descriptor("site_age_seconds", "Time since a site last answered.", None, MetricType::Gauge)?;
+        let mut ages = encoder.encode_descriptor(
+            "site_age_seconds",
+            "Time since a site last answered.",
+            None,
+            MetricType::Gauge,
+        )?;
         for (member, age) in view.members().filter_map(|member| Some((member, member.age()?))) {
             ages.encode_family(&[("site", member.namespace().as_str())])?.encode_gauge(&age.as_secs_f64())?;
         }

@@ -122,7 +122,9 @@ impl Server {
     }
 
     async fn handle_batch(&self, messages: Vec<Message<'_>>, exchange: &Exchange<'_>) -> Reply {
-        if let Some(headers) = exchange.headers().filter(|headers| headers.version.is_some() && !headers.names_older_version()) {
+        if let Some(headers) =
+            exchange.headers().filter(|headers| headers.version.is_some() && !headers.names_older_version())
+        {
             let error = headers.unknown_version().map_or_else(not_in_batch, RpcError::unsupported_version);
             return self.handle_message(Message::Invalid(None, error), exchange, false).await;
         }
@@ -131,8 +133,11 @@ impl Server {
             _ => None,
         };
         let ids: Vec<_> = messages.iter().map(id_of).collect();
-        let calls: Vec<_> = messages.into_iter().map(|message| self.handle_message(message, exchange, true)).collect();
-        let mut replies = futures_util::stream::iter(calls).buffered(BATCH_MEMBERS_AT_ONCE).zip(futures_util::stream::iter(ids));
+        let calls: Vec<_> =
+            messages.into_iter().map(|message| self.handle_message(message, exchange, true)).collect();
+        let mut replies = futures_util::stream::iter(calls)
+            .buffered(BATCH_MEMBERS_AT_ONCE)
+            .zip(futures_util::stream::iter(ids));
         let (mut joined, mut retry_after, mut all_refused) = (Vec::new(), None, true);
         while let Some((reply, id)) = replies.next().await {
             all_refused &= reply.status == Status::OverQuota;
@@ -140,17 +145,29 @@ impl Server {
             let Some(mut message) = reply.message else { continue };
             if joined.len() + message.len() > limits::BATCH_ANSWER_BYTES && id.is_some() {
                 let limit = limits::BATCH_ANSWER_BYTES / limits::MIB;
-                let error = RpcError::invalid_request(format!("The batch's answers pass the limit of {limit} MiB; ask for this alone."));
+                let error = RpcError::invalid_request(format!(
+                    "The batch's answers pass the limit of {limit} MiB; ask for this alone."
+                ));
                 message = mcp::error_response(id.as_deref().map(RequestId), &error);
             }
             joined.push(if joined.is_empty() { b'[' } else { b',' });
             joined.extend(message);
         }
         let message = (!joined.is_empty()).then(|| [&joined[..], b"]"].concat());
-        Reply { message, status: if all_refused { Status::OverQuota } else { Status::Fine }, retry_after, subscription: None }
+        Reply {
+            message,
+            status: if all_refused { Status::OverQuota } else { Status::Fine },
+            retry_after,
+            subscription: None,
+        }
     }
 
-    async fn handle_message(&self, message: Message<'_>, exchange: &Exchange<'_>, is_in_batch: bool) -> Reply {
+    async fn handle_message(
+        &self,
+        message: Message<'_>,
+        exchange: &Exchange<'_>,
+        is_in_batch: bool,
+    ) -> Reply {
         let started = Instant::now();
         let (id, request) = match &message {
             Message::Request(request) => (request.id, Some(request)),
@@ -183,13 +200,19 @@ impl Server {
             }
             Ok(Some(Answer { bytes, outcome, mut subscription })) => {
                 entry.finish(outcome);
-                if let Some(subscription) = subscription.as_mut().filter(|subscription| subscription.id().is_some()) {
+                if let Some(subscription) =
+                    subscription.as_mut().filter(|subscription| subscription.id().is_some())
+                {
                     subscription.cancellation = cancellation.take();
                 }
                 Reply { message: Some(bytes), subscription, ..Reply::default() }
             }
             Err(Failure(error, status)) => {
-                entry.finish(if error.code == Code::OverQuota { Outcome::RateLimited } else { Outcome::Error });
+                entry.finish(if error.code == Code::OverQuota {
+                    Outcome::RateLimited
+                } else {
+                    Outcome::Error
+                });
                 let is_silent = is_one_way && (is_in_batch || status == Status::Fine);
                 let message = (!is_silent).then(|| mcp::error_response(id, &error));
                 Reply { message, status, retry_after: error.retry_after(), subscription: None }
@@ -198,7 +221,12 @@ impl Server {
     }
 
     /// `None` for a message that needs no answer.
-    async fn answer(&self, message: &Message<'_>, exchange: &Exchange<'_>, is_in_batch: bool) -> Result<Option<Answer>, Failure> {
+    async fn answer(
+        &self,
+        message: &Message<'_>,
+        exchange: &Exchange<'_>,
+        is_in_batch: bool,
+    ) -> Result<Option<Answer>, Failure> {
         if let Err(over) = self.gate.charge(exchange.caller).await {
             self.metrics.count_refusal(Refusal::Quota);
             // A 429 ends the older Python client's whole connection.
@@ -211,7 +239,12 @@ impl Server {
         let request = match message {
             Message::Request(request) => request,
             Message::Response => return Ok(None),
-            Message::Invalid(_, error) if error.code == Code::InvalidParams && exchange.headers().is_none_or(|headers| headers.version.is_none() || headers.names_older_version()) => {
+            Message::Invalid(_, error)
+                if error.code == Code::InvalidParams
+                    && exchange
+                        .headers()
+                        .is_none_or(|headers| headers.version.is_none() || headers.names_older_version()) =>
+            {
                 return Err(Failure(error.clone(), Status::Fine));
             }
             Message::Invalid(_, error) => return Err(Failure(error.clone(), Status::BadRequest)),
@@ -249,7 +282,12 @@ async fn dispatch(call: &mut Call<'_>) -> Result<Answer, RpcError> {
         (Method::Listen, Era::Stateless, _) => subscription::listen(call),
         (Method::Initialize, Era::Handshake, _) => about::initialize(call),
         (Method::Ping, Era::Handshake, _) => Ok(call.answer(&mcp::types::Empty {})),
-        (Method::Subscribe | Method::Unsubscribe, Era::Handshake, Some(session)) => subscription::change_uris(call, session),
-        _ => Err(RpcError::new(Code::MethodNotFound, format!("Method not found: {}", crate::text::one_line(&request.method_name, 100)))),
+        (Method::Subscribe | Method::Unsubscribe, Era::Handshake, Some(session)) => {
+            subscription::change_uris(call, session)
+        }
+        _ => Err(RpcError::new(
+            Code::MethodNotFound,
+            format!("Method not found: {}", crate::text::one_line(&request.method_name, 100)),
+        )),
     }
 }

@@ -38,7 +38,10 @@ pub fn page<T>(request: &Request<'_>, parts: Vec<Part<'_, T>>) -> Result<Page<T>
         room -= end - from;
         runs.push((part.owner, from..end));
         if end < part.count {
-            return Ok(Page { runs, next_cursor: Some(URL_SAFE_NO_PAD.encode(format!("{list} {} {end}", part.name))) });
+            return Ok(Page {
+                runs,
+                next_cursor: Some(URL_SAFE_NO_PAD.encode(format!("{list} {} {end}", part.name))),
+            });
         }
     }
     Ok(Page { runs, next_cursor: None })

@@ -26,7 +26,11 @@ fn prompts_of(member: &Member) -> &[Prompt] {
 pub async fn list(call: &mut Call<'_>) -> Result<Answer, RpcError> {
     call.view.wait_for_lists().await;
     let view = &call.view;
-    let parts = view.members().map(|member| Part { name: member.namespace().as_str(), count: prompts_of(member).len(), owner: member });
+    let parts = view.members().map(|member| Part {
+        name: member.namespace().as_str(),
+        count: prompts_of(member).len(),
+        owner: member,
+    });
     let page = page(call.request, parts.collect())?;
     let prompts = page.runs.into_iter().flat_map(|(member, run)| {
         prompts_of(member).iter().take(run.end).skip(run.start).map(move |prompt| types::Prompt {
@@ -36,7 +40,10 @@ pub async fn list(call: &mut Call<'_>) -> Result<Answer, RpcError> {
             arguments: &prompt.arguments,
         })
     });
-    Ok(call.answer_cacheable(&ListResult { list: List::Prompts(prompts.collect()), next_cursor: page.next_cursor }, 0))
+    Ok(call.answer_cacheable(
+        &ListResult { list: List::Prompts(prompts.collect()), next_cursor: page.next_cursor },
+        0,
+    ))
 }
 
 pub async fn wait_for(view: &mut View<'_>, name: &str) {
@@ -46,13 +53,19 @@ pub async fn wait_for(view: &mut View<'_>, name: &str) {
 }
 
 pub fn find<'a>(view: &'a View<'_>, name: &'a str) -> Result<(&'a Arc<Member>, &'a Prompt), RpcError> {
-    if let Some((member, slug)) = split_name(view, name).and_then(|(namespace, slug)| Some((view.member(namespace)?, slug))) {
-        let surface = member.surface().ok_or_else(|| RpcError::new(Code::Internal, member.note().unwrap_or_default()))?;
+    if let Some((member, slug)) =
+        split_name(view, name).and_then(|(namespace, slug)| Some((view.member(namespace)?, slug)))
+    {
+        let surface = member
+            .surface()
+            .ok_or_else(|| RpcError::new(Code::Internal, member.note().unwrap_or_default()))?;
         if let Some(prompt) = surface.prompts().iter().find(|prompt| prompt.slug.as_str() == slug) {
             return Ok((member, prompt));
         }
     }
-    let names = view.members().flat_map(|member| prompts_of(member).iter().map(|prompt| listed_name(view, member, prompt.slug.as_str())));
+    let names = view.members().flat_map(|member| {
+        prompts_of(member).iter().map(|prompt| listed_name(view, member, prompt.slug.as_str()))
+    });
     let names: Vec<_> = names.collect();
     let known = nearest(name, names.iter().map(String::as_str), 3);
     let hint = if known.is_empty() { String::new() } else { format!(" Nearest: {}.", known.join(", ")) };
@@ -64,30 +77,53 @@ pub async fn get(call: &mut Call<'_>) -> Result<Answer, RpcError> {
     wait_for(&mut call.view, name).await;
     let (member, prompt) = find(&call.view, name)?;
     let given = given_arguments(call)?;
-    let value_of = |wanted: &str| given.iter().find(|(name, _)| names_match(wanted, name)).map(|(_, value)| value.as_str());
-    if let Some(missing) = prompt.arguments.iter().find(|argument| argument.required && value_of(&argument.name).is_none()) {
+    let value_of = |wanted: &str| {
+        given.iter().find(|(name, _)| names_match(wanted, name)).map(|(_, value)| value.as_str())
+    };
+    if let Some(missing) =
+        prompt.arguments.iter().find(|argument| argument.required && value_of(&argument.name).is_none())
+    {
         return Err(RpcError::invalid_params(format!("Missing required argument: {}", missing.name)));
     }
 
     let found = member.find_post(prompt.slug.as_str(), false).map_err(RpcError::invalid_params)?;
     let body = member.read_post(found.post).await.map_err(|error| unreadable(name, &error))?;
     let block = prompt::block(body.text());
-    let block = block.ok_or_else(|| RpcError::new(Code::Internal, format!("The post behind `{name}` has no <prompt> block.")))?;
+    let block = block.ok_or_else(|| {
+        RpcError::new(Code::Internal, format!("The post behind `{name}` has no <prompt> block."))
+    })?;
     // A placeholder that nobody declared may be part of the text, so it stays unless a value is given.
-    let is_declared = member.surface().is_some_and(|surface| surface.has_manifest()) || found.post.prompt_args.is_some();
-    let left_out = |wanted: &str| (is_declared && prompt.arguments.iter().any(|known| names_match(wanted, &known.name))).then_some("");
-    let text = prompt::fill(block, limits::FILLED_PROMPT_BYTES, |wanted| value_of(wanted).or_else(|| left_out(wanted))).ok_or_else(|| {
-        RpcError::invalid_params(format!("The filled prompt passes the limit of {} MiB.", limits::FILLED_PROMPT_BYTES / limits::MIB))
+    let is_declared =
+        member.surface().is_some_and(|surface| surface.has_manifest()) || found.post.prompt_args.is_some();
+    let left_out = |wanted: &str| {
+        (is_declared && prompt.arguments.iter().any(|known| names_match(wanted, &known.name))).then_some("")
+    };
+    let text = prompt::fill(block, limits::FILLED_PROMPT_BYTES, |wanted| {
+        value_of(wanted).or_else(|| left_out(wanted))
+    })
+    .ok_or_else(|| {
+        RpcError::invalid_params(format!(
+            "The filled prompt passes the limit of {} MiB.",
+            limits::FILLED_PROMPT_BYTES / limits::MIB
+        ))
     })?;
     let messages = [UserMessage { content: TextContent { text } }];
     Ok(call.answer(&GetPromptResult { description: &prompt.description, messages }))
 }
 
 fn given_arguments(call: &Call<'_>) -> Result<Vec<(String, String)>, RpcError> {
-    let given: Option<BTreeMap<String, Value>> = call.request.common.arguments.map(mcp::object).transpose().map_err(|problem| RpcError::invalid_params(format!("Bad `arguments`: {problem}")))?;
+    let given: Option<BTreeMap<String, Value>> =
+        call.request
+            .common
+            .arguments
+            .map(mcp::object)
+            .transpose()
+            .map_err(|problem| RpcError::invalid_params(format!("Bad `arguments`: {problem}")))?;
     let given = given.unwrap_or_default();
     if given.len() > MAX_ARGUMENTS {
-        return Err(RpcError::invalid_params(format!("There are more than the limit of {MAX_ARGUMENTS} arguments.")));
+        return Err(RpcError::invalid_params(format!(
+            "There are more than the limit of {MAX_ARGUMENTS} arguments."
+        )));
     }
     let as_text = |(name, value): (String, Value)| match value {
         Value::Null => None,

@@ -8,7 +8,9 @@ use super::call::{Answer, Call};
 use super::paging::{Part, page};
 use crate::catalog::{Body, Member, ReadError};
 use crate::config::OwnResource;
-use crate::mcp::types::{Address, Annotations, List, ListResult, ReadResourceResult, Resource, ResourceContents};
+use crate::mcp::types::{
+    Address, Annotations, List, ListResult, ReadResourceResult, Resource, ResourceContents,
+};
 use crate::mcp::{Code, Era, RpcError};
 use crate::site::{Content, Listed};
 use crate::text::one_line;
@@ -20,30 +22,45 @@ pub async fn list(call: &mut Call<'_>) -> Result<Answer, RpcError> {
     let own = call.view.own_resources();
     let of_site = |member| {
         let member: &Arc<Member> = member;
-        Part { name: member.namespace().as_str(), count: member.surface().map_or(0, |surface| surface.resource_count()), owner: Some(member) }
+        Part {
+            name: member.namespace().as_str(),
+            count: member.surface().map_or(0, |surface| surface.resource_count()),
+            owner: Some(member),
+        }
     };
-    let parts = call.view.members().map(of_site).chain([Part { name: "", count: own.clone().count(), owner: None }]);
+    let parts =
+        call.view.members().map(of_site).chain([Part { name: "", count: own.clone().count(), owner: None }]);
     let page = page(call.request, parts.collect())?;
     let mut resources = Vec::new();
     for (owner, run) in page.runs {
         match owner {
-            Some(member) => resources.extend(run.filter_map(|at| member.surface()?.resource(at)).map(|(listed, is_encrypted)| {
-                let mut resource = resource(member, listed, Address::Uri);
-                if is_encrypted {
-                    resource.description = format!("{ENCRYPTED_LABEL} {}", resource.description).trim_end().to_owned().into();
-                }
-                resource
-            })),
+            Some(member) => resources.extend(run.filter_map(|at| member.surface()?.resource(at)).map(
+                |(listed, is_encrypted)| {
+                    let mut resource = resource(member, listed, Address::Uri);
+                    if is_encrypted {
+                        resource.description = format!("{ENCRYPTED_LABEL} {}", resource.description)
+                            .trim_end()
+                            .to_owned()
+                            .into();
+                    }
+                    resource
+                },
+            )),
             None => resources.extend(own.clone().take(run.end).skip(run.start).map(own_resource)),
         }
     }
-    Ok(call.answer_cacheable(&ListResult { list: List::Resources(resources), next_cursor: page.next_cursor }, 0))
+    Ok(call
+        .answer_cacheable(&ListResult { list: List::Resources(resources), next_cursor: page.next_cursor }, 0))
 }
 
 pub async fn list_templates(call: &mut Call<'_>) -> Result<Answer, RpcError> {
     call.view.wait_for_lists().await;
     let templates_of = |member| Member::surface(member).into_iter().flat_map(|surface| surface.templates());
-    let parts = call.view.members().map(|member| Part { name: member.namespace().as_str(), count: templates_of(member).count(), owner: member });
+    let parts = call.view.members().map(|member| Part {
+        name: member.namespace().as_str(),
+        count: templates_of(member).count(),
+        owner: member,
+    });
     let page = page(call.request, parts.collect())?;
     let templates = page.runs.into_iter().flat_map(|(member, run)| {
         let listed = templates_of(member).take(run.end).skip(run.start);
@@ -85,11 +102,19 @@ pub async fn read(call: &mut Call<'_>) -> Result<Answer, RpcError> {
     }
     call.view.wait_for_owner(uri).await;
     let Some((member, target)) = call.view.resolve(uri) else {
-        let absence = call.view.owner(uri).filter(|owner| owner.surface().is_none()).and_then(|owner| owner.note());
-        return Err(absence.map_or_else(|| not_found(call, uri), |note| RpcError::new(Code::Internal, note).with_uri(uri)));
+        let absence =
+            call.view.owner(uri).filter(|owner| owner.surface().is_none()).and_then(|owner| owner.note());
+        return Err(absence
+            .map_or_else(|| not_found(call, uri), |note| RpcError::new(Code::Internal, note).with_uri(uri)));
     };
     match member.read(&target).await {
-        Ok(body) => Ok(contents(call, uri, target.mime_type(), &body, (call.era == Era::Stateless).then(|| call.view.ttl()))),
+        Ok(body) => Ok(contents(
+            call,
+            uri,
+            target.mime_type(),
+            &body,
+            (call.era == Era::Stateless).then(|| call.view.ttl()),
+        )),
         Err(error) if error.is_absence() => Err(not_found(call, uri)),
         Err(error) => Err(unreadable(&one_line(uri, 300), &error).with_uri(uri)),
     }
@@ -97,7 +122,8 @@ pub async fn read(call: &mut Call<'_>) -> Result<Answer, RpcError> {
 
 fn contents(call: &Call<'_>, uri: &str, mime_type: &str, body: &Body, ttl: Option<Duration>) -> Answer {
     let (json, is_text) = (body.json(), matches!(*body.content, Content::Text(_)));
-    let contents = ResourceContents { uri, mime_type, text: is_text.then_some(json), blob: (!is_text).then_some(json) };
+    let contents =
+        ResourceContents { uri, mime_type, text: is_text.then_some(json), blob: (!is_text).then_some(json) };
     call.answer_sized(&ReadResourceResult { contents: [contents] }, ttl, json.get().len())
 }
 

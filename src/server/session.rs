@@ -49,7 +49,8 @@ impl Session {
             id: &'a RawValue,
         }
         if notification.method == Method::Cancelled
-            && let Some(id) = notification.params::<Params<'_>>().ok().and_then(|params| RequestId::new(params.id))
+            && let Some(id) =
+                notification.params::<Params<'_>>().ok().and_then(|params| RequestId::new(params.id))
             && let Some(signal) = lock(&self.running).get(&id.key())
         {
             signal.notify_one();

@@ -56,13 +56,19 @@ pub fn listen(call: &Call<'_>) -> Result<Answer, RpcError> {
     }
     let filter = call.request.params::<Params>()?.notifications;
     if call.id.0.get().len() > LONGEST_TEXT {
-        return Err(RpcError::invalid_request(format!("A subscription's id is longer than the limit of {LONGEST_TEXT} bytes.")));
+        return Err(RpcError::invalid_request(format!(
+            "A subscription's id is longer than the limit of {LONGEST_TEXT} bytes."
+        )));
     }
     let uris = WatchedUris::default();
     filter.resource_subscriptions.iter().flatten().try_for_each(|uri| watch_uri(&uris, &call.view, uri))?;
     let acknowledged = mcp::notification(&Notice::Acknowledged { notifications: &filter }, Some(call.id));
     let filter = SubscriptionFilter { resource_subscriptions: None, ..filter };
-    let subscription = Subscription { id: Some(call.id.0.to_owned()), filter, ..Subscription::to_lists(call.server, &call.view, uris) };
+    let subscription = Subscription {
+        id: Some(call.id.0.to_owned()),
+        filter,
+        ..Subscription::to_lists(call.server, &call.view, uris)
+    };
     Ok(Answer { subscription: Some(Box::new(subscription)), ..acknowledged.into() })
 }
 
@@ -74,7 +80,9 @@ pub fn change_uris(call: &Call<'_>, session: &Session) -> Result<Answer, RpcErro
         return Ok(call.answer(&Empty {}));
     }
     watch_uri(&session.uris, &call.view, &uri)?;
-    let subscription = session.begin().then(|| Box::new(Subscription::to_lists(call.server, &call.view, session.uris.clone())));
+    let subscription = session
+        .begin()
+        .then(|| Box::new(Subscription::to_lists(call.server, &call.view, session.uris.clone())));
     Ok(Answer { subscription, ..call.answer(&Empty {}) })
 }
 
@@ -83,7 +91,9 @@ fn watch_uri(uris: &WatchedUris, view: &View<'_>, uri: &str) -> Result<(), RpcEr
     let mut uris = lock(uris);
     if uri.len() > LONGEST_TEXT || uris.len() >= limits::URIS_PER_SUBSCRIPTION {
         let most = limits::URIS_PER_SUBSCRIPTION;
-        return Err(RpcError::invalid_params(format!("The limit is {most} subscribed URIs of {LONGEST_TEXT} bytes each.")));
+        return Err(RpcError::invalid_params(format!(
+            "The limit is {most} subscribed URIs of {LONGEST_TEXT} bytes each."
+        )));
     }
     uris.entry(uri.to_owned()).or_insert_with(|| seen_at(view, uri));
     Ok(())
@@ -98,7 +108,12 @@ impl Subscription {
         let on = Some(true);
         Self {
             id: None,
-            filter: SubscriptionFilter { tools_list_changed: on, prompts_list_changed: on, resources_list_changed: on, resource_subscriptions: None },
+            filter: SubscriptionFilter {
+                tools_list_changed: on,
+                prompts_list_changed: on,
+                resources_list_changed: on,
+                resource_subscriptions: None,
+            },
             changes,
             tools: tools_digest(view),
             lists: (!view.holds_lists_back()).then(|| lists_digest(view)),
@@ -116,7 +131,8 @@ impl Subscription {
         let woken = async {
             if self.lists.is_none() {
                 // The first digests are taken at the moment when waiting lists are answered.
-                let _ = tokio::time::timeout_at(server.catalog.end_of_list_wait(), self.changes.changed()).await;
+                let _ =
+                    tokio::time::timeout_at(server.catalog.end_of_list_wait(), self.changes.changed()).await;
                 return;
             }
             let _ = self.changes.changed().await;
@@ -124,7 +140,9 @@ impl Subscription {
             self.changes.mark_unchanged();
         };
         match &self.cancellation {
-            Some(cancellation) => tokio::select! { () = woken => true, () = cancellation.requested() => false },
+            Some(cancellation) => {
+                tokio::select! { () = woken => true, () = cancellation.requested() => false }
+            }
             None => {
                 woken.await;
                 true
@@ -142,13 +160,19 @@ impl Subscription {
         if self.lists.is_some() || !view.holds_lists_back() {
             let now = lists_digest(view);
             let before = self.lists.replace(now).unwrap_or(now);
-            notices.extend((before.0 != now.0).then_some((self.filter.prompts_list_changed, Notice::PromptsChanged {})));
-            notices.extend((before.1 != now.1).then_some((self.filter.resources_list_changed, Notice::ResourcesChanged {})));
+            notices.extend(
+                (before.0 != now.0).then_some((self.filter.prompts_list_changed, Notice::PromptsChanged {})),
+            );
+            notices.extend(
+                (before.1 != now.1)
+                    .then_some((self.filter.resources_list_changed, Notice::ResourcesChanged {})),
+            );
         }
         let mut uris = lock(&self.uris);
         for (uri, seen) in uris.iter_mut() {
             let now = seen_at(view, uri);
-            let is_first_sight = matches!((*seen, now), (Seen::Pending, _) | (Seen::ListedAt(_), Seen::Digest(_)));
+            let is_first_sight =
+                matches!((*seen, now), (Seen::Pending, _) | (Seen::ListedAt(_), Seen::Digest(_)));
             if std::mem::replace(seen, now) != now && !is_first_sight {
                 notices.push((Some(true), Notice::ResourceUpdated { uri }));
             }
@@ -169,9 +193,11 @@ fn tools_digest(view: &View<'_>) -> u64 {
 
 fn lists_digest(view: &View<'_>) -> (u64, u64) {
     let surfaces: Vec<&Surface> = view.members().filter_map(|member| member.surface()).collect();
-    let prompts: Vec<_> = surfaces.iter().map(|surface| surface.prompts_digest).filter(|&digest| digest != 0).collect();
+    let prompts: Vec<_> =
+        surfaces.iter().map(|surface| surface.prompts_digest).filter(|&digest| digest != 0).collect();
     let resources: Vec<_> = surfaces.iter().map(|surface| surface.resources_digest).collect();
-    let own: Vec<_> = view.own_resources().map(|own| (&own.uri, &own.name, &own.description, &own.mime_type)).collect();
+    let own: Vec<_> =
+        view.own_resources().map(|own| (&own.uri, &own.name, &own.description, &own.mime_type)).collect();
     (fingerprint(&prompts), fingerprint(&(resources, own)))
 }
 
@@ -181,7 +207,9 @@ fn seen_at(view: &View<'_>, uri: &str) -> Seen {
     }
     match view.resolve(uri) {
         Some((_, crate::catalog::Target::Post(post))) if post.encrypted => Seen::Absent,
-        Some((member, target)) => member.digest_of(target.document()).map_or(Seen::ListedAt(member.listed_at()), Seen::Digest),
+        Some((member, target)) => {
+            member.digest_of(target.document()).map_or(Seen::ListedAt(member.listed_at()), Seen::Digest)
+        }
         None if view.owner(uri).is_some_and(|owner| owner.awaits_listing()) => Seen::Pending,
         None => Seen::Absent,
     }

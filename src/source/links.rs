@@ -79,11 +79,7 @@ impl<'a> Links<'a> {
         let mut warnings = Vec::new();
         for (host, urls) in &self.outside {
             for url in urls.iter().take(REPORTED_PER_HOST) {
-                warnings.push(format!(
-                    "{file}: {} is not read: {}",
-                    location::display(url),
-                    self.remedy(url)
-                ));
+                warnings.push(format!("{file}: {} is not read: {}", location::shown(url), self.remedy(url)));
             }
             if let more @ 1.. = urls.len().saturating_sub(REPORTED_PER_HOST) {
                 warnings.push(format!("{file}: {more} more links to {host} are not read"));
@@ -97,10 +93,10 @@ impl<'a> Links<'a> {
         if self.scope.is_fenced(url) || path_under(base, url).is_some() {
             return "this site may not use that address".into();
         }
-        let folder = url.join(".").map_or_else(|_| location::display(url), |url| location::display(&url));
+        let folder = url.join(".").map_or_else(|_| location::shown(url), |url| location::shown(&url));
         let mut remedy = format!("it is outside the site; `also_fetch = [\"{folder}\"]` admits it");
         if self.scope.source().origin.is_none() && url.origin() != base.origin() {
-            let origin = location::display(&likely_base(base, url));
+            let origin = location::shown(&likely_base(base, url));
             remedy += &format!(", or `origin = \"{origin}\"` if this is a copy of that site");
         }
         remedy
@@ -112,7 +108,7 @@ pub fn name_of(scope: &Scope, url: &Url) -> String {
     match scope.path_of(url) {
         Some("") => "the home page".into(),
         Some(path) => location::decode(path).into_owned(),
-        None => location::display(url),
+        None => location::shown(url),
     }
 }
 

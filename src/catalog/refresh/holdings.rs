@@ -7,7 +7,7 @@ use crate::catalog::library::{Form, ReadError, Wanted};
 use crate::catalog::member::Edition;
 use crate::config::SiteConfig;
 use crate::limits;
-use crate::location::{decode, display};
+use crate::location::{decode, shown};
 use crate::site::{Document, Post, post_slug_in};
 use crate::upstream::FetchError;
 use crate::upstream::store::{DocumentState, Held};
@@ -190,7 +190,7 @@ impl Holdings {
     pub fn problems(&self, edition: &Edition) -> Vec<String> {
         let name = |document: &Document| {
             let url = document.url()?;
-            let public = edition.scope.public_url(&url).map(|url| display(&url));
+            let public = edition.scope.public_url(&url).map(|url| shown(&url));
             public.or_else(|| Some(decode(edition.scope.path_of(&url)?).into_owned()))
         };
         let dead = self.held.iter().filter(|(_, held)| held.state == DocumentState::Missing);

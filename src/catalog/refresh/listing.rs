@@ -115,7 +115,7 @@ impl Worker {
     async fn fail(&mut self, error: &SourceError) {
         let error = crate::text::one_line(&error.to_string(), crate::limits::DESCRIPTION_CHARS);
         if self.progress.error.as_ref() != Some(&error) {
-            let (site, place) = (&self.config.namespace, crate::location::display(&self.config.source.base));
+            let (site, place) = (&self.config.namespace, crate::location::shown(&self.config.source.base));
             let effect = if self.copy.is_some() { "stale" } else { "down" };
             tracing::warn!(
                 "site {site} is {effect}: {error}. It will be tried again; check {place}, or run `pdc-gateway check`"

@@ -10,8 +10,7 @@ use serde_json::{Map, Value};
 use crate::catalog::Selection;
 use crate::limits;
 use crate::mcp::{self, RpcError};
-use crate::search::{Filter, parse_since, parse_until};
-use crate::text::one_line;
+use crate::search::Filter;
 
 /// No tool needs more, and parsed JSON can weigh many times its text.
 const MAX_BYTES: usize = 64 * 1024;
@@ -23,9 +22,12 @@ impl Arguments {
         let Some(raw) = raw else { return Ok(Self(Ok(Map::new()))) };
         if raw.get().len() > MAX_BYTES && raw.get().starts_with('{') {
             let (kib, chars) = (MAX_BYTES / 1024, limits::QUERY_CHARS);
-            return Ok(Self(Err(format!("The arguments pass the limit of {kib} KiB; a query's limit is {chars} characters."))));
+            return Ok(Self(Err(format!(
+                "The arguments pass the limit of {kib} KiB; a query's limit is {chars} characters."
+            ))));
         }
-        let given = mcp::object(raw).map_err(|problem| RpcError::invalid_params(format!("Bad `arguments`: {problem}")))?;
+        let given = mcp::object(raw)
+            .map_err(|problem| RpcError::invalid_params(format!("Bad `arguments`: {problem}")))?;
         Ok(Self(Ok(given)))
     }
 
@@ -55,7 +57,10 @@ impl Arguments {
 
     pub fn count(&self, name: &str) -> Result<Option<usize>, String> {
         let wrong = || format!("`{name}` must be a whole number, 0 or more.");
-        let Some(text) = self.text(name).map_err(|problem| if self.0.is_ok() { wrong() } else { problem })? else { return Ok(None) };
+        let Some(text) = self.text(name).map_err(|problem| if self.0.is_ok() { wrong() } else { problem })?
+        else {
+            return Ok(None);
+        };
         let number = text.trim().parse::<f64>().ok().filter(|number| *number >= 0.0 && number.fract() == 0.0);
         number.map(|number| Some(number as usize)).ok_or_else(wrong)
     }
@@ -71,15 +76,10 @@ impl Arguments {
     }
 
     pub fn selection(&self) -> Result<Selection, String> {
-        let date = |name, parse: fn(&str, Timestamp) -> Option<_>| {
-            let unreadable = |text: &str| {
-                format!("`{name}` is {:?}, which is not a date. Write 2026-07-01, 2026-07, an RFC 3339 time, or an age such as 7d.", one_line(text, 100))
-            };
-            self.text(name)?.map(|text| parse(&text, Timestamp::now()).ok_or_else(|| unreadable(&text))).transpose()
-        };
+        let (since, until) = (self.text("since")?, self.text("until")?);
         Ok(Selection {
             sites: self.text("site")?.unwrap_or_default().into_owned(),
-            filter: Filter { since: date("since", parse_since)?, until: date("until", parse_until)?, ..self.labels()? },
+            filter: self.labels()?.between(since.as_deref(), until.as_deref(), Timestamp::now())?,
             limit: self.size("limit", 10, limits::RESULTS)?,
             offset: self.count("offset")?.unwrap_or(0),
         })

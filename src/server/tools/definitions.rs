@@ -43,7 +43,19 @@ const HUB_TOOLS: [Definition; 5] = [
         name: "search",
         title: "Search all sites",
         description: "Search the full text of every site's posts, best first. Start here. Each hit has an id, its best section and a snippet; read on with fetch.",
-        properties: &[required("query", "Keywords or a question, in the sites' language. \"Quoted phrases\" must match"), SITE, CATEGORY, TAG, SINCE, UNTIL, LIMIT, OFFSET],
+        properties: &[
+            required(
+                "query",
+                "Keywords or a question, in the sites' language. \"Quoted phrases\" must match",
+            ),
+            SITE,
+            CATEGORY,
+            TAG,
+            SINCE,
+            UNTIL,
+            LIMIT,
+            OFFSET,
+        ],
     },
     Definition {
         name: "fetch",
@@ -72,7 +84,11 @@ const HUB_TOOLS: [Definition; 5] = [
         name: "list_sites",
         title: "List the sites",
         description: "List the sites with their namespace, subject, post count and state. Also gives the current time.",
-        properties: &[text("query", "Part of a namespace, title, description or URL"), number("limit", "Default 50"), OFFSET],
+        properties: &[
+            text("query", "Part of a namespace, title, description or URL"),
+            number("limit", "Default 50"),
+            OFFSET,
+        ],
     },
 ];
 
@@ -107,9 +123,14 @@ pub fn listed<'a>(view: &'a View<'_>) -> &'a RawValue {
                 SiteTools::Never => false,
                 SiteTools::Auto => HUB_TOOLS.len() + SITE_TOOLS.len() * view.members().len() <= MOST_TOOLS,
             };
-        let hub = HUB_TOOLS.iter().filter(|_| !view.is_narrowed()).map(|definition| definition.tool(definition.name.into(), ""));
+        let hub = HUB_TOOLS
+            .iter()
+            .filter(|_| !view.is_narrowed())
+            .map(|definition| definition.tool(definition.name.into(), ""));
         let of_sites = view.members().filter(|_| lists_sites).flat_map(|member| {
-            SITE_TOOLS.iter().map(|definition| definition.tool(listed_name(view, member, definition.name), &name_of(member)))
+            SITE_TOOLS.iter().map(|definition| {
+                definition.tool(listed_name(view, member, definition.name), &name_of(member))
+            })
         });
         to_raw_value(&hub.chain(of_sites).collect::<Vec<_>>()).unwrap_or_default()
     })
@@ -125,7 +146,8 @@ fn name_of(member: &Member) -> String {
 
 impl Definition {
     fn tool(&self, name: String, site: &str) -> Tool {
-        let required = self.properties.iter().filter(|property| property.is_required).map(|property| property.name);
+        let required =
+            self.properties.iter().filter(|property| property.is_required).map(|property| property.name);
         Tool {
             name,
             title: self.title.replace("{site}", site),

@@ -2,8 +2,8 @@
 
 use std::sync::Arc;
 
-use jiff::civil::Date;
 use jiff::Timestamp;
+use jiff::civil::Date;
 use serde::Serialize;
 
 use super::{Arguments, Output, ToolResult};
@@ -28,7 +28,13 @@ struct Cited<'a> {
 impl<'a> From<PostRef<'a>> for Cited<'a> {
     fn from(found: PostRef<'a>) -> Self {
         let PostRef { member, post } = found;
-        Self { id: found.id(), title: &post.title, url: found.url(), site: member.namespace().as_str(), date: post.date.map(|date| date.day) }
+        Self {
+            id: found.id(),
+            title: &post.title,
+            url: found.url(),
+            site: member.namespace().as_str(),
+            date: post.date.map(|date| date.day),
+        }
     }
 }
 
@@ -48,7 +54,11 @@ struct SearchResult<'a> {
 
 impl<'a> From<Page<SearchHit<'a>>> for SearchResults<'a> {
     fn from(page: Page<SearchHit<'a>>) -> Self {
-        let result = |hit: SearchHit<'a>| SearchResult { post: hit.found.into(), section: hit.section, snippet: hit.snippet };
+        let result = |hit: SearchHit<'a>| SearchResult {
+            post: hit.found.into(),
+            section: hit.section,
+            snippet: hit.snippet,
+        };
         Self { results: page.items.into_iter().map(result).collect(), notes: page.notes }
     }
 }
@@ -78,7 +88,11 @@ pub async fn recent_posts(view: &mut View<'_>, arguments: &Arguments) -> ToolRes
     let selection = arguments.selection()?;
     view.wait_for_recent(&selection).await;
     let page = view.recent(&selection)?;
-    let results = page.items.iter().map(|&found| Recent { post: found.into(), description: &found.post.description, encrypted: found.post.encrypted });
+    let results = page.items.iter().map(|&found| Recent {
+        post: found.into(),
+        description: &found.post.description,
+        encrypted: found.post.encrypted,
+    });
     Output::json(&Results { results: results.collect(), notes: page.notes })
 }
 
@@ -109,18 +123,25 @@ pub async fn fetch(view: &mut View<'_>, arguments: &Arguments) -> ToolResult {
         Some(wanted) => section_text(body.text(), &sections(view, &body).await?, &wanted)?,
         None => body.text(),
     };
-    let past_the_end = || format!("`offset` is past the end: the text has {} characters.", whole.chars().count());
+    let past_the_end =
+        || format!("`offset` is past the end: the text has {} characters.", whole.chars().count());
     let piece = piece(whole, offset, max_chars).ok_or_else(past_the_end)?;
     let Cited { id, title, url, site, date } = found.into();
-    let (fetched_at, stale) = (found.member.fetched_at().map(to_second), found.member.state() == State::Stale);
-    let metadata = Metadata { site, date, tags: &found.post.tags, fetched_at, stale, next_offset: piece.next_offset };
+    let (fetched_at, stale) =
+        (found.member.fetched_at().map(to_second), found.member.state() == State::Stale);
+    let metadata =
+        Metadata { site, date, tags: &found.post.tags, fetched_at, stale, next_offset: piece.next_offset };
     Output::json(&Fetched { id, title, text: piece.text, url, metadata })
 }
 
 fn section_text<'a>(text: &'a str, sections: &[Section], wanted: &str) -> Result<&'a str, String> {
     find_section(sections, wanted).and_then(|section| text.get(section.range.clone())).ok_or_else(|| {
         let known = nearest(wanted, sections.iter().map(|section| section.anchor.as_str()), 8);
-        let hint = if known.is_empty() { "It has no headings; omit `section`".into() } else { format!("Nearest: `{}`", known.join("`, `")) };
+        let hint = if known.is_empty() {
+            "It has no headings; omit `section`".into()
+        } else {
+            format!("Nearest: `{}`", known.join("`, `"))
+        };
         format!("The post has no section `{}`. {hint}.", one_line(wanted, 200))
     })
 }
@@ -148,8 +169,11 @@ pub async fn outline(view: &mut View<'_>, arguments: &Arguments) -> ToolResult {
     view.wait_for_owner(&id).await;
     let found = view.find_post(&id)?;
     let body = found.read().await?;
-    let entry = |Section { anchor, heading, level, range }| {
-        Entry { section: anchor, heading, level, chars: body.text().get(range).map_or(0, |text| text.chars().count()) }
+    let entry = |Section { anchor, heading, level, range }| Entry {
+        section: anchor,
+        heading,
+        level,
+        chars: body.text().get(range).map_or(0, |text| text.chars().count()),
     };
     let sections = sections(view, &body).await?.into_iter().map(entry).collect();
     Output::json(&Outline { id: found.id(), title: &found.post.title, sections })
@@ -157,15 +181,15 @@ pub async fn outline(view: &mut View<'_>, arguments: &Arguments) -> ToolResult {
 
 #[derive(Serialize)]
 pub struct SiteSummary<'a> {
-    namespace: &'a str,
-    title: &'a str,
-    description: &'a str,
-    url: String,
-    kind: Option<Kind>,
-    posts: usize,
-    state: State,
-    fetched_at: Option<Timestamp>,
-    error: Option<&'a str>,
+    pub namespace: &'a str,
+    pub title: &'a str,
+    pub description: &'a str,
+    pub url: String,
+    pub kind: Option<Kind>,
+    pub posts: usize,
+    pub state: State,
+    pub fetched_at: Option<Timestamp>,
+    pub error: Option<&'a str>,
 }
 
 impl<'a> From<&'a Member> for SiteSummary<'a> {
@@ -191,7 +215,8 @@ pub async fn list_sites(view: &mut View<'_>, arguments: &Arguments) -> ToolResul
         total: usize,
         sites: Vec<SiteSummary<'a>>,
     }
-    let (needle, limit, offset) = (arguments.needle()?, arguments.size("limit", 50, limits::SITES)?, arguments.count("offset")?);
+    let (needle, limit, offset) =
+        (arguments.needle()?, arguments.size("limit", 50, limits::SITES)?, arguments.count("offset")?);
     view.wait_for_lists().await;
     let matches = |member: &&Arc<Member>| {
         let mentions = |text: &str| text.to_lowercase().contains(&needle);
@@ -200,7 +225,8 @@ pub async fn list_sites(view: &mut View<'_>, arguments: &Arguments) -> ToolResul
             || member.public_url().is_some_and(|url| mentions(&url))
     };
     let members: Vec<_> = view.members().filter(matches).collect();
-    let sites = members.iter().skip(offset.unwrap_or(0)).take(limit).map(|&member| SiteSummary::from(&**member));
+    let sites =
+        members.iter().skip(offset.unwrap_or(0)).take(limit).map(|&member| SiteSummary::from(&**member));
     Output::json(&Sites { now: to_second(Timestamp::now()), total: members.len(), sites: sites.collect() })
 }
 

@@ -75,6 +75,16 @@ pub async fn call(call: &mut Call<'_>) -> Result<Answer, RpcError> {
     })
 }
 
-fn answer(call: &Call<'_>, text: impl Serialize, structured_content: Option<&RawValue>, size_hint: usize, is_error: bool) -> Answer {
-    call.answer_sized(&CallToolResult { content: [TextContent { text }], structured_content, is_error }, None, size_hint)
+fn answer(
+    call: &Call<'_>,
+    text: impl Serialize,
+    structured_content: Option<&RawValue>,
+    size_hint: usize,
+    is_error: bool,
+) -> Answer {
+    call.answer_sized(
+        &CallToolResult { content: [TextContent { text }], structured_content, is_error },
+        None,
+        size_hint,
+    )
 }

@@ -25,7 +25,9 @@ pub async fn call(member: &Arc<Member>, tool: &str, arguments: &Arguments) -> To
 async fn get_post(member: &Arc<Member>, arguments: &Arguments) -> ToolResult {
     let found = member.find_post(&arguments.required("slug")?, false)?;
     let body = found.read().await?;
-    let Some((text, offset)) = piece(body.text(), 0, limits::PIECE_CHARS).and_then(|piece| Some((piece.text, piece.next_offset?))) else {
+    let Some((text, offset)) =
+        piece(body.text(), 0, limits::PIECE_CHARS).and_then(|piece| Some((piece.text, piece.next_offset?)))
+    else {
         return Ok(Output::Body(body));
     };
     let (id, uri) = (serde_json::Value::from(found.id()), post_uri(member.namespace(), &found.post.slug));
@@ -38,12 +40,20 @@ fn search_posts(member: &Arc<Member>, surface: &Surface, arguments: &Arguments) 
     let (needle, labels) = (arguments.needle()?, arguments.labels()?);
     let posts: Vec<_> = surface.posts_mentioning(&needle).filter(|post| labels.admits(post)).collect();
     let count = posts.len();
-    let mut text = if surface.is_chinese { format!("找到 {count} 篇文章：\n") } else { format!("Found {count} posts:\n") };
+    let mut text = if surface.is_chinese {
+        format!("找到 {count} 篇文章：\n")
+    } else {
+        format!("Found {count} posts:\n")
+    };
     for post in posts.into_iter().take(MOST_POSTS) {
         let _ = write!(text, "\n- **{}** (`{}`)\n", post.title, post.slug);
         let label = if post.encrypted { ENCRYPTED_LABEL } else { "" };
         let lines = [format!("{label} {}", post.description), PostRef { member, post }.url()];
-        lines.iter().map(|line| line.trim()).filter(|line| !line.is_empty()).for_each(|line| text.extend(["  ", line, "\n"]));
+        lines
+            .iter()
+            .map(|line| line.trim())
+            .filter(|line| !line.is_empty())
+            .for_each(|line| text.extend(["  ", line, "\n"]));
     }
     text.pop();
     if count > MOST_POSTS {
@@ -60,7 +70,11 @@ fn list_categories(surface: &Surface) -> Output {
     let mut counts: Vec<_> = counts.into_iter().collect();
     counts.sort_unstable_by_key(|&(name, count)| (Reverse(count), name));
     let total = counts.len();
-    let heading = if surface.is_chinese { format!("共 {total} 个分类：\n") } else { format!("Found {total} categories:\n") };
+    let heading = if surface.is_chinese {
+        format!("共 {total} 个分类：\n")
+    } else {
+        format!("Found {total} categories:\n")
+    };
     let lines: String = counts.iter().map(|(name, count)| format!("\n- {name} ({count})")).collect();
     Output::Text(format!("{heading}{lines}").trim_end().to_owned())
 }

@@ -163,7 +163,7 @@ fn copied_site(feed: &Feed, url: &Url, scope: &Scope) -> Option<Url> {
         .filter(|link| link.rel.as_deref().is_none_or(|rel| matches!(rel, "self" | "alternate")));
     let own_links: Vec<Url> = own_links.filter_map(|link| link.href.parse().ok()).collect();
     let by_own_address = own_links.iter().filter(|_| !path.is_empty()).filter_map(|link| {
-        location::display(link).strip_suffix(path).filter(|rest| rest.ends_with('/'))?.parse().ok()
+        location::shown(link).strip_suffix(path).filter(|rest| rest.ends_with('/'))?.parse().ok()
     });
     // On the web, a feed with only a home page elsewhere is more likely a feed service's than a copy.
     let by_home_page = own_links.iter().filter(|_| is_local(base)).map(as_base);

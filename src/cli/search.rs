@@ -1,0 +1,76 @@
+//! `search`: the hub's search, for a terminal.
+
+use std::io::{self, Write};
+use std::time::Duration;
+
+use jiff::Timestamp;
+use tokio::time::Instant;
+
+use super::args::Search;
+use super::{BOLD, DIM, Failure, YELLOW, print_json};
+use crate::access::Audience;
+use crate::catalog::{Catalog, Page, SearchHit, Selection, State};
+use crate::config::Config;
+use crate::limits;
+use crate::search::Filter;
+use crate::server::SearchResults;
+use crate::text::{is_hidden, one_line};
+
+/// How long a site may take to answer at all. One that is sending its posts is waited for.
+const PATIENCE: Duration = Duration::from_secs(10);
+
+pub async fn run(config: Config, options: &Search, out: &mut impl Write) -> Result<(), Failure> {
+    let query = options.query.join(" ");
+    limits::check_query(&query).map_err(Failure::Usage)?;
+    let labels = Filter { category: options.category.clone(), tag: options.tag.clone(), ..Filter::default() };
+    let filter = labels
+        .between(options.since.as_deref(), options.until.as_deref(), Timestamp::now())
+        .map_err(Failure::Usage)?;
+    let selection = Selection {
+        sites: options.within.clone().unwrap_or_default(),
+        filter,
+        limit: options.limit.into(),
+        offset: 0,
+    };
+
+    let catalog = Catalog::start(config.into());
+    let mut view = catalog.view(&Audience::Everything);
+    while !view.wait_until_settled(Instant::now() + PATIENCE).await
+        && view.members().any(|member| member.state() == State::Loading && !member.awaits_listing())
+    {}
+    let page = view.search(&query, &selection).await.map_err(Failure::Usage)?;
+    let has_failed = view.members().any(|member| member.state() == State::Down);
+    if options.json { print_json(out, &SearchResults::from(page)) } else { print_hits(out, &page) }?;
+    catalog.stop();
+    if has_failed { Err(Failure::Status(1)) } else { Ok(()) }
+}
+
+fn print_hits(out: &mut impl Write, page: &Page<SearchHit<'_>>) -> io::Result<()> {
+    for note in &page.notes {
+        writeln!(anstream::stderr(), "{YELLOW}note:{YELLOW:#} {note}")?;
+    }
+    if page.items.is_empty() {
+        return writeln!(out, "No post matches. Try other or fewer words.");
+    }
+    let visible = |text: &str| text.replace(is_hidden, "");
+    for SearchHit { found, section, snippet, highlights } in &page.items {
+        let section =
+            section.as_ref().map(|anchor| format!("#{}", one_line(anchor, 200))).unwrap_or_default();
+        let date = found.post.date.map(|date| format!("  {date}")).unwrap_or_default();
+        write!(out, "{BOLD}{}{BOLD:#}  {DIM}{}{section}{date}{DIM:#}\n  ", found.post.title, found.id())?;
+        let mut done = 0;
+        for range in highlights {
+            let [plain, matched] =
+                [done..range.start, range.clone()].map(|part| visible(snippet.get(part).unwrap_or_default()));
+            write!(out, "{plain}{YELLOW}{matched}{YELLOW:#}")?;
+            done = range.end;
+        }
+        writeln!(
+            out,
+            "{}\n  {DIM}{}{DIM:#}\n",
+            visible(snippet.get(done..).unwrap_or_default()),
+            found.url()
+        )?;
+    }
+    Ok(())
+}

@@ -1,0 +1,59 @@
+//! `init` and `token`: the commands that write config.
+
+use std::fs::File;
+use std::io::{self, Write};
+use std::path::Path;
+
+use base64::Engine;
+use toml::Value;
+
+use super::Failure;
+use crate::config::{Inputs, SiteConfig};
+use crate::location::shown;
+use crate::text::{hex, is_hidden, sha256};
+
+const FIRST_CONFIG: &str = include_str!("first-config.toml");
+
+pub fn init(file: &Path, sites: Vec<String>, out: &mut impl Write) -> Result<(), Failure> {
+    let has_sites = !sites.is_empty();
+    let entries: String = Inputs { sites, ..Inputs::default() }.load()?.sites.iter().map(entry).collect();
+    let name = file.display();
+    let written = File::create_new(file)
+        .and_then(|mut new| new.write_all(format!("{FIRST_CONFIG}{entries}").as_bytes()));
+    written.map_err(|error| match error.kind() {
+        io::ErrorKind::AlreadyExists => Failure::Usage(format!(
+            "{name} exists already, and is left as it is\n  help: name another file with -c"
+        )),
+        _ => Failure::Run(format!("cannot write {name}: {error}")),
+    })?;
+    let first = if has_sites { "Next" } else { "Add your sites to it, then" };
+    Ok(writeln!(
+        out,
+        "Wrote {name}. {first}:\n  pdc-gateway check -c {name}\n  pdc-gateway -c {name} --listen 127.0.0.1:8080"
+    )?)
+}
+
+fn entry(site: &SiteConfig) -> String {
+    let source = &site.source;
+    let place = match source.base.scheme() {
+        "file" => format!("path = {}", Value::from(shown(&source.base))),
+        _ => format!("url = {}", Value::from(source.feed.as_ref().unwrap_or(&source.base).as_str())),
+    };
+    format!("\n[[sites]]\nnamespace = \"{}\"\n{place}\n", site.namespace)
+}
+
+pub fn token(name: &str, out: &mut impl Write) -> Result<(), Failure> {
+    if name.trim().is_empty() || name.contains(is_hidden) {
+        return Err(Failure::Usage("a client's name is one line of text, such as `ci`".into()));
+    }
+    let mut secret = [0; 32];
+    aws_lc_rs::rand::fill(&mut secret)
+        .map_err(|_| Failure::Run("the system gave no random numbers".into()))?;
+    let token = format!("pdc_{}", base64::engine::general_purpose::URL_SAFE_NO_PAD.encode(secret));
+    let (name, digest) = (Value::from(name), hex(&sha256(token.as_bytes())));
+    writeln!(
+        out,
+        "# Give this token to the client. It is shown only once, and does not belong in the config:\n#   {token}\n"
+    )?;
+    Ok(writeln!(out, "[[clients]]\nname = {name}\ntoken_sha256 = \"{digest}\"")?)
+}

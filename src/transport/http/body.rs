@@ -1,0 +1,78 @@
+//! Reads a request's body, within its limits of size and time.
+
+use std::time::Duration;
+
+use bytes::{Bytes, BytesMut};
+use http_body_util::BodyExt;
+use hyper::StatusCode;
+use hyper::body::{Body, Incoming};
+use tokio::time::timeout;
+
+use super::allowance::Claim;
+use super::listener::Peer;
+use super::response::{self, Response, SMALL_BYTES};
+use crate::access::Caller;
+use crate::limits;
+use crate::mcp::RpcError;
+use crate::server::Refusal;
+
+/// Closing on a client that is still sending resets it before it can read why.
+const LINGER: Duration = Duration::from_millis(500);
+
+/// A large body comes with its claim on memory.
+pub async fn read(
+    peer: &Peer,
+    caller: &Caller,
+    mut body: Incoming,
+) -> Result<(Bytes, Option<Claim>), Response> {
+    let refusal = match timeout(limits::BODY_TIMEOUT, collect(peer, caller, &mut body)).await {
+        Ok(Ok(read)) => return Ok(read),
+        Ok(Err(refusal)) => refusal,
+        Err(_) => {
+            let seconds = limits::BODY_TIMEOUT.as_secs();
+            peer.http.server.metrics.count_refusal(Refusal::Limit);
+            return Err(response::refusal(
+                StatusCode::REQUEST_TIMEOUT,
+                format!("The body took longer than the limit of {seconds} s."),
+            ));
+        }
+    };
+    let _ = timeout(LINGER, async { while let Some(Ok(_)) = body.frame().await {} }).await;
+    Err(refusal)
+}
+
+async fn collect(
+    peer: &Peer,
+    caller: &Caller,
+    body: &mut Incoming,
+) -> Result<(Bytes, Option<Claim>), Response> {
+    let (mut bytes, mut claim) = (BytesMut::new(), None);
+    loop {
+        let size =
+            bytes.len().saturating_add(usize::try_from(body.size_hint().lower()).unwrap_or(usize::MAX));
+        if size > limits::REQUEST_BYTES {
+            peer.http.server.metrics.count_refusal(Refusal::Limit);
+            return Err(response::error(StatusCode::PAYLOAD_TOO_LARGE, &RpcError::too_large()));
+        }
+        if size > SMALL_BYTES && claim.is_none() {
+            let most = if body.size_hint().exact().is_some() { size } else { limits::REQUEST_BYTES };
+            claim = Some(
+                peer.http
+                    .bytes_in_transit
+                    .claim(caller, most)
+                    .ok_or_else(|| response::too_much_in_transit(peer))?,
+            );
+        }
+        let Some(frame) = body.frame().await else { return Ok((bytes.freeze(), claim)) };
+        let frame = frame.map_err(|error| {
+            response::refusal(StatusCode::BAD_REQUEST, format!("The body cannot be read: {error}."))
+        })?;
+        match frame.into_data() {
+            Ok(data) if bytes.is_empty() && body.is_end_stream() && data.len() <= limits::REQUEST_BYTES => {
+                return Ok((data, claim));
+            }
+            Ok(data) => bytes.extend_from_slice(&data),
+            Err(_trailers) => {}
+        }
+    }
+}

@@ -1,0 +1,99 @@
+//! The Host and Origin checks, which keep web pages from using a gateway that their visitor can reach.
+
+use std::net::IpAddr;
+
+use hyper::StatusCode;
+use hyper::header::{self, HeaderValue};
+use hyper::http::request::Parts;
+use url::{Host, Url};
+
+use super::listener::Peer;
+use super::response::{self, Response, with};
+use crate::config::Http;
+use crate::location::is_loopback;
+use crate::text::one_line;
+
+/// With its port, if it has one. Only HTTP/1.0 may have none.
+pub fn host(request: &Parts) -> Option<&str> {
+    let in_header = || request.headers.get(header::HOST).map(|value| value.to_str().unwrap_or_default());
+    request.uri.authority().map(|authority| authority.as_str()).or_else(in_header)
+}
+
+/// The error is a sentence that names the key to set.
+pub fn check(config: &Http, local: IpAddr, request: &Parts) -> Result<(), String> {
+    let host = host(request);
+    if let Some(host) = host.filter(|host| !allows_host(config, local, host)) {
+        return Err(format!(
+            "The host {:?} is not allowed. Set http.public_url, or add it to http.allowed_hosts.",
+            one_line(host, 100)
+        ));
+    }
+    let mut origins =
+        request.headers.get_all(header::ORIGIN).iter().map(|value| value.to_str().unwrap_or_default());
+    match origins.find(|origin| !allows_origin(config, origin)) {
+        Some(origin) => Err(format!(
+            "The origin {:?} is not allowed. Add it to http.allowed_origins.",
+            one_line(origin, 100)
+        )),
+        None => Ok(()),
+    }
+}
+
+fn allows_host(config: &Http, local: IpAddr, host: &str) -> bool {
+    let name = match host.rsplit_once(':') {
+        Some((name, port)) if port.bytes().all(|byte| byte.is_ascii_digit()) => name,
+        _ => host,
+    };
+    // No name was looked up for the socket's own address, so none can have been rebound.
+    let is_own = |address: IpAddr| {
+        address.is_loopback() || address == local.to_canonical() || address == config.listen.ip()
+    };
+    let bare = name.trim_end_matches('.');
+    name.trim_matches(['[', ']']).parse().is_ok_and(|address: IpAddr| is_own(address.to_canonical()))
+        || config
+            .public_url
+            .as_ref()
+            .and_then(Url::host_str)
+            .is_some_and(|public| public.eq_ignore_ascii_case(bare))
+        || config.allowed_hosts.iter().any(|allowed| {
+            allowed == "*" || [host, bare].iter().any(|asked| asked.eq_ignore_ascii_case(allowed))
+        })
+        || Host::parse(bare).is_ok_and(|parsed| is_loopback(&parsed))
+}
+
+fn allows_origin(config: &Http, origin: &str) -> bool {
+    let is_ours = |url: Url| {
+        url.host().is_some_and(|host| is_loopback(&host))
+            || config.public_url.as_ref().is_some_and(|public| public.origin() == url.origin())
+    };
+    config.allowed_origins.iter().any(|allowed| allowed == "*" || allowed.eq_ignore_ascii_case(origin))
+        || Url::parse(origin).is_ok_and(is_ours)
+}
+
+/// Lets the page at an origin that passed [`check`] read the answer.
+pub fn with_cors(response: Response, origin: HeaderValue) -> Response {
+    let response = with(with(response, header::ACCESS_CONTROL_ALLOW_ORIGIN, origin), header::VARY, "Origin");
+    with(response, header::ACCESS_CONTROL_EXPOSE_HEADERS, "WWW-Authenticate, Retry-After")
+}
+
+pub fn preflight(request: &Parts) -> Response {
+    const METHODS: &str = "GET, POST, OPTIONS";
+    let usual =
+        HeaderValue::from_static("Authorization, Content-Type, MCP-Protocol-Version, Mcp-Method, Mcp-Name");
+    let headers = request.headers.get(header::ACCESS_CONTROL_REQUEST_HEADERS).cloned().unwrap_or(usual);
+    let response = with(response::empty(StatusCode::NO_CONTENT), header::ALLOW, METHODS);
+    let response = with(
+        with(response, header::ACCESS_CONTROL_ALLOW_METHODS, METHODS),
+        header::ACCESS_CONTROL_ALLOW_HEADERS,
+        headers,
+    );
+    with(response, header::ACCESS_CONTROL_MAX_AGE, "3600")
+}
+
+/// The gateway's own URL as this caller reaches it, ending in `/`.
+pub fn base_url(config: &Http, peer: &Peer, request: &Parts) -> Option<Url> {
+    let at = |host: &str| {
+        Url::parse(&format!("{}://{host}/", if peer.is_tls { "https" } else { "http" })).ok()?.join("/").ok()
+    };
+    config.public_url.clone().or_else(|| at(host(request)?)).or_else(|| at(&peer.local.to_string()))
+}

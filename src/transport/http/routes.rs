@@ -1,0 +1,134 @@
+//! Which request goes where.
+
+use std::convert::Infallible;
+use std::sync::Arc;
+
+use hyper::body::Incoming;
+use hyper::http::request::Parts;
+use hyper::{Method, Request, StatusCode, Version, header};
+
+use super::listener::Peer;
+use super::response::{self, EVENT_STREAM, Response, with};
+use super::{Port, endpoint, guard, pages, sign_in};
+use crate::server::Refusal;
+use crate::web;
+
+const TEXT: &str = "text/plain; charset=utf-8";
+
+pub async fn respond(peer: Arc<Peer>, request: Request<Incoming>) -> Result<Response, Infallible> {
+    peer.activity.note_request();
+    let (request, body) = request.into_parts();
+    let mut response = match operations(&peer, &request) {
+        Some(response) => response,
+        None => guarded(&peer, &request, body).await,
+    };
+    if peer.is_tls {
+        response = with(response, header::STRICT_TRANSPORT_SECURITY, "max-age=31536000");
+    }
+    // Tells a proxy not to send the next request down a connection that is about to close.
+    if request.version == Version::HTTP_11 && peer.http.is_stopping() {
+        response = with(response, header::CONNECTION, "close");
+    }
+    Ok(response)
+}
+
+/// Probes and metrics, which need no credentials, quota or Host.
+fn operations(peer: &Peer, request: &Parts) -> Option<Response> {
+    let (server, is_admin) = (&peer.http.server, peer.port == Port::Admin);
+    Some(match request.uri.path() {
+        "/healthz" | "/readyz" if !is_read(request) => response::not_allowed("GET, HEAD", "Use GET."),
+        "/healthz" => response::full(StatusCode::OK, TEXT, "ok\n"),
+        "/readyz" if peer.http.is_stopping() => {
+            response::full(StatusCode::SERVICE_UNAVAILABLE, TEXT, "stopping\n")
+        }
+        "/readyz" if server.catalog.has_settled() => response::full(StatusCode::OK, TEXT, "ready\n"),
+        "/readyz" => response::full(StatusCode::SERVICE_UNAVAILABLE, TEXT, "loading\n"),
+        "/metrics" if is_admin => response::full(
+            StatusCode::OK,
+            "application/openmetrics-text; version=1.0.0; charset=utf-8",
+            server.metrics.render(),
+        ),
+        _ if is_admin => {
+            response::full(StatusCode::NOT_FOUND, TEXT, "This port serves /metrics, /healthz and /readyz.\n")
+        }
+        _ => return None,
+    })
+}
+
+async fn guarded(peer: &Arc<Peer>, request: &Parts, body: Incoming) -> Response {
+    let server = &peer.http.server;
+    if let Err(problem) =
+        server.catalog.with_config(|config| guard::check(&config.http, peer.local.ip(), request))
+    {
+        server.metrics.count_refusal(Refusal::OriginOrHost);
+        return response::refusal(StatusCode::FORBIDDEN, problem);
+    }
+    let response = route(peer, request, body).await;
+    match request.headers.get(header::ORIGIN) {
+        Some(origin) => guard::with_cors(response, origin.clone()),
+        None => response,
+    }
+}
+
+async fn route(peer: &Arc<Peer>, request: &Parts, body: Incoming) -> Response {
+    let path = request.uri.path();
+    let is_front_page = path == "/" && is_read(request) && !accepts(request, EVENT_STREAM);
+    let endpoint = endpoint_at(path).filter(|_| !is_front_page);
+    if request.method == Method::OPTIONS {
+        return guard::preflight(request);
+    }
+    if endpoint.is_none() && !is_read(request) {
+        return match web::is_page(path) {
+            true => response::not_allowed("GET, HEAD", "This is a page. The MCP endpoint is /mcp."),
+            false => {
+                response::refusal(StatusCode::NOT_FOUND, "There is nothing here. The MCP endpoint is /mcp.")
+            }
+        };
+    }
+    if path.starts_with(sign_in::METADATA_PATH) {
+        return sign_in::metadata(peer);
+    }
+    // OAuth clients probe for more metadata, and take a 401 for an answer.
+    if path.starts_with("/.well-known/") {
+        return response::refusal(StatusCode::NOT_FOUND, "There is nothing here.");
+    }
+
+    let caller = match sign_in::identify(peer, &request.headers, endpoint.is_none()).await {
+        Ok(caller) => caller,
+        Err(denied) => return sign_in::refuse(peer, request, denied, endpoint.is_none()),
+    };
+    match endpoint {
+        Some(site) if request.method == Method::POST => {
+            endpoint::post(peer, &caller, site, request, body).await
+        }
+        Some(site) => {
+            Box::pin(pages::charged(peer, &caller, request, endpoint::other(peer, &caller, site, request)))
+                .await
+        }
+        None => Box::pin(pages::charged(peer, &caller, request, pages::get(peer, &caller, request))).await,
+    }
+}
+
+/// The site of an MCP endpoint, or `Some(None)` for the merged one.
+fn endpoint_at(path: &str) -> Option<Option<&str>> {
+    match path.strip_suffix('/').unwrap_or(path) {
+        "" | "/mcp" => Some(None),
+        path => {
+            path.strip_prefix("/sites/")?.strip_suffix("/mcp").filter(|site| !site.contains('/')).map(Some)
+        }
+    }
+}
+
+fn is_read(request: &Parts) -> bool {
+    matches!(request.method, Method::GET | Method::HEAD)
+}
+
+/// Whether the request names this media type outright.
+pub fn accepts(request: &Parts, media_type: &str) -> bool {
+    let values = request.headers.get_all(header::ACCEPT).iter().filter_map(|value| value.to_str().ok());
+    values.flat_map(|value| value.split(',')).any(|range| {
+        let mut parts = range.split(';').map(str::trim);
+        parts.next().is_some_and(|name| name.eq_ignore_ascii_case(media_type))
+            && !parts.any(|part| matches!(part, "q=0" | "q=0.0"))
+    })
+}
