@@ -1,0 +1,99 @@
+//! What programs read: the Atom feed of the newest posts, and the llms.txt that lists the sites.
+
+use askama::Template;
+use hyper::StatusCode;
+use jiff::Timestamp;
+
+use super::PageRequest;
+use super::cards::SiteCard;
+use super::form::Form;
+use super::frame::Problem;
+use super::links::Links;
+use super::reply::Reply;
+use crate::catalog::{Selection, View};
+use crate::config::Config;
+use crate::site::Post;
+
+const ENTRIES: usize = 50;
+
+#[derive(Template)]
+#[template(path = "feed.xml", config = "src/web/askama.toml")]
+struct Feed<'a> {
+    config: &'a Config,
+    /// The one site that it was narrowed to.
+    site: Option<&'a str>,
+    own_url: String,
+    page_url: String,
+    updated: Timestamp,
+    entries: Vec<Entry<'a>>,
+}
+
+struct Entry<'a> {
+    post: &'a Post,
+    site: SiteCard<'a>,
+    id: String,
+    href: String,
+    updated: Timestamp,
+}
+
+pub async fn atom(view: &mut View<'_>, request: &PageRequest<'_>, links: &Links) -> Result<Reply, Problem> {
+    let (form, links) = (Form::parse(request.query), links.absolute());
+    let filter = form.filter().map_err(Problem::bad_request)?;
+    let selection = Selection { sites: form.site.clone(), filter, limit: ENTRIES, offset: 0 };
+    view.wait_for_recent(&selection).await;
+    let newest = view.recent(&selection).map_err(|_| Problem::not_found())?;
+    // Atom requires a date, and one made up here would announce an old post as new.
+    let entries = newest.items.iter().filter_map(|&found| {
+        Some(Entry {
+            updated: found.post.date?.timestamp(),
+            post: found.post,
+            site: SiteCard::new(found.member, &links),
+            id: links.reading_page(found),
+            href: links.post(found),
+        })
+    });
+    let entries: Vec<_> = entries.collect();
+    let feed = Feed {
+        config: view.config(),
+        site: view.member(&form.site).map(|member| member.title()),
+        own_url: form.filtered(&links, "feed.xml"),
+        page_url: form.filtered(&links, if form.filter_count() == 0 { "" } else { "search" }),
+        updated: entries.first().map_or(Timestamp::UNIX_EPOCH, |entry| entry.updated),
+        entries,
+    };
+    // XML has no way to write these two, and one of them would make readers drop the whole feed.
+    let xml = feed.render().map(|xml| xml.replace(['\u{fffe}', '\u{ffff}'], ""));
+    Ok(Reply::rendered(StatusCode::OK, "application/atom+xml; charset=utf-8", xml))
+}
+
+#[derive(Template)]
+#[template(path = "llms.txt", config = "src/web/askama.toml", whitespace = "preserve")]
+struct LlmsTxt<'a> {
+    config: &'a Config,
+    links: &'a Links,
+    needs_token: bool,
+    sites: Vec<SiteCard<'a>>,
+}
+
+pub async fn llms_txt(
+    view: &mut View<'_>,
+    request: &PageRequest<'_>,
+    links: &Links,
+) -> Result<Reply, Problem> {
+    view.wait_for_lists().await;
+    let links = &links.absolute();
+    let sites = view.members().map(|member| SiteCard::new(member, links)).collect();
+    let list = LlmsTxt { config: view.config(), links, needs_token: request.needs_token, sites };
+    Ok(Reply::rendered(StatusCode::OK, "text/plain; charset=utf-8", list.render()))
+}
+
+/// One line of text that opens no link, tag or code span in Markdown.
+fn inert(text: &str) -> String {
+    let escape = |c| matches!(c, '\\' | '[' | ']' | '<' | '`' | '*').then_some('\\');
+    text.chars().flat_map(|c| escape(c).into_iter().chain([c])).collect()
+}
+
+/// An address that cannot end its Markdown link early.
+fn destination(url: &str) -> String {
+    url.replace('(', "%28").replace(')', "%29")
+}

@@ -1,0 +1,128 @@
+//! A page's query string: the words, the filters and the page number.
+
+use jiff::Timestamp;
+use url::form_urlencoded;
+
+use super::links::Links;
+use crate::catalog::Selection;
+use crate::limits;
+use crate::search::Filter;
+use crate::text::one_line;
+
+pub const POSTS_PER_PAGE: usize = 20;
+/// Deep enough for the largest site. Reaching a page costs as much as all those before it.
+const LAST_PAGE: usize = limits::POSTS_PER_SITE / POSTS_PER_PAGE;
+
+#[derive(Debug, Default)]
+pub struct Form {
+    pub q: String,
+    pub site: String,
+    pub category: String,
+    pub tag: String,
+    pub since: String,
+    pub until: String,
+    page: String,
+}
+
+pub struct Pager {
+    pub number: usize,
+    /// Unknown for a search, which stops counting once its page is full.
+    pub last: Option<usize>,
+    pub first: String,
+    pub previous: Option<String>,
+    pub next: Option<String>,
+}
+
+/// Errors are sentences for the visitor.
+impl Form {
+    pub fn parse(query: &str) -> Self {
+        let mut form = Self::default();
+        for (name, value) in form_urlencoded::parse(query.as_bytes()) {
+            let field = match &*name {
+                "q" => &mut form.q,
+                "site" => &mut form.site,
+                "category" => &mut form.category,
+                "tag" => &mut form.tag,
+                "since" => &mut form.since,
+                "until" => &mut form.until,
+                "page" => &mut form.page,
+                _ => continue,
+            };
+            // One over, so that a query past the limit is refused and not quietly cut.
+            *field = one_line(&value, limits::QUERY_CHARS + 1);
+        }
+        form
+    }
+
+    fn filters(&self) -> [(&str, &str); 5] {
+        let Self { site, category, tag, since, until, .. } = self;
+        [("site", site), ("category", category), ("tag", tag), ("since", since), ("until", until)]
+    }
+
+    pub fn filter_count(&self) -> usize {
+        self.filters().iter().filter(|(_, value)| !value.is_empty()).count()
+    }
+
+    /// `path` with these filters alone.
+    pub fn filtered(&self, links: &Links, path: &str) -> String {
+        links.with_query(path, self.filters())
+    }
+
+    pub fn filter(&self) -> Result<Filter, String> {
+        let [category, tag, since, until] = [&self.category, &self.tag, &self.since, &self.until]
+            .map(|text| (!text.is_empty()).then(|| text.clone()));
+        Filter { category, tag, ..Filter::default() }.between(
+            since.as_deref(),
+            until.as_deref(),
+            Timestamp::now(),
+        )
+    }
+
+    pub fn selection(&self) -> Result<Selection, String> {
+        Ok(Selection {
+            sites: self.site.clone(),
+            filter: self.filter()?,
+            limit: POSTS_PER_PAGE,
+            offset: (self.page_number()? - 1) * POSTS_PER_PAGE,
+        })
+    }
+
+    pub fn page_number(&self) -> Result<usize, String> {
+        if self.page.is_empty() {
+            return Ok(1);
+        }
+        let number = self.page.parse().ok().filter(|number| (1..=LAST_PAGE).contains(number));
+        number.ok_or_else(|| format!("`page` must be a number from 1 to {LAST_PAGE}."))
+    }
+
+    pub fn pager(&self, links: &Links, path: &str, has_more: bool) -> Pager {
+        let number = self.page_number().unwrap_or(1);
+        let to = |number: usize| {
+            let page = if number == 1 { String::new() } else { number.to_string() };
+            links.with_query(
+                path,
+                [("q", &*self.q)].into_iter().chain(self.filters()).chain([("page", &*page)]),
+            )
+        };
+        Pager {
+            number,
+            last: None,
+            first: to(1),
+            previous: (number > 1).then(|| to(number - 1)),
+            next: (has_more && number < LAST_PAGE).then(|| to(number + 1)),
+        }
+    }
+
+    /// One page of a list whose length is known.
+    pub fn page_of<'a, T>(
+        &self,
+        all: &'a [T],
+        size: usize,
+        links: &Links,
+        path: &str,
+    ) -> Result<(&'a [T], Pager), String> {
+        let (number, last) = (self.page_number()?, all.len().div_ceil(size));
+        let pager = Pager { last: Some(last), ..self.pager(links, path, number < last) };
+        Ok((all.chunks(size).nth(number - 1).unwrap_or_default(), pager))
+    }
+}

@@ -1,0 +1,49 @@
+//! The front page.
+
+use askama::Template;
+use hyper::StatusCode;
+
+use super::PageRequest;
+use super::cards::{PostCard, SiteCard, counted};
+use super::connect::Connect;
+use super::frame::{Frame, Problem};
+use super::links::Links;
+use super::reply::Reply;
+use crate::catalog::{Selection, View};
+
+const LATEST_POSTS: usize = 10;
+const FIRST_SITES: usize = 6;
+
+#[derive(Template)]
+#[template(path = "home.html", config = "src/web/askama.toml")]
+struct Home<'a> {
+    frame: Frame<'a>,
+    description: &'a str,
+    post_total: String,
+    site_total: String,
+    posts: Vec<PostCard<'a>>,
+    has_more_posts: bool,
+    sites: Vec<SiteCard<'a>>,
+    has_more_sites: bool,
+    is_loading: bool,
+    connect: Connect,
+}
+
+pub async fn page(view: &mut View<'_>, request: &PageRequest<'_>, links: &Links) -> Result<Reply, Problem> {
+    view.wait_for_lists().await;
+    let latest = Selection { limit: LATEST_POSTS, ..Selection::default() };
+    let latest = view.recent(&latest).map_err(Problem::bad_request)?;
+    let page = Home {
+        frame: Frame::new(view, links),
+        description: &view.config().description,
+        post_total: counted(view.members().map(|member| member.post_count()).sum(), "post"),
+        site_total: counted(view.members().len(), "site"),
+        posts: latest.items.iter().map(|&found| PostCard::new(found, links)).collect(),
+        has_more_posts: latest.more,
+        sites: view.members().take(FIRST_SITES).map(|member| SiteCard::new(member, links)).collect(),
+        has_more_sites: view.members().len() > FIRST_SITES,
+        is_loading: view.is_loading(),
+        connect: Connect::new(view.config(), request, links, None),
+    };
+    Ok(Reply::html(StatusCode::OK, &page))
+}

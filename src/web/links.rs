@@ -1,0 +1,90 @@
+//! Every address that a page holds.
+
+use std::sync::LazyLock;
+
+use url::form_urlencoded::Serializer;
+use url::{Position, Url};
+
+use crate::catalog::{Member, PostRef};
+use crate::location::{encode_path, is_web};
+use crate::site::Namespace;
+use crate::text::fingerprint;
+
+pub const STYLESHEET: &str = concat!(include_str!("assets/frame.css"), include_str!("assets/content.css"));
+pub const ICON: &str = include_str!("assets/icon.svg");
+static ASSET_VERSION: LazyLock<u64> = LazyLock::new(|| fingerprint(&(STYLESHEET, ICON)));
+
+#[derive(Clone)]
+pub struct Links {
+    origin: String,
+    /// What every link to the hub starts with; it ends in `/`.
+    pub root: String,
+    /// For a visitor who has not, on a hub where it could show them more.
+    pub sign_in: Option<String>,
+}
+
+impl Links {
+    pub fn new(base: &Url, offers_sign_in: bool) -> Self {
+        let origin = format!("{}://{}", base.scheme(), &base[Position::BeforeHost..Position::AfterPort]);
+        let root = base.path().to_owned();
+        Self { origin, sign_in: offers_sign_in.then(|| format!("{root}sign-in")), root }
+    }
+
+    /// For what is read away from the hub: feeds and clients' settings.
+    pub fn absolute(&self) -> Self {
+        Self { origin: String::new(), root: format!("{}{}", self.origin, self.root), sign_in: None }
+    }
+
+    /// A path below the root, with those of the parameters that have a value.
+    pub fn with_query<'a>(&self, path: &str, pairs: impl IntoIterator<Item = (&'a str, &'a str)>) -> String {
+        let filled = pairs.into_iter().filter(|(_, value)| !value.is_empty());
+        let query = Serializer::new(String::new()).extend_pairs(filled).finish();
+        format!("{}{path}{}{query}", self.root, if query.is_empty() { "" } else { "?" })
+    }
+
+    pub fn asset(&self, name: &str) -> String {
+        format!("{}{name}?v={:x}", self.root, *ASSET_VERSION)
+    }
+
+    /// The newest posts with one `site`, `category` or `tag`.
+    pub fn posts_by(&self, filter: &str, value: &str) -> String {
+        self.with_query("search", [(filter, value)])
+    }
+
+    pub fn site(&self, namespace: &Namespace) -> String {
+        format!("{}sites/{namespace}", self.root)
+    }
+
+    pub fn endpoint(&self, site: Option<&Namespace>) -> String {
+        let absolute = self.absolute();
+        site.map_or_else(|| format!("{}mcp", absolute.root), |site| format!("{}/mcp", absolute.site(site)))
+    }
+
+    pub fn reading_page(&self, found: PostRef<'_>) -> String {
+        format!("{}posts/{}", self.root, encode_path(&found.id()))
+    }
+
+    /// The author's page, else the hub's.
+    pub fn post(&self, found: PostRef<'_>) -> String {
+        authors_page(found).unwrap_or_else(|| self.reading_page(found))
+    }
+}
+
+pub fn authors_page(found: PostRef<'_>) -> Option<String> {
+    found.post.url.clone().filter(|_| !is_sample(found.member)).and_then(outside)
+}
+
+pub fn authors_site(member: &Member) -> Option<String> {
+    member.public_url().filter(|_| !is_sample(member))
+}
+
+/// The built-in sites' addresses are made up, and lead nowhere.
+fn is_sample(member: &Member) -> bool {
+    member.config.source.base.scheme() == "demo"
+}
+
+/// An address elsewhere, if it is safe to link to, less any credentials it inherited from the config.
+pub fn outside(mut url: Url) -> Option<String> {
+    let _ = (url.set_username(""), url.set_password(None));
+    is_web(&url).then(|| url.into())
+}

@@ -1,0 +1,108 @@
+//! A post's reading page.
+
+use std::cell::OnceCell;
+use std::collections::HashMap;
+use std::sync::Arc;
+
+use askama::Template;
+use hyper::StatusCode;
+use url::Url;
+
+use super::cards::SiteCard;
+use super::frame::{Frame, Problem};
+use super::links::{Links, authors_page, outside};
+use super::prose::{self, Prose};
+use super::reply::Reply;
+use crate::catalog::{PostRef, ReadError, View};
+use crate::location::decode;
+use crate::site::{Document, Post};
+
+#[derive(Template)]
+#[template(path = "post.html", config = "src/web/askama.toml")]
+struct PostPage<'a> {
+    frame: Frame<'a>,
+    site: SiteCard<'a>,
+    post: &'a Post,
+    id: String,
+    original: Option<String>,
+    /// `None` for an encrypted post.
+    prose: Option<Prose>,
+}
+
+pub async fn page(view: &mut View<'_>, links: &Links, namespace: &str, slug: &str) -> Result<Reply, Problem> {
+    view.wait_for_site(namespace).await;
+    let member = view.member(namespace).ok_or_else(Problem::not_found)?;
+    let surface = member.surface().ok_or_else(|| Problem::unavailable(member.note().unwrap_or_default()))?;
+    let post = surface.post(slug).ok_or_else(Problem::not_found)?;
+    let found = PostRef { member, post };
+    let prose = match member.read_post(post).await {
+        Ok(body) => {
+            let (member, post, links) = (member.clone(), post.clone(), links.clone());
+            let render = move || {
+                let from = PostRef { member: &member, post: &post };
+                let targets = Targets { from, links: &links, by_file: OnceCell::new() };
+                prose::render(body.text(), &post.title, |written| targets.resolve(written))
+            };
+            Some(view.compute(render).await.map_err(Problem::unavailable)?)
+        }
+        Err(ReadError::Encrypted) => None,
+        Err(error) if error.is_absence() => return Err(Problem::not_found()),
+        Err(error) => return Err(Problem::unavailable(format!("`{}` cannot be read: {error}.", found.id()))),
+    };
+    let page = PostPage {
+        frame: Frame::new(view, links),
+        site: SiteCard::new(member, links),
+        post,
+        id: found.id(),
+        original: authors_page(found),
+        prose,
+    };
+    Ok(Reply::html(StatusCode::OK, &page))
+}
+
+/// Where the links in one post lead.
+struct Targets<'a> {
+    from: PostRef<'a>,
+    links: &'a Links,
+    /// The site's posts by [`file_key`], gathered at the first relative link.
+    by_file: OnceCell<HashMap<String, &'a Arc<Post>>>,
+}
+
+impl Targets<'_> {
+    /// `None` leaves the link's words as plain text.
+    fn resolve(&self, written: &str) -> Option<String> {
+        if written.starts_with('#') {
+            return Some(written.to_owned());
+        }
+        if let Ok(url) = Url::parse(written) {
+            return outside(url);
+        }
+        self.neighbour(written)
+            .or_else(|| outside(Url::parse(&authors_page(self.from)?).ok()?.join(written).ok()?))
+    }
+
+    /// The reading page of another post of the site, which authors name by its file.
+    fn neighbour(&self, written: &str) -> Option<String> {
+        let PostRef { member, post } = self.from;
+        let file = match written.strip_prefix('/') {
+            Some(from_root) => member.config.source.base.join(from_root),
+            None => post.body.url()?.join(written),
+        };
+        let file = file.ok()?;
+        let posts = member.surface()?.posts();
+        let by_file =
+            self.by_file.get_or_init(|| posts.iter().map(|post| (file_key(&post.body), post)).collect());
+        let page =
+            self.links.reading_page(PostRef { member, post: by_file.get(&file_key(&Document::at(&file)))? });
+        Some(file.fragment().map(|fragment| format!("{page}#{fragment}")).unwrap_or(page))
+    }
+}
+
+/// The same for `a`, `a/`, `a.md`, `a.html` and `a/index.md`.
+fn file_key(document: &Document) -> String {
+    let mut key = document.key();
+    for ending in [".md", ".html", "/index", "/"] {
+        key = key.strip_suffix(ending).unwrap_or(key);
+    }
+    decode(key).into_owned()
+}

@@ -1,0 +1,59 @@
+//! A finished page and the headers that go with it.
+
+use askama::Template;
+use bytes::Bytes;
+use hyper::header::{self, HeaderValue};
+use hyper::{Response, StatusCode};
+
+use crate::config::Config;
+
+/// No script at all, and nothing from another origin.
+const POLICY: &str = "default-src 'none'; style-src 'self'; img-src 'self'; form-action 'self'; \
+    base-uri 'none'; frame-ancestors 'none'";
+
+pub struct Reply {
+    status: StatusCode,
+    content_type: &'static str,
+    body: Bytes,
+    /// Its address changes when it does.
+    is_immutable: bool,
+}
+
+impl Reply {
+    pub fn html(status: StatusCode, page: &impl Template) -> Self {
+        Self::rendered(status, "text/html; charset=utf-8", page.render())
+    }
+
+    pub fn rendered(status: StatusCode, content_type: &'static str, text: askama::Result<String>) -> Self {
+        let (status, body) = text.map(|text| (status, text.into())).unwrap_or_else(|error| {
+            tracing::error!("a page could not be rendered: {error}");
+            (StatusCode::INTERNAL_SERVER_ERROR, Bytes::new())
+        });
+        Self { status, content_type, body, is_immutable: false }
+    }
+
+    pub fn asset(content_type: &'static str, text: &'static str) -> Self {
+        Self { status: StatusCode::OK, content_type, body: text.into(), is_immutable: true }
+    }
+
+    pub fn into_response(self, config: &Config) -> Response<Bytes> {
+        let caching = match (config.has_credentials(), self.is_immutable) {
+            (true, true) => "private, max-age=31536000, immutable",
+            (true, false) => "private, no-cache",
+            (false, true) => "max-age=31536000, immutable",
+            (false, false) => "no-cache",
+        };
+        let mut response = Response::new(self.body);
+        *response.status_mut() = self.status;
+        let headers = [
+            (header::CONTENT_TYPE, self.content_type),
+            (header::CACHE_CONTROL, caching),
+            (header::CONTENT_SECURITY_POLICY, POLICY),
+            (header::X_CONTENT_TYPE_OPTIONS, "nosniff"),
+            // An author's server must not learn a private hub's address, or what was searched for.
+            (header::REFERRER_POLICY, "no-referrer"),
+        ];
+        response.headers_mut().extend(headers.map(|(name, value)| (name, HeaderValue::from_static(value))));
+        response
+    }
+}

@@ -1,0 +1,111 @@
+//! The list of sites, and one site's page.
+
+use askama::Template;
+use hyper::StatusCode;
+
+use super::PageRequest;
+use super::cards::{PostCard, SiteCard, counted};
+use super::connect::Connect;
+use super::form::{Form, POSTS_PER_PAGE, Pager};
+use super::frame::{Frame, Problem};
+use super::links::Links;
+use super::reply::Reply;
+use crate::catalog::{Member, PostRef, View};
+use crate::site::{Kind, Prompt};
+
+const SITES_PER_PAGE: usize = 48;
+const PROMPTS_SHOWN: usize = 50;
+const WARNINGS_SHOWN: usize = 50;
+
+#[derive(Template)]
+#[template(path = "sites.html", config = "src/web/askama.toml")]
+struct SiteList<'a> {
+    frame: Frame<'a>,
+    form: &'a Form,
+    total: String,
+    sites: Vec<SiteCard<'a>>,
+    is_loading: bool,
+    pager: Pager,
+}
+
+pub async fn list(view: &mut View<'_>, request: &PageRequest<'_>, links: &Links) -> Result<Reply, Problem> {
+    view.wait_for_lists().await;
+    let form = Form::parse(request.query);
+    let wanted = form.q.to_lowercase();
+    let matching: Vec<_> =
+        view.members().filter(|member| wanted.is_empty() || mentions(member, &wanted)).collect();
+    let (shown, pager) =
+        form.page_of(&matching, SITES_PER_PAGE, links, "sites").map_err(Problem::bad_request)?;
+    let page = SiteList {
+        frame: Frame::new(view, links),
+        form: &form,
+        total: counted(matching.len(), "site"),
+        sites: shown.iter().map(|member| SiteCard::new(member, links)).collect(),
+        is_loading: view.is_loading(),
+        pager,
+    };
+    Ok(Reply::html(StatusCode::OK, &page))
+}
+
+fn mentions(member: &Member, lowercase: &str) -> bool {
+    let url = member.public_url().unwrap_or_default();
+    let fields = [member.namespace().as_str(), member.title(), member.description(), &url];
+    member.state().as_str() == lowercase
+        || fields.iter().any(|field| field.to_lowercase().contains(lowercase))
+}
+
+#[derive(Template)]
+#[template(path = "site.html", config = "src/web/askama.toml")]
+struct SitePage<'a> {
+    frame: Frame<'a>,
+    site: SiteCard<'a>,
+    kind: Option<&'static str>,
+    feed: String,
+    posts: Vec<PostCard<'a>>,
+    pager: Pager,
+    /// Each with the link to its post.
+    prompts: Vec<(&'a Prompt, String)>,
+    prompt_count: usize,
+    warnings: Vec<&'a str>,
+    warning_count: usize,
+    connect: Connect,
+}
+
+pub async fn page(
+    view: &mut View<'_>,
+    request: &PageRequest<'_>,
+    links: &Links,
+    namespace: &str,
+) -> Result<Reply, Problem> {
+    view.wait_for_site(namespace).await;
+    let member = view.member(namespace).ok_or_else(Problem::not_found)?;
+    let surface = member.surface();
+    let (posts, prompts) = surface.map(|surface| (surface.posts(), surface.prompts())).unwrap_or_default();
+    let (posts, pager) = Form::parse(request.query)
+        .page_of(posts, POSTS_PER_PAGE, links, &format!("sites/{namespace}"))
+        .map_err(Problem::bad_request)?;
+    let linked = prompts.iter().take(PROMPTS_SHOWN).filter_map(|prompt| {
+        Some((prompt, links.post(PostRef { member, post: surface?.post(prompt.slug.as_str())? })))
+    });
+    // A warning can name a post that the filter hides.
+    let warnings_shown = if member.config.is_filtered() { 0 } else { WARNINGS_SHOWN };
+    let page = SitePage {
+        frame: Frame::new(view, links),
+        site: SiteCard::new(member, links),
+        kind: member.kind().map(|kind| match kind {
+            Kind::Pdc => "PDC site",
+            Kind::LlmsTxt => "llms.txt site",
+            Kind::Feed => "Blog feed",
+            Kind::Markdown => "Markdown folder",
+        }),
+        feed: links.with_query("feed.xml", [("site", namespace)]),
+        posts: posts.iter().map(|post| PostCard::new(PostRef { member, post }, links)).collect(),
+        pager,
+        prompts: linked.collect(),
+        prompt_count: prompts.len(),
+        warnings: member.warnings().take(warnings_shown).collect(),
+        warning_count: member.warnings().count(),
+        connect: Connect::new(view.config(), request, links, Some(member.namespace())),
+    };
+    Ok(Reply::html(StatusCode::OK, &page))
+}
