@@ -30,6 +30,7 @@ pub struct Http {
     pub allowed_hosts: Vec<String>,
     pub trusted_proxies: Vec<IpNet>,
     pub admin_listen: Option<SocketAddr>,
+    pub session_ids: bool,
     pub tls: Option<Tls>,
 }
 
@@ -71,6 +72,7 @@ pub fn validate(written: Option<written::Http>, values: &mut Values<'_>) -> Http
         allowed_hosts: values.each(&key.field("allowed_hosts"), written.allowed_hosts, host),
         trusted_proxies: values.each(&key.field("trusted_proxies"), written.trusted_proxies, Values::network),
         admin_listen: values.socket(&key.field("admin_listen"), written.admin_listen),
+        session_ids: written.session_ids == Some(true),
         tls: written.tls.and_then(|written| tls(values, &key.field("tls"), written)),
     }
 }

@@ -72,6 +72,9 @@ pub struct Http {
     pub trusted_proxies: Vec<String>,
     /// Where /metrics is served. Absent: off.
     pub admin_listen: Option<String>,
+    /// Answer `initialize` with an `Mcp-Session-Id` that means nothing. Before 2026-07-28, the Python and Rust
+    /// SDKs listen for changes only when given one. Default: false.
+    pub session_ids: Option<bool>,
     /// Serve TLS 1.3. The files are read again when they change.
     pub tls: Option<Tls>,
 }

@@ -59,6 +59,8 @@ pub struct Reply {
     pub message: Option<Vec<u8>>,
     pub status: Status,
     pub retry_after: Option<Duration>,
+    /// Whether it is the result of `initialize`.
+    pub is_handshake: bool,
     /// The notifications that follow the message.
     pub subscription: Option<Box<Subscription>>,
 }
@@ -158,7 +160,7 @@ impl Server {
             message,
             status: if all_refused { Status::OverQuota } else { Status::Fine },
             retry_after,
-            subscription: None,
+            ..Reply::default()
         }
     }
 
@@ -205,7 +207,8 @@ impl Server {
                 {
                     subscription.cancellation = cancellation.take();
                 }
-                Reply { message: Some(bytes), subscription, ..Reply::default() }
+                let is_handshake = request.is_some_and(|request| request.method == Method::Initialize);
+                Reply { message: Some(bytes), subscription, is_handshake, ..Reply::default() }
             }
             Err(Failure(error, status)) => {
                 entry.finish(if error.code == Code::OverQuota {
@@ -215,7 +218,7 @@ impl Server {
                 });
                 let is_silent = is_one_way && (is_in_batch || status == Status::Fine);
                 let message = (!is_silent).then(|| mcp::error_response(id, &error));
-                Reply { message, status, retry_after: error.retry_after(), subscription: None }
+                Reply { message, status, retry_after: error.retry_after(), ..Reply::default() }
             }
         }
     }

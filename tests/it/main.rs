@@ -2,5 +2,12 @@
 
 #![allow(clippy::unwrap_used)]
 
+mod cli;
+mod hub;
+mod protocol;
+mod reload;
+mod sdk;
+mod sources;
+mod stdio;
 mod support;
 mod surface;

@@ -3,6 +3,7 @@
 use std::sync::Arc;
 
 use hyper::body::Incoming;
+use hyper::header::HeaderName;
 use hyper::http::request::Parts;
 use hyper::{Method, StatusCode};
 
@@ -74,6 +75,11 @@ pub async fn post(
             }
         }
     };
+    if reply.is_handshake && peer.http.server.catalog.with_config(|config| config.http.session_ids) {
+        // It is never looked at again, so any replica still answers any request.
+        let id = format!("{:032x}", fastrand::u128(..));
+        return response::with(response, HeaderName::from_static("mcp-session-id"), id);
+    }
     response::with_retry_after(response, reply.retry_after)
 }
 

@@ -73,7 +73,7 @@ fn allows_origin(config: &Http, origin: &str) -> bool {
 /// Lets the page at an origin that passed [`check`] read the answer.
 pub fn with_cors(response: Response, origin: HeaderValue) -> Response {
     let response = with(with(response, header::ACCESS_CONTROL_ALLOW_ORIGIN, origin), header::VARY, "Origin");
-    with(response, header::ACCESS_CONTROL_EXPOSE_HEADERS, "WWW-Authenticate, Retry-After")
+    with(response, header::ACCESS_CONTROL_EXPOSE_HEADERS, "WWW-Authenticate, Retry-After, Mcp-Session-Id")
 }
 
 pub fn preflight(request: &Parts) -> Response {
