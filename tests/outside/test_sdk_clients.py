@@ -3,8 +3,8 @@
 Each script under clients/ takes a plan as JSON, carries it out and prints a line of what it got. It then lists
 again only when told of a change, and prints a second line, of the new names, once all three lists have grown.
 
-One case cannot hear: over HTTP in the older protocol, the Python client opens its notification stream only if it
-was given a session id, and the gateway issues none. There the plan says `polls`, and it lists again untold.
+Over HTTP in the older protocol, the Python client opens its notification stream only if it was given a session id,
+so it alone is served with `http.session_ids`.
 """
 
 import json
@@ -49,6 +49,10 @@ def script(language, sdk):
     return [python, HERE / "clients/python_sdk.py"]
 
 
+def http_table(language, mode):
+    return "[http]\nsession_ids = true\n" if (language, mode) == ("python", "legacy") else "[http]\n"
+
+
 def next_report(client):
     line = client.stdout.readline()
     assert line, "the client ended early; see its stderr"
@@ -68,8 +72,7 @@ def check_answers(report):
 
 
 def check_session(language, sdk, mode, config, **target):
-    polls = (language, mode) == ("python", "legacy") and "url" in target
-    command = [*script(language, sdk), json.dumps(PLAN | target | {"mode": mode, "polls": polls})]
+    command = [*script(language, sdk), json.dumps(PLAN | target | {"mode": mode})]
     trust = {"NODE_EXTRA_CA_CERTS": target["ca"]} if "ca" in target else {}
     with process(command, env=environment(config.folder, **trust), stdout=PIPE) as client:
         report = next_report(client)
@@ -99,14 +102,14 @@ def test_over_stdio(hub_toml, language, sdk, mode, tmp_path):
 
 @every_client
 def test_over_http(hub_toml, language, sdk, mode, tmp_path):
-    config = Config(tmp_path, hub_toml)
+    config = Config(tmp_path, http_table(language, mode) + hub_toml)
     with Gateway.of(config) as gateway:
         check_session(language, sdk, mode, config, url=gateway.url)
 
 
 @every_client
 def test_over_tls_with_a_token(hub_toml, certificate, language, sdk, mode, tmp_path):
-    tls = f"[http]\ntls = {{ cert = '{certificate.cert}', key = '{certificate.key}' }}\n"
+    tls = f"{http_table(language, mode)}tls = {{ cert = '{certificate.cert}', key = '{certificate.key}' }}\n"
     config = Config(tmp_path, f'{tls}[[clients]]\nname = "sdk"\ntoken = "{TOKEN}"\n{hub_toml}')
     with Gateway.of(config, tls=certificate.trust) as gateway:
         assert gateway.url.startswith("https://")

@@ -86,9 +86,6 @@ async def main():
 
         added = {}
         while len(added) < len(KINDS):
-            if PLAN["polls"]:
-                await asyncio.sleep(0.1)
-                changes.put_nowait(next(kind for kind in KINDS if kind not in added))
             kind = await changes.get()
             if new := [name for name in await names(client, kind) if name not in report["lists"][kind]]:
                 added[kind] = new
