@@ -16,7 +16,10 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+
+from harness import BenchError
+from harness.client import StdioClient
+from harness.gateway import write_config
 
 NAMESPACE = "bench"
 RANKS = 10
@@ -26,85 +29,34 @@ SITE_HEADINGS = 1815
 SECONDS_PER_SITE = 600
 
 
-class GatewayError(Exception):
-    pass
-
-
 @dataclass(frozen=True)
 class Question:
     text: str
     slug: str
 
 
-class Gateway:
-    def __init__(self, process: subprocess.Popen[bytes]) -> None:
-        self.process = process
-        self.last_id = 0
-
-    def send(self, message: dict[str, Any]) -> None:
-        assert self.process.stdin
-        self.process.stdin.write(
-            json.dumps({"jsonrpc": "2.0", **message}).encode() + b"\n"
-        )
-        self.process.stdin.flush()
-
-    def request(self, method: str, params: dict[str, Any]) -> dict[str, Any]:
-        assert self.process.stdout
-        self.last_id += 1
-        self.send({"id": self.last_id, "method": method, "params": params})
-        for line in self.process.stdout:
-            answer = json.loads(line)
-            if "method" in answer:
-                continue
-            if (
-                answer.get("id") != self.last_id
-                or "error" in answer
-                or answer["result"].get("isError")
-            ):
-                raise GatewayError(f"{method} {params} was answered with {answer}")
-            return dict(answer["result"])
-        raise GatewayError(f"the gateway ended without answering {method}")
-
-    def tool(self, name: str, **arguments: object) -> dict[str, Any]:
-        return dict(
-            self.request("tools/call", {"name": name, "arguments": arguments})[
-                "structuredContent"
-            ]
-        )
-
-    def start(self) -> None:
-        client = {"name": "relevance", "version": "1"}
-        self.request(
-            "initialize",
-            {"protocolVersion": "2025-11-25", "capabilities": {}, "clientInfo": client},
-        )
-        self.send({"method": "notifications/initialized"})
-        while (site := self.tool("list_sites")["sites"][0])["state"] == "loading":
-            time.sleep(0.05)
-        if site["state"] != "ready":
-            raise GatewayError(f"the site did not load: {site}")
+def wait_until_loaded(gateway: StdioClient) -> None:
+    while (site := gateway.tool("list_sites")["sites"][0])["state"] == "loading":
+        time.sleep(0.05)
+    if site["state"] != "ready":
+        raise BenchError(f"the site did not load: {site}")
 
 
 @contextmanager
-def serving(binary: str, site: Path) -> Iterator[Gateway]:
+def serving(binary: str, site: Path) -> Iterator[StdioClient]:
     """A gateway with this one site loaded into an empty cache."""
     with tempfile.TemporaryDirectory() as folder:
-        config = Path(folder, "sites.toml")
-        path = json.dumps(str(site.resolve()), ensure_ascii=False)
-        config.write_text(
-            '[gateway]\ncache_dir = "cache"\n[rate_limit]\nenabled = false\n'
-            f'[[sites]]\nnamespace = "{NAMESPACE}"\nkind = "pdc"\npath = {path}\n',
-            encoding="utf-8",
+        config = write_config(
+            Path(folder), [{"namespace": NAMESPACE, "kind": "pdc", "path": str(site.resolve())}]
         )
         command = [binary, "-c", str(config), "--transport", "stdio"]
-        with subprocess.Popen(
-            command, stdin=subprocess.PIPE, stdout=subprocess.PIPE
-        ) as process:
+        with subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE) as process:
             deadline = threading.Timer(SECONDS_PER_SITE, process.kill)
             deadline.start()
             try:
-                gateway = Gateway(process)
-                gateway.start()
+                gateway = StdioClient(process)
+                gateway.initialize()
+                wait_until_loaded(gateway)
                 yield gateway
             finally:
                 deadline.cancel()
@@ -124,9 +76,7 @@ def build_xquad_site(source: Path, site: Path) -> list[Question]:
         posts.append({"title": f"Passage {number}", "slug": slug})
         (site / f"api/posts/{slug}.md").write_text(passage["context"], encoding="utf-8")
         questions += (Question(asked["question"], slug) for asked in passage["qas"])
-    (site / "api/index.json").write_text(
-        json.dumps({"site": "XQuAD", "posts": posts}), encoding="utf-8"
-    )
+    (site / "api/index.json").write_text(json.dumps({"site": "XQuAD", "posts": posts}), encoding="utf-8")
     return questions
 
 
@@ -135,35 +85,26 @@ def read_questions(table: Path) -> list[Question]:
     return [Question(*line.strip().split("\t")) for line in lines if line.strip()]
 
 
-def reciprocal_rank(gateway: Gateway, question: Question) -> float:
-    ids = [
-        hit["id"]
-        for hit in gateway.tool("search", query=question.text, limit=RANKS)["results"]
-    ]
+def reciprocal_rank(gateway: StdioClient, question: Question) -> float:
+    ids = [hit["id"] for hit in gateway.tool("search", query=question.text, limit=RANKS)["results"]]
     wanted = f"{NAMESPACE}/{question.slug}"
     return 1 / (ids.index(wanted) + 1) if wanted in ids else 0
 
 
-def count_headings(gateway: Gateway, site: Path) -> int:
+def count_headings(gateway: StdioClient, site: Path) -> int:
     posts = json.loads((site / "api/index.json").read_bytes())["posts"]
     ids = (f"{NAMESPACE}/{post['slug']}" for post in posts if not post.get("encrypted"))
     return sum(len(gateway.tool("outline", id=post_id)["sections"]) for post_id in ids)
 
 
 def report(name: str, figure: str, target: float | None, met: bool) -> bool:
-    verdict = (
-        "" if target is None else f"  target {target}: {'met' if met else 'MISSED'}"
-    )
+    verdict = "" if target is None else f"  target {target}: {'met' if met else 'MISSED'}"
     print(f"{name:<10}{figure}{verdict}", flush=True)
     return met
 
 
-def report_ranking(
-    name: str, gateway: Gateway, questions: list[Question], target: float | None
-) -> bool:
-    mean = sum(reciprocal_rank(gateway, question) for question in questions) / len(
-        questions
-    )
+def report_ranking(name: str, gateway: StdioClient, questions: list[Question], target: float | None) -> bool:
+    mean = sum(reciprocal_rank(gateway, question) for question in questions) / len(questions)
     figure = f"MRR@{RANKS} {mean:.4f} over {len(questions)} queries"
     return report(name, figure, target, target is None or mean >= target)
 
@@ -219,7 +160,7 @@ def main() -> int:
         return 2
     try:
         return 0 if measure(binary, Path(data)) else 1
-    except (GatewayError, OSError) as error:
+    except (BenchError, OSError) as error:
         print(error, file=sys.stderr)
         return 1
 

@@ -1,0 +1,1 @@
+"""The sections of performance.py. Each yields rows of the report."""
