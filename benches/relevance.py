@@ -49,7 +49,7 @@ def serving(binary: str, site: Path) -> Iterator[StdioClient]:
         config = write_config(
             Path(folder), [{"namespace": NAMESPACE, "kind": "pdc", "path": str(site.resolve())}]
         )
-        command = [binary, "-c", str(config), "--transport", "stdio"]
+        command = [binary, "-c", str(config), "--transport", "stdio", "--log-level", "warn"]
         with subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE) as process:
             deadline = threading.Timer(SECONDS_PER_SITE, process.kill)
             deadline.start()

@@ -36,8 +36,7 @@ def serving(settings: Settings, folder: Path, sites: int = 1) -> Iterator[Gatewa
         for address, (name, entry) in zip(addresses, SITES):
             (root / address).symlink_to(settings.data / name)
             entries.append({**entry, "url": hosts.url(address)})
-        gateway = Gateway(settings, write_config(folder / "hub", entries))
-        with gateway:
+        with Gateway(settings, write_config(folder / "hub", entries)) as gateway:
             gateway.wait_until_ready()
             gateway.wait_until_idle()
             check_post(settings, gateway)

@@ -18,7 +18,6 @@ function init(args)
   end
   if #requests == 1 then
     wrk.method, wrk.body, request = "POST", io.lines(args[1])(), nil
-    wrk.request = function() return requests[1] end
   end
 end
 

@@ -65,8 +65,7 @@ def memory(settings: Settings, folder: Path) -> Iterator[Row]:
         use_once(first)
         yield from memory_rows(first, "after the first load", at_most=30)
         first.stop()
-        gateway = Gateway(settings, first.config)
-        with gateway:
+        with Gateway(settings, first.config) as gateway:
             gateway.wait_until_ready()
             use_once(gateway)
             yield from memory_rows(gateway, "after a restart", at_most=30)
