@@ -99,7 +99,8 @@ impl<'a> SiteCard<'a> {
 
     /// Which of the stylesheet's six colours it always has.
     pub fn hue(&self) -> usize {
-        self.member.namespace().as_str().bytes().map(usize::from).sum::<usize>() % 6
+        self.member.namespace().as_str().bytes().fold(0, |hash, byte| (hash * 31 + usize::from(byte)) % 251)
+            % 6
     }
 
     /// `None` while there is no copy, when 0 would mislead.

@@ -87,9 +87,10 @@ pub async fn llms_txt(
     Ok(Reply::rendered(StatusCode::OK, "text/plain; charset=utf-8", list.render()))
 }
 
-/// One line of text that opens no link, tag or code span in Markdown.
+/// One line of text that opens no link, tag, entity or code span in Markdown.
 fn inert(text: &str) -> String {
-    let escape = |c| matches!(c, '\\' | '[' | ']' | '<' | '`' | '*').then_some('\\');
+    let special = if text.contains(';') { "\\[]<`*&" } else { "\\[]<`*" };
+    let escape = |c| special.contains(c).then_some('\\');
     text.chars().flat_map(|c| escape(c).into_iter().chain([c])).collect()
 }
 

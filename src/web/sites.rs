@@ -87,8 +87,9 @@ pub async fn page(
     let linked = prompts.iter().take(PROMPTS_SHOWN).filter_map(|prompt| {
         Some((prompt, links.post(PostRef { member, post: surface?.post(prompt.slug.as_str())? })))
     });
-    // A warning can name a post that the filter hides.
-    let warnings_shown = if member.config.is_filtered() { 0 } else { WARNINGS_SHOWN };
+    // A warning can name a post that a filter hides, or a link into a private site.
+    let hides_something = member.config.is_filtered() || !member.config.source.fences.is_empty();
+    let warnings_shown = if hides_something { 0 } else { WARNINGS_SHOWN };
     let page = SitePage {
         frame: Frame::new(view, links),
         site: SiteCard::new(member, links),

@@ -11,3 +11,4 @@ mod sources;
 mod stdio;
 mod support;
 mod surface;
+mod web;

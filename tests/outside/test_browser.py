@@ -53,7 +53,12 @@ def author(tmp_path_factory):
     (folder / "api/posts").mkdir(parents=True)
     with static_site(folder) as site:
         posts = [
-            {"slug": "quince", "title": "Quince jelly", "date": "2026-09-01", "url": f"{site.url}/quince.html"},
+            {
+                "slug": "quince",
+                "title": "Quince jelly",
+                "date": "2026-09-01",
+                "url": f"{site.url}/quince.html",
+            },
             {
                 "slug": "trap",
                 "title": SCRIPT_TITLE,
@@ -77,7 +82,9 @@ def author(tmp_path_factory):
 @pytest.fixture(scope="module")
 def pages(author, tmp_path_factory):
     samples = GARDEN + "".join(site_entry(name, path=SAMPLES / name) for name in ["chaguan", "handbook"])
-    config = Config(tmp_path_factory.mktemp("pages"), NO_QUOTA + samples + site_entry("rogue", url=author.url))
+    config = Config(
+        tmp_path_factory.mktemp("pages"), NO_QUOTA + samples + site_entry("rogue", url=author.url)
+    )
     with Gateway.of(config) as gateway:
         yield gateway
 
@@ -89,7 +96,9 @@ def tab(browser, gateway, **options):
     with browser.new_context(base_url=gateway.base, **options) as context:
         page = context.new_page()
         page.on("dialog", lambda dialog: (mishaps.append(dialog.message), dialog.dismiss()))
-        page.on("console", lambda line: line.location["url"].endswith("/favicon.ico") or mishaps.append(line.text))
+        page.on(
+            "console", lambda line: line.location["url"].endswith("/favicon.ico") or mishaps.append(line.text)
+        )
         yield page
     assert mishaps == []
 
@@ -146,7 +155,9 @@ def test_the_policy_stops_a_script_that_got_in(browser, pages):
     with browser.new_context() as context:
         page = context.new_page()
         page.goto(pages.base)
-        page.evaluate("document.body.append(Object.assign(document.createElement('script'), {text: 'ran = 1'}))")
+        page.evaluate(
+            "document.body.append(Object.assign(document.createElement('script'), {text: 'ran = 1'}))"
+        )
         assert page.evaluate("typeof ran") == "undefined"
 
 
@@ -176,7 +187,9 @@ def test_the_keyboard_reaches_search_and_the_snippets(browser, pages):
 
 
 def test_signing_in_with_a_token_shows_a_private_site(browser, tmp_path):
-    access = f'[auth]\nanonymous = true\n[[clients]]\nname = "member"\ntoken = "{TOKEN}"\ngroups = ["members"]\n'
+    access = (
+        f'[auth]\nanonymous = true\n[[clients]]\nname = "member"\ntoken = "{TOKEN}"\ngroups = ["members"]\n'
+    )
     private = site_entry("handbook", path=SAMPLES / "handbook") + 'allow = ["members"]\n'
     with (
         Gateway.of(Config(tmp_path, access + GARDEN + private)) as gateway,
