@@ -9,6 +9,7 @@ mod reload;
 mod sdk;
 mod sources;
 mod stdio;
+mod access;
 mod support;
 mod surface;
 mod web;
