@@ -15,8 +15,8 @@ use crate::config::SiteConfig;
 use crate::location::{is_web, shown};
 use crate::search::SiteKey;
 use crate::site::{Document, Kind, Namespace, Post, Prompt, Site};
-use crate::upstream::Scope;
 use crate::upstream::store::Held;
+use crate::upstream::{FetchError, Scope};
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
 pub enum State {
@@ -265,7 +265,13 @@ impl Member {
         match target {
             Target::Post(post) => self.read_post(post).await,
             Target::File { wanted, .. } => {
-                self.read_document(self.edition().ok_or(ReadError::Missing)?, wanted).await
+                match self.read_document(self.edition().ok_or(ReadError::Missing)?, wanted).await {
+                    // A refusal would confirm a guess at a file behind a symlink or a redirect.
+                    Err(ReadError::Fetch(FetchError::Refused(_))) if !wanted.is_listed => {
+                        Err(ReadError::Missing)
+                    }
+                    outcome => outcome,
+                }
             }
         }
     }

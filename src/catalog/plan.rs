@@ -22,7 +22,7 @@ pub fn sites<'a>(
 ) -> Vec<SiteConfig> {
     let mut sites = config.sites.clone();
     sites.extend(members(config, directories, running));
-    let private = by_host(sites.iter().filter(|site| site.allow.groups().is_some()));
+    let private = by_host(sites.iter().filter(|site| site.allow.groups().is_some()), reach);
     let fenced = sites.iter().filter(|site| site.enabled).map(|site| match fences(site, &private) {
         none if none.is_empty() => site.clone(),
         fences => {
@@ -37,7 +37,7 @@ fn members<'a>(
     directories: &[(&DirectoryConfig, Arc<Directory>)],
     running: impl Fn(&Namespace) -> Option<&'a Url>,
 ) -> Vec<SiteConfig> {
-    let configured = by_host(config.sites.iter());
+    let configured = by_host(config.sites.iter(), bases);
     let mut members: Vec<SiteConfig> = Vec::new();
     let mut places: HashMap<String, usize> = HashMap::new();
     for (directory, listed) in directories {
@@ -118,25 +118,39 @@ fn member_site(config: &Config, directory: &DirectoryConfig, member: &Member) ->
 
 type ByHost<'a> = HashMap<String, Vec<(&'a Url, &'a SiteConfig)>>;
 
-/// Each site under its base and its configured origin.
-fn by_host<'a>(sites: impl Iterator<Item = &'a SiteConfig>) -> ByHost<'a> {
+fn bases(source: &Source) -> Vec<&Url> {
+    std::iter::once(&source.base).chain(&source.origin).collect()
+}
+
+/// Every place that a site's content is configured to come from.
+fn reach(source: &Source) -> Vec<&Url> {
+    bases(source).into_iter().chain(&source.also_fetch).chain(&source.feed).collect()
+}
+
+fn by_host<'a>(sites: impl Iterator<Item = &'a SiteConfig>, places: fn(&Source) -> Vec<&Url>) -> ByHost<'a> {
     let mut hosts = ByHost::new();
     for site in sites {
-        for base in std::iter::once(&site.source.base).chain(&site.source.origin) {
+        for base in places(&site.source) {
             hosts.entry(host_key(base)).or_default().push((base, site));
         }
     }
     hosts
 }
 
-/// The bases within this site's reach that some of its callers may not see.
+/// The places within this site's reach that some of its callers may not see.
 fn fences(site: &SiteConfig, private: &ByHost<'_>) -> Vec<Url> {
     let Source { base, origin, also_fetch, feed, .. } = &*site.source;
-    let hosts: HashSet<_> =
-        std::iter::once(base).chain(origin).chain(also_fetch).chain(feed).map(host_key).collect();
+    let hosts: HashSet<_> = reach(&site.source).into_iter().map(host_key).collect();
+    // What the operator gave to both sites is not private. A directory's word does not count.
+    let is_shared = |place: &Url, other: &SiteConfig| {
+        let is_given = || feed.as_ref() == Some(place) || also_fetch.contains(place);
+        !site.from_directory && !bases(&other.source).contains(&place) && is_given()
+    };
     let near = hosts.iter().filter_map(|host| private.get(host)).flatten();
     let mut fences = Vec::new();
-    for &(fence, _) in near.filter(|(_, other)| !other.allow.covers(&site.allow)) {
+    for &(fence, _) in
+        near.filter(|(place, other)| !other.allow.covers(&site.allow) && !is_shared(place, other))
+    {
         // A feed may link any page of its host, but a folder reaches only what it contains.
         if is_web(fence) || contains(base, fence) {
             fences.push(fence.clone());

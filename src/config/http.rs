@@ -9,6 +9,7 @@ use ipnet::IpNet;
 use rustls::pki_types::pem::PemObject;
 use rustls::pki_types::{CertificateDer, PrivateKeyDer};
 use rustls::server::WebPkiClientVerifier;
+use rustls::server::danger::ClientCertVerifier;
 use rustls::{RootCertStore, ServerConfig};
 use url::Url;
 
@@ -38,6 +39,7 @@ pub struct Http {
 pub struct Tls {
     pub server: Arc<ServerConfig>,
     pub client_ca: Option<Bytes>,
+    pub verifier: Arc<dyn ClientCertVerifier>,
     chain_and_key: [Bytes; 2],
 }
 
@@ -114,7 +116,9 @@ fn tls(values: &mut Values<'_>, key: &Key, written: written::Tls) -> Option<Tls>
     };
     let (chain, private) = (chain?, private?);
     match server_config(&chain, &private, client_ca.as_deref()) {
-        Ok(server) => Some(Tls { server: Arc::new(server), client_ca, chain_and_key: [chain, private] }),
+        Ok((server, verifier)) => {
+            Some(Tls { server: Arc::new(server), client_ca, verifier, chain_and_key: [chain, private] })
+        }
         Err((name, problem)) => {
             let remedy = "give PEM files: the certificate first in its chain, and its own unencrypted key";
             values.refuse(
@@ -131,7 +135,7 @@ fn server_config(
     chain: &[u8],
     private: &[u8],
     client_ca: Option<&[u8]>,
-) -> Result<ServerConfig, (&'static str, String)> {
+) -> Result<(ServerConfig, Arc<dyn ClientCertVerifier>), (&'static str, String)> {
     let certificates = |name, pem| match CertificateDer::pem_slice_iter(pem).collect::<Result<Vec<_>, _>>() {
         Ok(found) if !found.is_empty() => Ok(found),
         _ => Err((name, "it holds no certificate".to_owned())),
@@ -151,8 +155,10 @@ fn server_config(
         PrivateKeyDer::from_pem_slice(private).map_err(|_| ("key", "it holds no private key".to_owned()))?;
     let mut config = ServerConfig::builder_with_provider(provider)
         .with_protocol_versions(&[&rustls::version::TLS13])
-        .and_then(|builder| builder.with_client_cert_verifier(verifier).with_single_cert(chain, private))
+        .and_then(|builder| {
+            builder.with_client_cert_verifier(verifier.clone()).with_single_cert(chain, private)
+        })
         .map_err(|error| ("key", error.to_string()))?;
     config.alpn_protocols = vec![b"h2".to_vec(), b"http/1.1".to_vec()];
-    Ok(config)
+    Ok((config, verifier))
 }

@@ -21,7 +21,7 @@ use std::time::Duration;
 use bytes::Bytes;
 
 pub use access::{Allow, Auth, Client, OAuth, Quota, RateLimit};
-pub use http::Http;
+pub use http::{Http, Tls};
 pub use layers::Inputs;
 pub use mistake::{ConfigError, Mistake};
 pub use secret::Secret;

@@ -1,10 +1,12 @@
 //! One log line and one measurement for each call.
 
+use std::borrow::Cow;
 use std::time::{Duration, Instant};
 
 use serde::Deserialize;
 
 use super::{Exchange, Metrics};
+use crate::location::{is_web, shown};
 use crate::mcp::{self, Method, Request};
 use crate::text::one_line;
 
@@ -58,20 +60,26 @@ impl Entry<'_> {
         let is_trace = |text: &&str| {
             text.len() == 55 && text.bytes().all(|byte| byte.is_ascii_hexdigit() || byte == b'-')
         };
-        let line = |text| one_line(text, FIELD_CHARS);
+        let line = |text: &str| one_line(text, FIELD_CHARS);
         tracing::info!(
             target: "audit",
             client = self.client.to_string(),
             method = line(self.method),
-            target = line(self.target),
+            target = line(&without_credentials(self.target)),
             site = self.site.map(line),
-            post = self.post.map(line),
+            post = self.post.map(|post| line(&without_credentials(post))),
             outcome = self.outcome.as_str(),
             duration_ms = self.duration.as_micros() as f64 / 1_000.0,
             traceparent = self.traceparent.filter(is_trace),
             "call",
         );
     }
+}
+
+/// A pasted web URL may hold a password, or a key in its query.
+fn without_credentials(name: &str) -> Cow<'_, str> {
+    let url = name.contains(['@', '?']).then(|| name.parse().ok()).flatten();
+    url.filter(is_web).map_or(name.into(), |url| shown(&url).into())
 }
 
 /// Records a call when dropped, so that one cut short is recorded too.

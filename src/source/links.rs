@@ -23,7 +23,9 @@ pub struct Links<'a> {
 impl<'a> Links<'a> {
     /// `file` was asked for, `arrived` is where its redirects ended, and `pages` are its links as written.
     pub fn new(scope: &'a Scope, file: &Url, arrived: &Url, pages: &[&str]) -> Self {
-        let from = scope.locate(arrived).unwrap_or_else(|| file.clone());
+        let mut from = scope.locate(arrived).unwrap_or_else(|| file.clone());
+        // A feed's query may hold its key, which a link such as `#top` would inherit.
+        from.set_query(None);
         let mut links =
             Self { scope, aliased: scope.clone(), file: file.clone(), from, outside: BTreeMap::new() };
         let lost: Vec<_> = pages.iter().filter(|link| links.locate(link).is_none()).collect();

@@ -15,6 +15,7 @@ mod slugs;
 #[cfg(test)]
 mod tests;
 
+use std::collections::HashSet;
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -24,7 +25,7 @@ use crate::blocking::Crashed;
 use crate::config::Source;
 use crate::limits;
 use crate::site::{Document, Site};
-use crate::upstream::{FetchError, Fetcher};
+use crate::upstream::{FetchError, Fetcher, Scope};
 use probe::{Consulted, Probe};
 
 /// Raised when a parser changes, so that stored listings are read afresh although their files are unchanged.
@@ -131,8 +132,11 @@ pub async fn refresh(
         return Ok((Listing { consulted, ..previous.clone() }, Inline::new()));
     }
 
-    let Loaded { mut site, inline, reason } =
+    let Loaded { mut site, mut inline, reason } =
         detect::load(&mut probe, previous.map(|previous| &*previous.site)).await?;
+    if !source.fences.is_empty() {
+        drop_fenced_posts(source, &mut site, &mut inline);
+    }
     site.tidy();
     if site.posts.len() > limits::POSTS_PER_SITE {
         return Err(SourceError::TooManyPosts);
@@ -142,4 +146,19 @@ pub async fn refresh(
         _ => Arc::new(site),
     };
     Ok((Listing { site, reason, consulted: probe.finish(), parser_revision: PARSER_REVISION }, inline))
+}
+
+/// A feed or index of a whole host carries the titles, and often the text, of a private site's pages too.
+fn drop_fenced_posts(source: &Arc<Source>, site: &mut Site, inline: &mut Inline) {
+    let scope = Scope::of_site(source.clone(), site);
+    let fenced =
+        site.posts.extract_if(.., |post| post.url.as_ref().is_some_and(|url| scope.leads_behind_fence(url)));
+    let bodies: HashSet<_> = fenced.map(|post| post.body.clone()).collect();
+    inline.retain(|(document, _)| !bodies.contains(document));
+    if !bodies.is_empty() {
+        site.warnings.push(format!(
+            "{} posts are left out: they belong to a site with a narrower `allow`",
+            bodies.len()
+        ));
+    }
 }

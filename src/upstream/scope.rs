@@ -55,6 +55,15 @@ impl Scope {
 
     /// Where to fetch `link` from, or `None` if the site may not use it.
     pub fn locate(&self, link: &Url) -> Option<Url> {
+        self.unfenced(link).filter(|located| !self.is_fenced(link) && !self.is_fenced(located))
+    }
+
+    /// Whether `link`, or the copy's file for it, [`Self::is_fenced`].
+    pub fn leads_behind_fence(&self, link: &Url) -> bool {
+        self.is_fenced(link) || self.unfenced(link).is_some_and(|located| self.is_fenced(&located))
+    }
+
+    fn unfenced(&self, link: &Url) -> Option<Url> {
         let base = self.base();
         // The longest match wins: a copy may sit below its own origin, or above it.
         let aliases = std::iter::once(base).chain(&self.origins);
@@ -69,7 +78,7 @@ impl Scope {
                 (prefixes.any(admits) || self.source.feed.as_ref() == Some(link)).then(|| link.clone())?
             }
         };
-        (!self.is_fenced(link) && !self.is_fenced(&located)).then_some(located)
+        Some(located)
     }
 
     /// [`Self::locate`] for a link as it is written in the file at `from`.

@@ -50,7 +50,7 @@ pub fn parse(file: &Fetched, url: &Url, scope: Scope) -> Result<(Site, Inline), 
         let mut warn = |problem: String| site.warnings.push(format!("{name}: entry {number}: {problem}"));
         let has_own_page = !place.path.is_empty() && !shared.contains(&place.path);
         let page = place.page.as_ref().filter(|_| has_own_page);
-        let from = place.public.clone().or_else(|| scope.public_url(url)).unwrap_or_else(|| url.clone());
+        let from = place.public.clone().or_else(|| links.absolute("")).unwrap_or_else(|| url.clone());
 
         let content = entry
             .content

@@ -15,9 +15,9 @@ use tokio::task::JoinSet;
 use tokio::time::{MissedTickBehavior, sleep, timeout};
 use tokio_rustls::TlsAcceptor;
 
+use super::sign_in::Shown;
 use super::watchdog::{self, Activity, Watchdog};
 use super::{Http, Port, routes};
-use crate::access::Certificate;
 use crate::limits;
 
 /// A request may be on its way when the drain begins, and closing on it would lose it.
@@ -32,7 +32,7 @@ pub struct Peer {
     pub address: IpAddr,
     pub local: SocketAddr,
     pub is_tls: bool,
-    pub certificate: Option<Certificate>,
+    pub certificate: Option<Shown>,
     pub activity: Arc<Activity>,
 }
 
@@ -79,19 +79,11 @@ async fn connect(
     let Ok(local) = stream.local_addr() else { return };
     let _ = stream.set_nodelay(true);
     // Read for each connection, so that a renewed certificate applies at once.
-    let tls = http
-        .server
-        .catalog
-        .config()
-        .http
-        .tls
-        .as_ref()
-        .filter(|_| port == Port::Public)
-        .map(|tls| tls.server.clone());
+    let tls = http.server.catalog.config().http.tls.as_ref().filter(|_| port == Port::Public).cloned();
     let mut peer =
         Peer { http, port, address: address.ip(), local, is_tls: tls.is_some(), certificate: None, activity };
     let Some(tls) = tls else { return speak_http(stream, peer).await };
-    let handshake = Box::pin(TlsAcceptor::from(tls).accept(stream));
+    let handshake = Box::pin(TlsAcceptor::from(tls.server.clone()).accept(stream));
     let outcome = tokio::select! {
         outcome = handshake => outcome,
         // This is the handshake's timeout too.
@@ -100,7 +92,7 @@ async fn connect(
     match outcome {
         Ok(stream) => {
             peer.certificate =
-                stream.get_ref().1.peer_certificates().and_then(<[_]>::first).map(Certificate::new);
+                stream.get_ref().1.peer_certificates().and_then(|chain| Shown::new(chain, &tls));
             Box::pin(speak_http(stream, peer)).await;
         }
         Err(error) => tracing::debug!("no TLS with {address}: {error}"),

@@ -2,22 +2,52 @@
 
 use std::time::Duration;
 
+use bytes::Bytes;
 use hyper::http::request::Parts;
 use hyper::{HeaderMap, StatusCode, header};
+use rustls::pki_types::{CertificateDer, UnixTime};
 use serde::Serialize;
 
 use super::guard;
 use super::listener::Peer;
 use super::response::{self, Response, with};
-use crate::access::{Caller, Denied, Evidence};
+use crate::access::{Caller, Certificate, Denied, Evidence};
+use crate::config::{Config, Tls};
 use crate::mcp::{Code, RpcError};
 use crate::server::{Entry, Outcome, Refusal};
 
 pub const METADATA_PATH: &str = "/.well-known/oauth-protected-resource";
 
+/// The client certificate that a handshake verified.
+pub struct Shown {
+    names: Certificate,
+    chain: Vec<CertificateDer<'static>>,
+    roots: Option<Bytes>,
+}
+
+impl Shown {
+    pub fn new(chain: &[CertificateDer<'static>], tls: &Tls) -> Option<Self> {
+        Some(Self {
+            names: Certificate::new(chain.first()?),
+            chain: chain.to_vec(),
+            roots: tls.client_ca.clone(),
+        })
+    }
+
+    /// A connection can outlive the roots that let it in.
+    fn is_trusted_by(&self, config: &Config) -> bool {
+        config.http.tls.as_ref().zip(self.chain.split_first()).is_some_and(|(tls, (leaf, rest))| {
+            tls.client_ca == self.roots
+                || tls.verifier.verify_client_cert(leaf, rest, UnixTime::now()).is_ok()
+        })
+    }
+}
+
 pub async fn identify(peer: &Peer, headers: &HeaderMap, accepts_basic: bool) -> Result<Caller, Denied> {
-    let evidence =
-        Evidence { peer: peer.address, headers, certificate: peer.certificate.as_ref(), accepts_basic };
+    let is_trusted =
+        |shown: &&Shown| peer.http.server.catalog.with_config(|config| shown.is_trusted_by(config));
+    let certificate = peer.certificate.as_ref().filter(is_trusted).map(|shown| &shown.names);
+    let evidence = Evidence { peer: peer.address, headers, certificate, accepts_basic };
     peer.http.server.gate.identify(&evidence).await
 }
 
@@ -54,6 +84,8 @@ pub fn refuse(peer: &Peer, request: &Parts, denied: Denied, accepts_basic: bool)
     };
     let config = server.catalog.config();
     let base = guard::base_url(&config.http, peer, request).filter(|_| config.auth.oauth.is_some());
+    // The URL parser lets a quote through in a host, and the host is the caller's text.
+    let base = base.map(|base| base.as_str().replace('"', "%22"));
     let metadata =
         base.map(|base| format!(", resource_metadata=\"{base}{}\"", &METADATA_PATH[1..])).unwrap_or_default();
     let challenge = format!("Bearer realm=\"pdc-gateway\"{metadata}{parameters}");

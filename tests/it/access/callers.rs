@@ -33,7 +33,8 @@ async fn wrong_tokens_are_throttled_and_lock_nobody_out() {
     let guesser = gateway.with_token("guess");
     let mut tries = 0;
     let throttled = loop {
-        let response = ping(&guesser).header("x-forwarded-for", format!("192.0.2.{tries}")).send().await.unwrap();
+        let response =
+            ping(&guesser).header("x-forwarded-for", format!("192.0.2.{tries}")).send().await.unwrap();
         if response.status() != 401 || tries == 200 {
             break response;
         }
@@ -65,7 +66,10 @@ async fn a_password_opens_pages_and_no_endpoint() {
     assert_eq!(challenge.status(), 401);
     assert!(header(&challenge, "www-authenticate").contains("| Basic realm="));
     let signed_in = basic(Method::GET, "/sign-in?next=https://other.example", INSIDER).send().await.unwrap();
-    assert_eq!((signed_in.status().as_u16(), header(&signed_in, "location")), (303, format!("{}/", gateway.base)));
+    assert_eq!(
+        (signed_in.status().as_u16(), header(&signed_in, "location")),
+        (303, format!("{}/", gateway.base))
+    );
 }
 
 #[tokio::test]
@@ -78,7 +82,8 @@ async fn a_site_gets_its_own_headers_and_none_of_the_callers() {
     let gateway = Gateway::ready(&format!("{}{}{own}", clients(), site.entry("blog"))).await;
     assert_eq!(site.visits_to("files/late.txt"), 0);
     let read = request("resources/read", json!({"uri": "pdc://blog/files/late.txt"}));
-    let (_, answer) = Client::exchange(gateway.with_token(INSIDER).post(&read).header("cookie", INSIDER)).await;
+    let (_, answer) =
+        Client::exchange(gateway.with_token(INSIDER).post(&read).header("cookie", INSIDER)).await;
     assert_eq!(answer["result"]["contents"][0]["text"], "Fetched for the caller");
     for visit in site.visits() {
         assert_eq!(visit.headers["x-key"], "the-sites-own");
@@ -95,20 +100,33 @@ async fn a_foreign_host_or_origin_is_refused_even_with_a_token() {
     let insider = gateway.with_token(INSIDER);
     let cases = [
         ("host", "kb.example KB.example:443 inner.example:8080 localhost:1 [::1]:9", None),
-        ("host", "other.example kb.example.other.example localhost.other.example", Some("http.allowed_hosts")),
+        (
+            "host",
+            "other.example kb.example.other.example localhost.other.example",
+            Some("http.allowed_hosts"),
+        ),
         ("origin", "https://kb.example https://app.example http://localhost:6274", None),
-        ("origin", "null http://kb.example https://app.example:444 https://other.example", Some("http.allowed_origins")),
+        (
+            "origin",
+            "null http://kb.example https://app.example:444 https://other.example",
+            Some("http.allowed_origins"),
+        ),
     ];
     for (name, values, key) in cases {
         for value in values.split(' ') {
-            for request in [ping(&insider), insider.request(Method::GET, "/"), insider.request(Method::OPTIONS, "/mcp")] {
+            for request in
+                [ping(&insider), insider.request(Method::GET, "/"), insider.request(Method::OPTIONS, "/mcp")]
+            {
                 let response = request.header(name, value).send().await.unwrap();
                 let shared_with = header(&response, "access-control-allow-origin");
                 assert_eq!(shared_with, if name == "origin" && key.is_none() { value } else { "" });
                 assert_eq!(header(&response, "access-control-allow-credentials"), "");
                 match key {
                     None => assert!(response.status().is_success(), "{value}"),
-                    Some(key) => assert!(response.status() == 403 && response.text().await.unwrap().contains(key), "{value}"),
+                    Some(key) => assert!(
+                        response.status() == 403 && response.text().await.unwrap().contains(key),
+                        "{value}"
+                    ),
                 }
             }
         }
@@ -119,11 +137,15 @@ async fn a_foreign_host_or_origin_is_refused_even_with_a_token() {
 #[tokio::test]
 async fn a_browser_client_passes_the_preflight_and_can_read_the_challenge() {
     let gateway = Gateway::ready(&format!("{EXPOSED}{}", clients())).await;
-    let asking = gateway.request(Method::OPTIONS, "/mcp").header("access-control-request-headers", "authorization");
+    let asking =
+        gateway.request(Method::OPTIONS, "/mcp").header("access-control-request-headers", "authorization");
     let preflight = asking.header("origin", "https://app.example").send().await.unwrap();
     assert_eq!(preflight.status(), 204);
     assert_eq!(header(&preflight, "access-control-allow-headers"), "authorization");
     let refused = ping(&gateway).header("origin", "https://app.example").send().await.unwrap();
-    assert_eq!((refused.status().as_u16(), &*header(&refused, "access-control-allow-origin")), (401, "https://app.example"));
+    assert_eq!(
+        (refused.status().as_u16(), &*header(&refused, "access-control-allow-origin")),
+        (401, "https://app.example")
+    );
     assert!(header(&refused, "access-control-expose-headers").contains("WWW-Authenticate"));
 }

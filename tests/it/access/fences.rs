@@ -17,15 +17,16 @@ fn index(posts: Value) -> String {
 
 /// A PDC site whose template matches any path, around a private one under `hr/`.
 fn nested_sites() -> Vec<(&'static str, String)> {
+    let hello = format!("{ORIGIN}/api/posts/hello.md");
     let moved = json!({"slug": "moved", "title": CANARY, "url": format!("{ORIGIN}/hr/pay/"),
         "api_md_url": format!("{ORIGIN}/hr/api/posts/pay.md")});
     let manifest = json!({
-        "resources": [{"uri": format!("{ORIGIN}/hr/api/posts/pay.md"), "name": CANARY},
-            {"uri": format!("{ORIGIN}/api/posts/hello.md"), "name": "hello"}],
+        "resources": [{"uri": hello, "name": "hello"},
+            {"uri": format!("{ORIGIN}/hr/api/posts/pay.md"), "name": CANARY}],
         "resourceTemplates": [{"uriTemplate": format!("{ORIGIN}/{{+path}}"), "name": "any"}],
     });
     vec![
-        ("api/index.json", index(json!([{"slug": "hello", "title": "Hello"}, moved]))),
+        ("api/index.json", index(json!([{"slug": "hello", "title": "Hello", "api_md_url": hello}, moved]))),
         ("api/mcp.json", manifest.to_string()),
         ("api/posts/hello.md", "Hello".into()),
         ("notes.txt", "Notes".into()),
@@ -36,7 +37,9 @@ fn nested_sites() -> Vec<(&'static str, String)> {
 
 fn feed(items: &[(String, &str)]) -> String {
     let item = |(link, text): &(String, &str)| {
-        format!("<item><title>{text}</title><link>{link}</link><content:encoded>{text}</content:encoded></item>")
+        format!(
+            "<item><title>{text}</title><link>{link}</link><content:encoded>{text}</content:encoded></item>"
+        )
     };
     format!(
         "<rss version=\"2.0\" xmlns:content=\"http://purl.org/rss/1.0/modules/content/\"><channel><title>News</title>\
@@ -70,7 +73,11 @@ async fn is_not_found(gateway: &Gateway, paths: &str) {
     assert_eq!(gateway.read("pdc://outer/notes.txt").await.unwrap(), "Notes");
     for path in paths.split_whitespace() {
         for uri in [format!("pdc://outer/{path}"), format!("{ORIGIN}/{path}")] {
-            assert_eq!(gateway.read(&uri).await.map_err(|error| error["code"].clone()), Err(json!(-32002)), "{uri}");
+            assert_eq!(
+                gateway.read(&uri).await.map_err(|error| error["code"].clone()),
+                Err(json!(-32002)),
+                "{uri}"
+            );
         }
     }
 }
@@ -100,7 +107,8 @@ async fn no_spelling_or_symlink_reaches_it_in_a_built_folder() {
         nested_sites().into_iter().for_each(|(path, text)| home.write(&format!("site/{path}"), text));
         std::os::unix::fs::symlink("hr", home.path("site/alias")).unwrap();
         std::os::unix::fs::symlink("site/hr", home.path("link")).unwrap();
-        let sites = format!("{}[[sites]]\nnamespace = \"hr\"\n{private}\n{STAFF_ONLY}", folder("outer", "site"));
+        let sites =
+            format!("{}[[sites]]\nnamespace = \"hr\"\n{private}\n{STAFF_ONLY}", folder("outer", "site"));
         let gateway = start(&home, &sites).await;
         assert_eq!(only_an_insider_finds_it(&gateway).await, ["outer/hello"], "{private}");
         is_not_found(&gateway, SPELLINGS).await;
@@ -185,13 +193,21 @@ async fn a_public_directory_cannot_publish_it() {
     nested_sites().into_iter().for_each(|(path, text)| host.put(path, text));
     host.put("hr/news/rss.xml", feed(&[(format!("{ORIGIN}/elsewhere/"), CANARY)]));
     let (url, by_name) = (&host.url, host.url.replace("127.0.0.1", "localhost"));
-    let members = [format!("{url}/hr"), format!("{url}/%68r/"), format!("{by_name}/hr"), format!("{url}/hr/news/rss.xml")];
-    let outlines: String = members.iter().chain([url]).map(|url| format!("<outline text=\"A\" htmlUrl=\"{url}\"/>")).collect();
-    let borrowed = format!("<outline text=\"B\" htmlUrl=\"{}\" xmlUrl=\"{url}/hr/news/rss.xml\"/>", stranger.url);
+    let members = [
+        format!("{url}/hr"),
+        format!("{url}/%68r/"),
+        format!("{by_name}/hr"),
+        format!("{url}/hr/news/rss.xml"),
+    ];
+    let outlines: String =
+        members.iter().chain([url]).map(|url| format!("<outline text=\"A\" htmlUrl=\"{url}\"/>")).collect();
+    let borrowed =
+        format!("<outline text=\"B\" htmlUrl=\"{}\" xmlUrl=\"{url}/hr/news/rss.xml\"/>", stranger.url);
     let home = Home::empty();
     home.write("roll.opml", format!("<opml version=\"2.0\"><body>{outlines}{borrowed}</body></opml>"));
     let directory = "[[directories]]\npath = \"roll.opml\"\nallow_private = true\n";
-    let gateway = start(&home, &format!("{}{STAFF_ONLY}{directory}", entry("hr", &format!("{url}/hr")))).await;
+    let gateway =
+        start(&home, &format!("{}{STAFF_ONLY}{directory}", entry("hr", &format!("{url}/hr")))).await;
     let ids = only_an_insider_finds_it(&gateway).await;
     assert!(matches!(&ids[..], [id] if id.ends_with("/hello")), "{ids:?}");
 }

@@ -40,7 +40,8 @@ fn holding(gateway: &Gateway, bearer: &str) -> Client {
 async fn a_challenge_leads_to_the_metadata() {
     let (issuer, gateway) = start(&Signer::ec(), "").await;
     let path = "/.well-known/oauth-protected-resource";
-    let challenge = async |request: RequestBuilder| header(&request.send().await.unwrap(), "www-authenticate");
+    let challenge =
+        async |request: RequestBuilder| header(&request.send().await.unwrap(), "www-authenticate");
     let expected = format!("Bearer realm=\"pdc-gateway\", resource_metadata=\"{}{path}\"", gateway.base);
     assert_eq!(challenge(ping(&gateway)).await, expected);
     assert_eq!(challenge(ping(&gateway).header("host", "a\",b=\".localhost")).await.matches('"').count(), 4);
@@ -85,7 +86,10 @@ async fn only_a_current_token_that_the_issuer_signed_for_us_is_accepted() {
         let response = ping(&holding(&gateway, bearer)).send().await.unwrap();
         assert_eq!(response.status(), 401, "{fault}");
         let challenge = header(&response, "www-authenticate");
-        assert!(challenge.contains("error=\"invalid_token\"") && challenge.contains("resource_metadata="), "{fault}");
+        assert!(
+            challenge.contains("error=\"invalid_token\"") && challenge.contains("resource_metadata="),
+            "{fault}"
+        );
     }
     gateway.log.wait_for("outcome=\"denied\"", refused.len()).await;
     assert!(!gateway.log.text().contains("eyJ"));

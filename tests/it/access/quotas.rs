@@ -47,7 +47,10 @@ async fn each_member_of_a_batch_counts() {
     let batch: Value = (0..5).map(|id| json!({"jsonrpc": "2.0", "id": id, "method": "ping"})).collect();
     for expected in [(200, 2), (429, 5)] {
         let (code, answers) = Client::exchange(gateway.post(&batch)).await;
-        assert_eq!((code, answers.as_array().unwrap().iter().filter(|one| is_over_quota(one)).count()), expected);
+        assert_eq!(
+            (code, answers.as_array().unwrap().iter().filter(|one| is_over_quota(one)).count()),
+            expected
+        );
     }
 }
 
@@ -89,10 +92,14 @@ async fn a_forged_address_buys_nothing() {
 #[tokio::test]
 async fn behind_a_trusted_proxy_the_address_that_it_appended_counts() {
     let networks = "networks = [{ cidr = \"198.51.100.0/24\", burst = 6 }]\n";
-    let gateway = Gateway::ready(&format!("{THREE}{networks}{OPEN}[http]\ntrusted_proxies = [\"127.0.0.1/32\"]\n")).await;
-    let cases = [("203.0.113.1", 3), ("203.0.113.2", 3), ("198.51.100.1", 6), ("2001:db8::1", 3), ("2001:db8::2", 0)];
+    let gateway =
+        Gateway::ready(&format!("{THREE}{networks}{OPEN}[http]\ntrusted_proxies = [\"127.0.0.1/32\"]\n"))
+            .await;
+    let cases =
+        [("203.0.113.1", 3), ("203.0.113.2", 3), ("198.51.100.1", 6), ("2001:db8::1", 3), ("2001:db8::2", 0)];
     for (address, expected) in cases {
-        let forwarded = |number| ping(&gateway).header("x-forwarded-for", format!("192.0.2.{number}, {address}"));
+        let forwarded =
+            |number| ping(&gateway).header("x-forwarded-for", format!("192.0.2.{number}, {address}"));
         assert_eq!(admitted(forwarded).await, expected, "{address}");
     }
 }

@@ -8,7 +8,8 @@ use super::*;
 use crate::support::{Fault, Gateway, Home, Site, entry, run};
 
 const TRACE: &str = "00-0af7651916cd43dd8448eb211c80319c-b7ad6b7169203331-01";
-const FORGERY: &str = "x\" outcome=\"forged\"\n\r\u{2028}\u{1b}[2J INFO call client=\"client:boss\",\"client\":\"boss";
+const FORGERY: &str =
+    "x\" outcome=\"forged\"\n\r\u{2028}\u{1b}[2J INFO call client=\"client:boss\",\"client\":\"boss";
 const SECRET: &str = "hunter2hunter2hunter2hunter2hunter2";
 
 async fn logging(config: &str, format: &str) -> Gateway {
@@ -43,7 +44,10 @@ async fn each_call_is_one_json_line_without_its_arguments() {
     let lines = log.lines().map(|line| serde_json::from_str::<Value>(line).unwrap());
     let calls: Vec<_> = lines.filter(|line| line["message"] == "call").collect();
     let summary = |call: &Value| {
-        assert!(call["timestamp"].as_str().unwrap().parse::<jiff::Timestamp>().is_ok() && call["duration_ms"].is_f64());
+        assert!(
+            call["timestamp"].as_str().unwrap().parse::<jiff::Timestamp>().is_ok()
+                && call["duration_ms"].is_f64()
+        );
         let fields = ["client", "method", "target", "site", "post", "outcome", "traceparent"];
         fields.map(|name| call[name].as_str().unwrap_or("-")).join(" ")
     };
@@ -83,7 +87,10 @@ async fn no_secret_is_in_a_log_a_report_or_an_answer() {
     let (site, broken) = (Site::with_posts(&[("a", "A")]).await, Site::empty().await);
     broken.fail("", Fault::status(500));
     let item = "<item><title>A</title><link>#a</link><description>Text</description></item>";
-    site.put(&format!("rss.xml?key={SECRET}"), format!("<rss version=\"2.0\"><channel>{item}</channel></rss>"));
+    site.put(
+        &format!("rss.xml?key={SECRET}"),
+        format!("<rss version=\"2.0\"><channel>{item}</channel></rss>"),
+    );
     let config = [
         client_entry("insider", SECRET, "staff"),
         format!("{}headers = {{ Authorization = \"Bearer {SECRET}\" }}\n", broken.entry("headers")),
@@ -92,7 +99,10 @@ async fn no_secret_is_in_a_log_a_report_or_an_answer() {
         entry("query", &format!("{}/?key={SECRET}", broken.url)),
         format!("[[directories]]\nurl = \"{}/roll.opml?key={SECRET}\"\n", broken.url),
         // The mock is no Redis, so connecting fails and is logged.
-        format!("[rate_limit]\nredis = \"{}\"\n", broken.url.replace("http://", &format!("redis://:{SECRET}@"))),
+        format!(
+            "[rate_limit]\nredis = \"{}\"\n",
+            broken.url.replace("http://", &format!("redis://:{SECRET}@"))
+        ),
     ];
     let gateway = logging(&config.concat(), "text").await;
     let (client, home) = (gateway.with_token(SECRET), gateway.home.clone());
@@ -102,7 +112,10 @@ async fn no_secret_is_in_a_log_a_report_or_an_answer() {
     client.call("fetch", json!({"id": with_password})).await.unwrap_err();
     client.read(&with_password).await.unwrap_err();
     for tool in ["list_sites", "recent_posts", "search", "broken-feed__search_posts"] {
-        seen.push(format!("{:?}", client.call(tool, json!({"query": if tool == "search" { "text" } else { "" }})).await));
+        seen.push(format!(
+            "{:?}",
+            client.call(tool, json!({"query": if tool == "search" { "text" } else { "" }})).await
+        ));
     }
     for path in ["/sites", "/sites/feed", "/sites/broken-feed", "/sites/query", "/feed.xml", "/llms.txt"] {
         seen.push(client.get(path).await.text().await.unwrap());
@@ -111,7 +124,8 @@ async fn no_secret_is_in_a_log_a_report_or_an_answer() {
     for arguments in [&["check"][..], &["check", "--json"], &["check", "--offline"]] {
         seen.push(format!("{:?}", run(&home, arguments).await));
     }
-    let leaks: Vec<_> = seen.iter().flat_map(|text| text.lines()).filter(|line| line.contains(SECRET)).collect();
+    let leaks: Vec<_> =
+        seen.iter().flat_map(|text| text.lines()).filter(|line| line.contains(SECRET)).collect();
     assert!(leaks.is_empty(), "{leaks:#?}");
 }
 

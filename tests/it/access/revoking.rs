@@ -67,8 +67,10 @@ async fn removing_a_grant_hides_the_site_from_calls_and_open_streams() {
         let insider = gateway.with_token(INSIDER);
         assert_eq!(insider.read(PAY).await.unwrap(), CANARY);
         let mut merged = insider.listen(json!({"toolsListChanged": true})).await;
-        let single =
-            [insider.at("/sites/vault/mcp").listen(everything()).await, older_stream(&insider, "/sites/vault/mcp").await];
+        let single = [
+            insider.at("/sites/vault/mcp").listen(everything()).await,
+            older_stream(&insider, "/sites/vault/mcp").await,
+        ];
 
         gateway.reload(&withdrawn).await;
         assert_eq!(insider.read(PAY).await.unwrap_err()["code"], -32002);
@@ -85,7 +87,9 @@ async fn removing_a_grant_hides_the_site_from_calls_and_open_streams() {
 #[tokio::test]
 async fn a_reload_admits_anonymous_callers_only_if_that_is_written() {
     let gateway = Gateway::ready(&clients()).await;
-    for (config, expected) in [("[gateway]\nname = \"A\"\n", 401), ("[gateway]\nname = \"B\"\n", 401), (OPEN, 200)] {
+    for (config, expected) in
+        [("[gateway]\nname = \"A\"\n", 401), ("[gateway]\nname = \"B\"\n", 401), (OPEN, 200)]
+    {
         gateway.reload(config).await;
         assert_eq!(status(ping(&gateway)).await, expected, "{config}");
     }

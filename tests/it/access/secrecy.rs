@@ -25,9 +25,11 @@ enum Ask {
 impl Ask {
     fn by(&self, client: &Client) -> RequestBuilder {
         match self {
-            Self::Rpc { endpoint, message, version } => version
-                .iter()
-                .fold(client.at(endpoint).post(message), |post, older| post.header("mcp-protocol-version", *older)),
+            Self::Rpc { endpoint, message, version } => {
+                version.iter().fold(client.at(endpoint).post(message), |post, older| {
+                    post.header("mcp-protocol-version", *older)
+                })
+            }
             Self::Route { method, path, accept } => client
                 .request(method.clone(), path)
                 .header("accept", *accept)
@@ -39,7 +41,8 @@ impl Ask {
 /// The status, headers and body. Of a stream, its first event.
 async fn answer(ask: &Ask, client: &Client) -> String {
     let mut response = ask.by(client).send().await.unwrap();
-    let headers = response.headers().iter().filter(|(name, _)| !["date", "content-length"].contains(&name.as_str()));
+    let headers =
+        response.headers().iter().filter(|(name, _)| !["date", "content-length"].contains(&name.as_str()));
     let head = format!("{} {:?}", response.status(), headers.collect::<Vec<_>>());
     let body = match header(&response, "content-type").as_str() {
         "text/event-stream" => response.chunk().await.unwrap().unwrap_or_default(),
@@ -54,7 +57,11 @@ fn without_times(text: &str) -> String {
     let mut bytes = text.as_bytes().to_vec();
     for at in 0..bytes.len().saturating_sub(SHAPE.len()) {
         let window = &mut bytes[at..at + SHAPE.len()];
-        if window.iter().zip(SHAPE).all(|(byte, shape)| byte == shape || (*shape == b'0' && byte.is_ascii_digit())) {
+        if window
+            .iter()
+            .zip(SHAPE)
+            .all(|(byte, shape)| byte == shape || (*shape == b'0' && byte.is_ascii_digit()))
+        {
             window.copy_from_slice(SHAPE);
         }
     }
@@ -62,13 +69,19 @@ fn without_times(text: &str) -> String {
 }
 
 fn calls(vault: &str) -> Vec<(bool, &'static str, Value)> {
-    let tool = |reveals, name: &str, arguments| (reveals, "tools/call", json!({"name": name, "arguments": arguments}));
+    let tool = |reveals, name: &str, arguments| {
+        (reveals, "tools/call", json!({"name": name, "arguments": arguments}))
+    };
     let read = |uri: &str| (true, "resources/read", json!({"uri": uri}));
     let list = |method| (true, method, json!({}));
-    let page = |method| (true, method, json!({"cursor": BASE64_URL_SAFE_NO_PAD.encode(format!("{method} vault 0"))}));
-    let complete =
-        |reference| (true, "completion/complete", json!({"ref": reference, "argument": {"name": "slug", "value": ""}}));
-    let watched = json!({"toolsListChanged": true, "resourceSubscriptions": ["pdc://vault/api/posts/pay.md"]});
+    let page = |method| {
+        (true, method, json!({"cursor": BASE64_URL_SAFE_NO_PAD.encode(format!("{method} vault 0"))}))
+    };
+    let complete = |reference| {
+        (true, "completion/complete", json!({"ref": reference, "argument": {"name": "slug", "value": ""}}))
+    };
+    let watched =
+        json!({"toolsListChanged": true, "resourceSubscriptions": ["pdc://vault/api/posts/pay.md"]});
     vec![
         (false, "initialize", json!({"protocolVersion": OLDER})),
         (false, "ping", json!({})),
@@ -114,7 +127,11 @@ fn calls(vault: &str) -> Vec<(bool, &'static str, Value)> {
         tool(true, "search", json!({"query": "apple", "limit": 1, "offset": 1})),
         tool(true, "search", json!({"query": "apple", "site": "blog,vault"})),
         tool(true, "search", json!({"query": "apple", "site": "vaulf"})),
-        tool(true, "search", json!({"query": "apple", "category": "money", "tag": "hr", "since": "2020-01-01"})),
+        tool(
+            true,
+            "search",
+            json!({"query": "apple", "category": "money", "tag": "hr", "since": "2020-01-01"}),
+        ),
         tool(true, "recent_posts", json!({})),
         tool(true, "recent_posts", json!({"site": "vault"})),
         tool(true, "fetch", json!({"id": "vault/pay"})),
@@ -138,9 +155,17 @@ fn probes(vault: &str) -> Vec<Probe> {
             add(reveals, request(method, params.clone()), None);
             add(reveals, stateless(method, params), None);
         }
-        add(true, calls(vault).into_iter().map(|(_, method, params)| request(method, params)).collect(), Some(OLDER));
+        add(
+            true,
+            calls(vault).into_iter().map(|(_, method, params)| request(method, params)).collect(),
+            Some(OLDER),
+        );
         add(false, json!({"jsonrpc": "2.0", "method": "notifications/initialized"}), None);
-        add(false, json!({"jsonrpc": "2.0", "method": "notifications/cancelled", "params": {"requestId": 1}}), None);
+        add(
+            false,
+            json!({"jsonrpc": "2.0", "method": "notifications/cancelled", "params": {"requestId": 1}}),
+            None,
+        );
         add(false, json!("no message"), None);
     }
     let revealing = "/ /sites /sites/vault /sites/vault/ /sites/vault-down /sites/vault/mcp /posts/vault/pay \
@@ -156,7 +181,9 @@ fn probes(vault: &str) -> Vec<Probe> {
             add(Method::GET, "text/html", reveals);
             add(Method::GET, "*/*", reveals);
             add(Method::GET, "text/event-stream", false);
-            [Method::HEAD, Method::OPTIONS, Method::DELETE].map(|method| add(method, "*/*", false));
+            for method in [Method::HEAD, Method::OPTIONS, Method::DELETE] {
+                add(method, "*/*", false);
+            }
         }
     }
     probes
@@ -169,7 +196,10 @@ async fn vault() -> Site {
             "categories": ["money", CANARY], "tags": ["hr", CANARY], "url": format!("{ORIGIN}/{slug}/")})
     };
     let posts = ["pay", "prompt-review", CANARY].map(post);
-    site.put_json("api/index.json", &json!({"site": CANARY, "description": CANARY, "url": ORIGIN, "posts": posts}));
+    site.put_json(
+        "api/index.json",
+        &json!({"site": CANARY, "description": CANARY, "url": ORIGIN, "posts": posts}),
+    );
     site.put("api/posts/pay.md", format!("## Bands {CANARY}\n\nThe salary of peers, and an apple. {CANARY}"));
     site.put("api/posts/prompt-review.md", format!("<prompt>\nAn apple. {CANARY}\n</prompt>\n"));
     site.put(&format!("api/posts/{CANARY}.md"), "An apple.");
@@ -182,7 +212,9 @@ fn resource(uri: &str, text: &str) -> String {
 
 #[tokio::test]
 async fn no_method_or_route_tells_an_outsider_of_a_private_site() {
-    let blog = Site::with_posts(&[("fruit", "An apple, an apple."), ("more", "Some pears."), ("last", "Apple")]).await;
+    let blog =
+        Site::with_posts(&[("fruit", "An apple, an apple."), ("more", "Some pears."), ("last", "Apple")])
+            .await;
     let (vault, down, lists) = (vault().await, Site::empty().await, Site::empty().await);
     let member = Site::with_posts(&[(CANARY, "A salary.")]).await;
     down.fail("", Fault::status(500));
@@ -216,14 +248,17 @@ async fn no_method_or_route_tells_an_outsider_of_a_private_site() {
         for Probe { ask, reveals } in &probes {
             let names_it = format!("{ask:?}").replace("%76", "v").to_lowercase().contains("vault");
             for token in [None, Some(OUTSIDER)] {
-                let caller = |gateway: &Client| token.map_or(gateway.clone(), |token| gateway.with_token(token));
-                let (got, expected) = (answer(ask, &caller(&whole)).await, answer(ask, &caller(&without)).await);
+                let caller =
+                    |gateway: &Client| token.map_or(gateway.clone(), |token| gateway.with_token(token));
+                let (got, expected) =
+                    (answer(ask, &caller(&whole)).await, answer(ask, &caller(&without)).await);
                 if got != expected || got.contains(CANARY) || (got.contains("vault") && !names_it) {
                     faults.push(format!("{token:?} asked {ask:?}\n got {got:.1500}\n not {expected:.1500}"));
                 }
             }
             if *reveals
-                && answer(ask, &whole.with_token(INSIDER)).await == answer(ask, &without.with_token(INSIDER)).await
+                && answer(ask, &whole.with_token(INSIDER)).await
+                    == answer(ask, &without.with_token(INSIDER)).await
             {
                 faults.push(format!("an insider learns nothing from {ask:?}"));
             }
@@ -252,10 +287,18 @@ async fn no_shared_cache_may_keep_an_answer_once_there_are_credentials() {
     let scopes = async |client: &Client| {
         let mut scopes = Vec::new();
         for method in
-            "server/discover tools/list prompts/list resources/list resources/templates/list resources/read".split(' ')
+            "server/discover tools/list prompts/list resources/list resources/templates/list resources/read"
+                .split(' ')
         {
-            let params = if method == "resources/read" { json!({"uri": "pdc://blog/api/posts/a.md"}) } else { json!({}) };
-            scopes.push(Client::exchange(client.post(&stateless(method, params))).await.1["result"]["cacheScope"].take());
+            let params = if method == "resources/read" {
+                json!({"uri": "pdc://blog/api/posts/a.md"})
+            } else {
+                json!({})
+            };
+            scopes.push(
+                Client::exchange(client.post(&stateless(method, params))).await.1["result"]["cacheScope"]
+                    .take(),
+            );
         }
         scopes
     };
@@ -263,7 +306,16 @@ async fn no_shared_cache_may_keep_an_answer_once_there_are_credentials() {
     gateway.reload(&format!("{OPEN}{}{}", site.entry("blog"), clients())).await;
     for client in [gateway.clone(), gateway.with_token(INSIDER)] {
         assert_eq!(scopes(&client).await, ["private"; 6]);
-        for path in ["/", "/sites", "/sites/blog", "/sites/none", "/posts/blog/a", "/search?q=a", "/feed.xml", "/llms.txt"] {
+        for path in [
+            "/",
+            "/sites",
+            "/sites/blog",
+            "/sites/none",
+            "/posts/blog/a",
+            "/search?q=a",
+            "/feed.xml",
+            "/llms.txt",
+        ] {
             let caching = header(&client.get(path).await, "cache-control");
             assert!(caching.contains("private") || caching.contains("no-store"), "{path}: {caching}");
         }

@@ -22,7 +22,8 @@ impl Authority {
     /// A certificate and its key.
     fn issue(&self, name: &str) -> [String; 2] {
         let key = KeyPair::generate().unwrap();
-        let certificate = CertificateParams::new([name.to_owned()]).unwrap().signed_by(&key, &self.0).unwrap();
+        let certificate =
+            CertificateParams::new([name.to_owned()]).unwrap().signed_by(&key, &self.0).unwrap();
         [certificate.pem(), key.serialize_pem()]
     }
 
@@ -54,7 +55,9 @@ fn through(gateway: &Gateway, builder: ClientBuilder) -> Client {
 async fn only_tls_1_3_is_spoken_with_http_2_or_1_and_hsts() {
     let authority = Authority::new("ours");
     let gateway = authority.serve(&clients()).await;
-    for (builder, version) in [(authority.trusted(), Version::HTTP_2), (authority.trusted().http1_only(), Version::HTTP_11)] {
+    for (builder, version) in
+        [(authority.trusted(), Version::HTTP_2), (authority.trusted().http1_only(), Version::HTTP_11)]
+    {
         let client = through(&gateway, builder);
         for (request, expected) in [(ping(&client.with_token(INSIDER)), 200), (ping(&client), 401)] {
             let response = request.send().await.unwrap();
@@ -71,7 +74,8 @@ async fn only_tls_1_3_is_spoken_with_http_2_or_1_and_hsts() {
 async fn a_renewed_certificate_applies_once_its_key_is_there_too() {
     let (old, new) = (Authority::new("old"), Authority::new("new"));
     let gateway = old.serve(OPEN).await;
-    let connects = async |authority: &Authority| ping(&through(&gateway, authority.trusted())).send().await.is_ok();
+    let connects =
+        async |authority: &Authority| ping(&through(&gateway, authority.trusted())).send().await.is_ok();
     let [certificate, key] = new.issue("127.0.0.1");
     gateway.home.write("server.pem", certificate);
     gateway.log.wait_for("the last good config stays", 1).await;
