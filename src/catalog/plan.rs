@@ -152,9 +152,11 @@ fn fences(site: &SiteConfig, private: &ByHost<'_>) -> Vec<Url> {
         near.filter(|(place, other)| !other.allow.covers(&site.allow) && !is_shared(place, other))
     {
         // A feed may link any page of its host, but a folder reaches only what it contains.
-        if is_web(fence) || contains(base, fence) {
+        let inner = as_subfolder(base, fence);
+        if is_web(fence) || may_be_under(base, fence) || inner.is_some() {
             fences.push(fence.clone());
         }
+        fences.extend(inner);
         fences.extend(origin.as_ref().and_then(|origin| join(base, path_under(origin, fence)?, None)));
     }
     fences.sort();
@@ -162,8 +164,9 @@ fn fences(site: &SiteConfig, private: &ByHost<'_>) -> Vec<Url> {
     fences
 }
 
-fn contains(folder: &Url, inner: &Url) -> bool {
-    let real = |url: &Url| url.to_file_path().ok()?.canonicalize().ok();
-    may_be_under(folder, inner)
-        || real(folder).zip(real(inner)).is_some_and(|(folder, inner)| inner.starts_with(folder))
+/// `inner` spelled as a path below `folder`, if that is where it lies once symlinks are resolved.
+fn as_subfolder(folder: &Url, inner: &Url) -> Option<Url> {
+    let path = |url: &Url| url.to_file_path().ok().filter(|_| url.scheme() == "file");
+    let (folder, inner) = (path(folder)?, path(inner)?.canonicalize().ok()?);
+    Url::from_directory_path(folder.join(inner.strip_prefix(folder.canonicalize().ok()?).ok()?)).ok()
 }

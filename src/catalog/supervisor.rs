@@ -132,7 +132,7 @@ impl Catalog {
 
     fn new_member(&self, site: SiteConfig, config: &Config) -> Member {
         let source_id = site.source.id();
-        let key = SiteKey(xxhash_rust::xxh3::xxh3_64(format!("{} {source_id}", site.namespace).as_bytes()));
+        let key = SiteKey::new(site.namespace.as_str(), &source_id);
         let library = Library::new(key, self.store.shelf(&source_id), self.fetcher.clone(), self.hot.clone());
         Member::new(Arc::new(site), Arc::new(library), config.max_stale)
     }

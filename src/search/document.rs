@@ -100,7 +100,7 @@ pub fn documents(
 fn describe(fields: &Fields, document: &mut TantivyDocument, site: SiteKey, draft: &Draft<'_>) {
     let post = &draft.entry.post;
     document.add_u64(fields.site, site.0);
-    document.add_u64(fields.id, fingerprint(&(site, &post.slug)));
+    document.add_u64(fields.id, fingerprint(&(site.name_part(), &post.slug)));
     document.add_u64(fields.fingerprint, draft.entry.fingerprint);
     document.add_u64(fields.language, draft.language.number());
     post.categories.iter().for_each(|label| fields.add_key(document, &Key::category(label)));

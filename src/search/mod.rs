@@ -33,6 +33,7 @@ use std::sync::Arc;
 
 use arc_swap::ArcSwap;
 use tokio::sync::{mpsc, oneshot, watch};
+use xxhash_rust::xxh3::xxh3_64;
 
 pub use filter::Filter;
 use language::Language;
@@ -50,6 +51,18 @@ const COMMAND_BYTES: usize = MIB;
 /// Names a site in the index, also across restarts.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
 pub struct SiteKey(pub u64);
+
+impl SiteKey {
+    pub fn new(namespace: &str, source_id: &str) -> Self {
+        let whole = xxh3_64(format!("{namespace} {source_id}").as_bytes());
+        Self(whole << 32 | xxh3_64(namespace.as_bytes()) >> 32)
+    }
+
+    /// Ties break by this alone. The source includes its fences, so an order drawn from it would tell of private sites.
+    fn name_part(self) -> u32 {
+        self.0 as u32
+    }
+}
 
 pub struct Entry {
     pub post: Arc<Post>,

@@ -2,6 +2,7 @@
 
 #![allow(clippy::unwrap_used)]
 
+mod access;
 mod cli;
 mod hub;
 mod protocol;
@@ -9,7 +10,6 @@ mod reload;
 mod sdk;
 mod sources;
 mod stdio;
-mod access;
 mod support;
 mod surface;
 mod web;

@@ -5,7 +5,7 @@ use std::collections::BTreeSet;
 use serde_json::Value;
 
 use super::*;
-use crate::support::{Fault, Gateway, Home, Site, entry, run};
+use crate::support::{Fault, Gateway, Home, Site, entry, field, run};
 
 const TRACE: &str = "00-0af7651916cd43dd8448eb211c80319c-b7ad6b7169203331-01";
 const FORGERY: &str =
@@ -86,7 +86,10 @@ async fn a_callers_text_cannot_forge_a_field_or_a_line() {
 async fn no_secret_is_in_a_log_a_report_or_an_answer() {
     let (site, broken) = (Site::with_posts(&[("a", "A")]).await, Site::empty().await);
     broken.fail("", Fault::status(500));
-    let item = "<item><title>A</title><link>#a</link><description>Text</description></item>";
+    let text = "<description><![CDATA[<p>Text and a <a href='#note'>note</a></p>]]></description>";
+    let item = ["<link>#a</link>", "<link>#b</link>", ""]
+        .map(|link| format!("<item><title>A</title>{link}{text}</item>"))
+        .concat();
     site.put(
         &format!("rss.xml?key={SECRET}"),
         format!("<rss version=\"2.0\"><channel>{item}</channel></rss>"),
@@ -106,8 +109,12 @@ async fn no_secret_is_in_a_log_a_report_or_an_answer() {
     ];
     let gateway = logging(&config.concat(), "text").await;
     let (client, home) = (gateway.with_token(SECRET), gateway.home.clone());
-    let mut seen = vec![client.rpc("resources/list", json!({})).await.to_string()];
-    assert_eq!(client.site("feed").await["posts"], 1);
+    let listed = client.result("resources/list", json!({})).await;
+    let mut seen = vec![listed.to_string()];
+    for uri in field(&listed["resources"], "uri") {
+        seen.push(client.read(uri).await.unwrap());
+    }
+    assert_eq!(seen.len(), 4);
     let with_password = format!("https://me:{SECRET}@kb.example/a?key={SECRET}");
     client.call("fetch", json!({"id": with_password})).await.unwrap_err();
     client.read(&with_password).await.unwrap_err();

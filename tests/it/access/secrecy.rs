@@ -253,7 +253,7 @@ async fn no_method_or_route_tells_an_outsider_of_a_private_site() {
                 let (got, expected) =
                     (answer(ask, &caller(&whole)).await, answer(ask, &caller(&without)).await);
                 if got != expected || got.contains(CANARY) || (got.contains("vault") && !names_it) {
-                    faults.push(format!("{token:?} asked {ask:?}\n got {got:.1500}\n not {expected:.1500}"));
+                    faults.push(format!("{token:?} asked {ask:?}\n got {got:.600}\n not {expected:.600}"));
                 }
             }
             if *reveals
