@@ -186,6 +186,8 @@ fn probes(vault: &str) -> Vec<Probe> {
             }
         }
     }
+    // Pages first, while both gateways still call their copies' age "just now".
+    probes.reverse();
     probes
 }
 
