@@ -9,6 +9,7 @@ pub const BATCH_MEMBERS: usize = 100;
 pub const BATCH_ANSWER_BYTES: usize = 32 * MIB;
 pub const FILLED_PROMPT_BYTES: usize = 16 * MIB;
 pub const URIS_PER_SUBSCRIPTION: usize = 256;
+pub const URLS_PER_SUBSCRIPTION: usize = 16;
 pub const RESULTS: usize = 50;
 /// The most of a post that one tool call returns.
 pub const PIECE_CHARS: usize = 100_000;

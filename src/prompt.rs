@@ -27,12 +27,9 @@ pub fn argument_names(text: &str, most: usize) -> Vec<String> {
     names
 }
 
-/// Whether `{{placeholder}}` stands for the argument `name`.
-pub fn names_match(placeholder: &str, name: &str) -> bool {
-    fn plain(text: &str) -> impl Iterator<Item = char> {
-        text.chars().flat_map(char::to_lowercase).map(|c| if c == '-' { '_' } else { c })
-    }
-    plain(placeholder).eq(plain(name))
+/// The spelling in which a placeholder and an argument's name are compared.
+pub fn plain_name(name: &str) -> String {
+    name.to_lowercase().replace('-', "_")
 }
 
 /// Fills placeholders in one pass, so a value's own braces stay text. One with no value stays as it is.
@@ -77,7 +74,8 @@ mod tests {
 
     #[test]
     fn values_are_not_expanded_again() {
-        let value_of = |name: &str| names_match(name, "code-diff").then_some("{{CODE_DIFF}} $1");
+        let value_of =
+            |name: &str| (plain_name(name) == plain_name("code-diff")).then_some("{{CODE_DIFF}} $1");
         let filled = fill("{{{CODE_DIFF}}} {{ OTHER }} {{a b}}", 100, value_of);
         assert_eq!(filled.as_deref(), Some("{{{CODE_DIFF}} $1} {{ OTHER }} {{a b}}"));
         assert_eq!(fill(&"{{CODE_DIFF}}".repeat(9), 100, value_of), None);

@@ -1,9 +1,12 @@
 //! Small helpers for other people's text.
 
+use std::cmp::Reverse;
 use std::hash::{Hash, Hasher};
 use std::time::Duration;
 
 use xxhash_rust::xxh3::Xxh3Default;
+
+const MOST_COMPARED: usize = 500;
 
 /// Makes one harmless line of at most `max_chars` out of a site's or a caller's text.
 pub fn one_line(text: &str, max_chars: usize) -> String {
@@ -37,6 +40,16 @@ pub fn nearest<'a>(
         let bonus = if !wanted.is_empty() && candidate.contains(&wanted) { 1.0 } else { 0.0 };
         strsim::jaro_winkler(&wanted, &candidate) + bonus
     };
+    let mut candidates: Vec<_> = candidates.into_iter().collect();
+    if candidates.len() > MOST_COMPARED {
+        // One slip leaves a word's start or its end as it was.
+        let middle = wanted.floor_char_boundary(wanted.len() / 2);
+        let (start, end) = wanted.split_at(middle);
+        candidates.sort_by_cached_key(|candidate| {
+            Reverse(u8::from(candidate.contains(start)) + u8::from(candidate.contains(end)))
+        });
+        candidates.truncate(MOST_COMPARED);
+    }
     let mut scored: Vec<_> =
         candidates.into_iter().map(|candidate| (likeness(candidate), candidate)).collect();
     scored.sort_by(|a, b| b.0.total_cmp(&a.0));
@@ -90,5 +103,7 @@ mod tests {
     fn nearest_puts_the_likely_slip_first() {
         assert_eq!(nearest("refersh", ["name", "refresh", "cache_dir"], 1), ["refresh"]);
         assert_eq!(nearest("Docker", ["dock", "intro-to-docker"], 1), ["intro-to-docker"]);
+        let many: Vec<_> = (0..5_000).map(|n| format!("post-{n}-on-tea")).collect();
+        assert_eq!(nearest("psot-4321-on-tea", many.iter().map(String::as_str), 1), ["post-4321-on-tea"]);
     }
 }

@@ -97,7 +97,13 @@ pub async fn follow(catalog: Arc<Catalog>, url: Url) {
         };
         report = Report { listed: copy.as_ref().map(|copy| copy.directory.clone()), error, settled: true };
         catalog.report_directory(&url, report.clone());
-        tokio::time::sleep(delay).await;
+        let mut changes = catalog.changes();
+        let new_period = async {
+            while catalog.with_config(|now| now.refresh == config.refresh) && changes.changed().await.is_ok()
+            {
+            }
+        };
+        let _ = tokio::time::timeout(delay, new_period).await;
     }
 }
 

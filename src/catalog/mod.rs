@@ -3,6 +3,7 @@
 //! Writing: the [`supervisor`] makes a [`plan`] of the config and runs one [`refresh`] worker a site.
 //! Reading: a request takes a [`View`], finds a [`Member`], and asks its [`Surface`] what a name means.
 
+mod addresses;
 mod directory;
 mod library;
 mod member;

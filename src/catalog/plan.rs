@@ -8,7 +8,7 @@ use url::Url;
 use crate::config::{Config, DirectoryConfig, SiteConfig, Source, first_label};
 use crate::limits;
 use crate::location::{host_key, is_web, join, may_be_under, path_under, shown};
-use crate::site::Namespace;
+use crate::site::{Kind, Namespace};
 use crate::source::directory::{Directory, Member};
 use crate::text::{hex, sha256};
 
@@ -44,7 +44,12 @@ fn members<'a>(
         for member in listed.members.iter().filter(|member| !is_excluded(directory, &member.url)) {
             let (identity, site) = member_site(config, directory, member);
             let yields_to = |&(base, other): &(&Url, &SiteConfig)| {
-                let is_same = path_under(base, &site.source.base) == Some("");
+                // Feeds that are known by their own URLs may share a folder.
+                let are_two_feeds = [&site.source, &other.source]
+                    .iter()
+                    .all(|source| source.kind == Some(Kind::Feed) && source.feed.is_some())
+                    && site.source.feed != other.source.feed;
+                let is_same = path_under(base, &site.source.base) == Some("") && !are_two_feeds;
                 is_same || (!other.allow.covers(&site.allow) && may_be_under(base, &site.source.base))
             };
             if configured.get(&host_key(&site.source.base)).is_some_and(|near| near.iter().any(yields_to)) {

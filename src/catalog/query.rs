@@ -4,13 +4,14 @@ use std::cmp::Reverse;
 use std::collections::{BinaryHeap, HashSet};
 use std::ops::Range;
 use std::sync::Arc;
+use std::time::Duration;
 
-use super::view::SEARCH_WAIT;
 use super::{Body, Member, View, post_uri};
 use crate::limits;
 use crate::search::{Filter, Query};
 use crate::site::Post;
 
+const SEARCH_WAIT: Duration = Duration::from_secs(10);
 const MAX_SITE_NOTES: usize = 10;
 
 #[derive(Clone, Copy)]

@@ -5,7 +5,6 @@ use std::sync::Arc;
 
 use url::Url;
 
-use super::view::SEARCH_WAIT;
 use super::{Member, PostRef, Target, View};
 use crate::location::{decode, is_web, path_under};
 use crate::site::Kind;
@@ -34,7 +33,7 @@ impl View<'_> {
             !view.owners(&url).is_empty()
                 || !(view.awaits_directory() || view.members().any(|member| member.awaits_listing()))
         };
-        self.wait_from_start(SEARCH_WAIT, is_decided).await;
+        self.wait_for_first_load(is_decided).await;
         if let Some(namespace) = self.owners(&url).first().map(|(member, _)| member.namespace().clone()) {
             self.wait_for_site(namespace.as_str()).await;
         }
@@ -56,14 +55,11 @@ impl View<'_> {
         let url = web_url(uri)?;
         let in_owner = self.owners(&url).into_iter().find_map(|(member, path)| {
             let surface = member.surface()?;
-            let page =
-                || surface.post_at(&url).filter(|_| member.kind() != Some(Kind::Pdc)).map(Target::Post);
-            Some((member, surface.target(&path).or_else(page)?))
+            // Elsewhere `api/posts/` is the gateway's spelling, and the site may have such a folder too.
+            let is_pdc = member.kind() == Some(Kind::Pdc);
+            Some((member, if is_pdc { surface.target(&path)? } else { Target::Post(surface.post_at(&url)?) }))
         });
-        in_owner.or_else(|| {
-            let found = self.post_at(&url).filter(|found| found.member.kind() != Some(Kind::Pdc))?;
-            Some((found.member, Target::Post(found.post)))
-        })
+        in_owner.or_else(|| self.in_feed(&url).map(|found| (found.member, Target::Post(found.post))))
     }
 
     /// The sites whose base `url` is under, best claim first, each with the path and query below that base.
@@ -87,14 +83,21 @@ impl View<'_> {
         claims.into_iter().map(|(_, member, path)| (member, format!("{path}{query}"))).collect()
     }
 
-    /// A feed's pages may lie anywhere, so sites with no claim on the URL are asked too.
-    fn post_at(&self, url: &Url) -> Option<PostRef<'_>> {
-        let owners = self.owners(url);
+    /// A feed's pages may lie anywhere, but a directory member's only on its own host.
+    fn in_feed(&self, url: &Url) -> Option<PostRef<'_>> {
         let may_link = |member: &&Arc<Member>| {
-            owners.is_empty()
+            (member.kind() == Some(Kind::Feed) || !member.config.source.also_fetch.is_empty())
                 && (!member.config.from_directory || member.config.source.base.host() == url.host())
         };
-        let mut asked = owners.iter().map(|&(member, _)| member).chain(self.members().filter(may_link));
+        self.members()
+            .filter(may_link)
+            .find_map(|member| Some(PostRef { member, post: member.surface()?.post_at(url)? }))
+    }
+
+    /// Unlike a read, this takes a PDC post's page too.
+    fn post_at(&self, url: &Url) -> Option<PostRef<'_>> {
+        let owners = self.owners(url).into_iter().map(|(member, _)| member);
+        let mut asked = owners.chain(self.members().filter(|member| !member.config.from_directory));
         asked.find_map(|member| Some(PostRef { member, post: member.surface()?.post_at(url)? }))
     }
 
@@ -112,12 +115,12 @@ impl View<'_> {
                     .unwrap_or_else(unknown)
             });
         }
-        let (namespace, slug) = split_uri(id).or(id.split_once('/')).unwrap_or((id, ""));
+        let in_uri = split_uri(id)
+            .map(|(namespace, path)| (namespace, path.strip_prefix("api/posts/").unwrap_or(path)));
+        let (namespace, slug) = in_uri.or(id.split_once('/')).unwrap_or((id, ""));
         match (self.member(namespace), self.sole_member()) {
-            (Some(member), _) if !slug.is_empty() => {
-                member.find_post(slug.strip_prefix("api/posts/").unwrap_or(slug), true)
-            }
-            (_, Some(sole)) if split_uri(id).is_none() => sole.find_post(id, true),
+            (Some(member), _) if !slug.is_empty() => member.find_post(slug, true),
+            (_, Some(sole)) if in_uri.is_none() => sole.find_post(id, true),
             (Some(_), _) => Err(format!(
                 "`{namespace}` is a site. A post's id is `{namespace}/SLUG`; use `search` to find one."
             )),

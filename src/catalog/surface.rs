@@ -5,6 +5,9 @@ use std::cmp::Reverse;
 use std::collections::HashMap;
 use std::sync::{Arc, OnceLock};
 
+use url::Url;
+
+use super::addresses::Addresses;
 use super::library::{Form, Wanted};
 use super::member::Edition;
 use crate::config::SiteConfig;
@@ -58,6 +61,7 @@ pub struct Surface {
     prompts: Vec<Prompt>,
     /// Each post's title, description and tags in lowercase, made for the first substring filter.
     summaries: OnceLock<Vec<String>>,
+    addresses: OnceLock<Addresses>,
     pub is_chinese: bool,
     /// These change when the lists do.
     pub resources_digest: u64,
@@ -94,6 +98,7 @@ impl Surface {
         let language = config.language.as_ref().or(edition.site.language.as_ref());
         let mut surface = Self {
             summaries: OnceLock::new(),
+            addresses: OnceLock::new(),
             is_chinese: language
                 .map_or_else(|| looks_chinese(&posts), |tag| tag.to_lowercase().starts_with("zh")),
             is_filtered,
@@ -211,22 +216,11 @@ impl Surface {
     }
 
     /// The post whose page or body is at `url`.
-    pub fn post_at(&self, url: &url::Url) -> Option<&Arc<Post>> {
-        fn page(url: &url::Url) -> (Cow<'_, str>, Option<&str>) {
-            (decode(url.path().trim_end_matches("index.html").trim_end_matches('/')), url.query())
-        }
-        let wanted = page(url);
-        let is_at = |known: &url::Url| {
-            known.host() == url.host() && known.port() == url.port() && page(known) == wanted
-        };
-        let pages = || self.posts.iter().filter(|post| post.url.as_ref().is_some_and(is_at));
-        // The sections of one page differ only in their fragments.
-        let exact =
-            pages().find(|post| post.url.as_ref().is_some_and(|known| known.fragment() == url.fragment()));
-        exact.or_else(|| pages().next()).or_else(|| {
-            let document = Document::at(&self.edition.scope.locate(url)?);
-            self.posts.iter().find(|post| post.body == document)
-        })
+    pub fn post_at(&self, url: &Url) -> Option<&Arc<Post>> {
+        let addresses = self.addresses.get_or_init(|| Addresses::of(&self.posts));
+        addresses
+            .page(&self.posts, url)
+            .or_else(|| addresses.body(&self.posts, &Document::at(&self.edition.scope.locate(url)?)))
     }
 }
 

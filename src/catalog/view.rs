@@ -15,7 +15,6 @@ use crate::site::Namespace;
 use crate::text::{nearest, one_line};
 
 pub(super) const LIST_WAIT: Duration = Duration::from_secs(3);
-pub(super) const SEARCH_WAIT: Duration = Duration::from_secs(10);
 
 #[derive(Clone)]
 pub struct View<'a> {
@@ -113,7 +112,7 @@ impl<'a> View<'a> {
         self.sight.tool_list.get_or_init(build)
     }
 
-    pub(super) fn awaits_directory(&self) -> bool {
+    pub fn awaits_directory(&self) -> bool {
         self.directories().any(|status| status.state() == State::Loading)
     }
 
@@ -147,8 +146,19 @@ impl<'a> View<'a> {
         let is_known = |view: &Self| {
             view.member(namespace).map_or(!view.awaits_directory(), |member| !member.awaits_listing())
         };
-        if !is_known(self) {
-            Box::pin(self.wait_until(Instant::now() + limits::FETCH_TIMEOUT, is_known)).await;
+        self.wait_for_first_load(is_known).await;
+    }
+
+    /// The tool list rests on which sites there are, not on their state.
+    pub async fn wait_for_directories(&mut self) {
+        if self.awaits_directory() {
+            self.wait_from_start(LIST_WAIT, |view| !view.awaits_directory()).await;
+        }
+    }
+
+    pub(super) async fn wait_for_first_load(&mut self, is_met: impl Fn(&Self) -> bool) {
+        if !is_met(self) {
+            Box::pin(self.wait_until(Instant::now() + limits::FETCH_TIMEOUT, is_met)).await;
         }
     }
 

@@ -8,5 +8,5 @@ mod version;
 
 pub use error::{Code, RpcError};
 pub use incoming::{Incoming, Message, Method, Request, RequestId, object};
-pub use outgoing::{Caching, Notice, Stamp, error_response, notification, result_response};
+pub use outgoing::{Caching, Notice, Stamp, error_response, notification, refusal, result_response};
 pub use version::{Era, Headers, SUPPORTED, negotiate};

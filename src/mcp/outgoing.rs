@@ -78,6 +78,16 @@ pub fn error_response(id: Option<RequestId<'_>>, error: &RpcError) -> Vec<u8> {
     to_bytes(&Response { jsonrpc: JSONRPC, id, error }, 0)
 }
 
+/// For a request that was turned away unread, and so has no id, not even a null one.
+pub fn refusal(error: &RpcError) -> Vec<u8> {
+    #[derive(Serialize)]
+    struct Response<'a> {
+        jsonrpc: &'static str,
+        error: &'a RpcError,
+    }
+    to_bytes(&Response { jsonrpc: JSONRPC, error }, 0)
+}
+
 #[derive(Serialize)]
 #[serde(untagged, rename_all_fields = "camelCase")]
 pub enum Notice<'a> {

@@ -59,5 +59,8 @@ pub fn listed_name(view: &View<'_>, member: &Member, name: &str) -> String {
 pub fn split_name<'a>(view: &'a View<'_>, name: &'a str) -> Option<(&'a str, &'a str)> {
     let unprefixed = || Some((view.sole_member()?.namespace().as_str(), name));
     let prefixed = Namespace::split(name);
-    prefixed.filter(|(namespace, _)| view.member(namespace).is_some()).or_else(unprefixed).or(prefixed)
+    prefixed
+        .filter(|(namespace, _)| view.member(namespace).is_some() || view.awaits_directory())
+        .or_else(unprefixed)
+        .or(prefixed)
 }

@@ -140,10 +140,11 @@ impl Server {
         let mut replies = futures_util::stream::iter(calls)
             .buffered(BATCH_MEMBERS_AT_ONCE)
             .zip(futures_util::stream::iter(ids));
-        let (mut joined, mut retry_after, mut all_refused) = (Vec::new(), None, true);
+        let (mut joined, mut retry_after, mut subscription, mut all_refused) = (Vec::new(), None, None, true);
         while let Some((reply, id)) = replies.next().await {
             all_refused &= reply.status == Status::OverQuota;
             retry_after = retry_after.max(reply.retry_after);
+            subscription = subscription.or(reply.subscription);
             let Some(mut message) = reply.message else { continue };
             if joined.len() + message.len() > limits::BATCH_ANSWER_BYTES && id.is_some() {
                 let limit = limits::BATCH_ANSWER_BYTES / limits::MIB;
@@ -160,6 +161,7 @@ impl Server {
             message,
             status: if all_refused { Status::OverQuota } else { Status::Fine },
             retry_after,
+            subscription,
             ..Reply::default()
         }
     }
@@ -273,7 +275,7 @@ fn not_in_batch() -> RpcError {
 async fn dispatch(call: &mut Call<'_>) -> Result<Answer, RpcError> {
     let request: &Request<'_> = call.request;
     match (request.method, call.era, call.exchange.session()) {
-        (Method::ListTools, ..) => tools::list(call),
+        (Method::ListTools, ..) => tools::list(call).await,
         (Method::CallTool, ..) => tools::call(call).await,
         (Method::ReadResource, ..) => resources::read(call).await,
         (Method::ListResources, ..) => Box::pin(resources::list(call)).await,

@@ -1,6 +1,6 @@
 //! Listing prompts and filling them in.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, HashMap, HashSet};
 use std::sync::Arc;
 
 use serde_json::Value;
@@ -12,11 +12,10 @@ use crate::catalog::{Member, View};
 use crate::limits;
 use crate::mcp::types::{self, GetPromptResult, List, ListResult, TextContent, UserMessage};
 use crate::mcp::{self, Code, RpcError};
-use crate::prompt::{self, names_match};
+use crate::prompt::{self, plain_name};
 use crate::site::Prompt;
 use crate::text::{nearest, one_line};
 
-/// Every placeholder is compared with each of them.
 const MAX_ARGUMENTS: usize = 256;
 
 fn prompts_of(member: &Member) -> &[Prompt] {
@@ -77,9 +76,7 @@ pub async fn get(call: &mut Call<'_>) -> Result<Answer, RpcError> {
     wait_for(&mut call.view, name).await;
     let (member, prompt) = find(&call.view, name)?;
     let given = given_arguments(call)?;
-    let value_of = |wanted: &str| {
-        given.iter().find(|(name, _)| names_match(wanted, name)).map(|(_, value)| value.as_str())
-    };
+    let value_of = |wanted: &str| given.get(&plain_name(wanted)).map(String::as_str);
     if let Some(missing) =
         prompt.arguments.iter().find(|argument| argument.required && value_of(&argument.name).is_none())
     {
@@ -95,9 +92,9 @@ pub async fn get(call: &mut Call<'_>) -> Result<Answer, RpcError> {
     // A placeholder that nobody declared may be part of the text, so it stays unless a value is given.
     let is_declared =
         member.surface().is_some_and(|surface| surface.has_manifest()) || found.post.prompt_args.is_some();
-    let left_out = |wanted: &str| {
-        (is_declared && prompt.arguments.iter().any(|known| names_match(wanted, &known.name))).then_some("")
-    };
+    let declared: HashSet<_> =
+        prompt.arguments.iter().filter(|_| is_declared).map(|known| plain_name(&known.name)).collect();
+    let left_out = |wanted: &str| declared.contains(&plain_name(wanted)).then_some("");
     let text = prompt::fill(block, limits::FILLED_PROMPT_BYTES, |wanted| {
         value_of(wanted).or_else(|| left_out(wanted))
     })
@@ -111,7 +108,7 @@ pub async fn get(call: &mut Call<'_>) -> Result<Answer, RpcError> {
     Ok(call.answer(&GetPromptResult { description: &prompt.description, messages }))
 }
 
-fn given_arguments(call: &Call<'_>) -> Result<Vec<(String, String)>, RpcError> {
+fn given_arguments(call: &Call<'_>) -> Result<HashMap<String, String>, RpcError> {
     let given: Option<BTreeMap<String, Value>> =
         call.request
             .common
@@ -127,8 +124,8 @@ fn given_arguments(call: &Call<'_>) -> Result<Vec<(String, String)>, RpcError> {
     }
     let as_text = |(name, value): (String, Value)| match value {
         Value::Null => None,
-        Value::String(text) => Some((name, text)),
-        other => Some((name, other.to_string())),
+        Value::String(text) => Some((plain_name(&name), text)),
+        other => Some((plain_name(&name), other.to_string())),
     };
     Ok(given.into_iter().filter_map(as_text).collect())
 }

@@ -14,7 +14,7 @@ use super::call::{Answer, Call};
 use super::session::{Cancellation, Session};
 use super::{Server, tools};
 use crate::blocking::lock;
-use crate::catalog::{Surface, View};
+use crate::catalog::{Surface, Target, View, split_uri};
 use crate::limits;
 use crate::mcp::types::{Empty, SubscriptionFilter};
 use crate::mcp::{self, Method, Notice, RequestId, RpcError, Stamp};
@@ -42,6 +42,8 @@ pub struct Subscription {
     id: Option<Box<RawValue>>,
     filter: SubscriptionFilter,
     changes: watch::Receiver<()>,
+    /// Whether anything has changed since the last look.
+    is_due: bool,
     tools: u64,
     /// Of prompts and of resources; `None` while a client could not yet have listed them.
     lists: Option<(u64, u64)>,
@@ -89,10 +91,14 @@ pub fn change_uris(call: &Call<'_>, session: &Session) -> Result<Answer, RpcErro
 /// Any URI is accepted, since a post may come later and a refusal would tell what exists.
 fn watch_uri(uris: &WatchedUris, view: &View<'_>, uri: &str) -> Result<(), RpcError> {
     let mut uris = lock(uris);
-    if uri.len() > LONGEST_TEXT || uris.len() >= limits::URIS_PER_SUBSCRIPTION {
-        let most = limits::URIS_PER_SUBSCRIPTION;
+    // A URL has to be tried against every site, on every change.
+    let is_url = |uri: &str| split_uri(uri).is_none() && view.own_resource(uri).is_none();
+    let (most, most_urls) = (limits::URIS_PER_SUBSCRIPTION, limits::URLS_PER_SUBSCRIPTION);
+    let has_room =
+        uris.len() < most && (!is_url(uri) || uris.keys().filter(|known| is_url(known)).count() < most_urls);
+    if uri.len() > LONGEST_TEXT || !(has_room || uris.contains_key(uri)) {
         return Err(RpcError::invalid_params(format!(
-            "The limit is {most} subscribed URIs of {LONGEST_TEXT} bytes each."
+            "The limit is {most} subscribed URIs of {LONGEST_TEXT} bytes each, {most_urls} of them web URLs."
         )));
     }
     uris.entry(uri.to_owned()).or_insert_with(|| seen_at(view, uri));
@@ -115,6 +121,7 @@ impl Subscription {
                 resource_subscriptions: None,
             },
             changes,
+            is_due: false,
             tools: tools_digest(view),
             lists: (!view.holds_lists_back()).then(|| lists_digest(view)),
             uris,
@@ -133,9 +140,11 @@ impl Subscription {
                 // The first digests are taken at the moment when waiting lists are answered.
                 let _ =
                     tokio::time::timeout_at(server.catalog.end_of_list_wait(), self.changes.changed()).await;
+                self.is_due = true;
                 return;
             }
             let _ = self.changes.changed().await;
+            self.is_due = true;
             tokio::time::sleep(COALESCING).await;
             self.changes.mark_unchanged();
         };
@@ -152,6 +161,9 @@ impl Subscription {
 
     /// One message for each thing that differs from when it was last asked.
     pub fn news(&mut self, view: &View<'_>) -> Vec<Vec<u8>> {
+        if !std::mem::take(&mut self.is_due) {
+            return Vec::new();
+        }
         let mut notices = Vec::new();
         let tools = tools_digest(view);
         if std::mem::replace(&mut self.tools, tools) != tools {
@@ -206,7 +218,7 @@ fn seen_at(view: &View<'_>, uri: &str) -> Seen {
         return Seen::Digest(fingerprint(&own.choices));
     }
     match view.resolve(uri) {
-        Some((_, crate::catalog::Target::Post(post))) if post.encrypted => Seen::Absent,
+        Some((_, Target::Post(post))) if post.encrypted => Seen::Absent,
         Some((member, target)) => {
             member.digest_of(target.document()).map_or(Seen::ListedAt(member.listed_at()), Seen::Digest)
         }

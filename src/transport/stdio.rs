@@ -1,6 +1,8 @@
 //! One JSON message a line, on stdin and stdout. Each has a thread, since their calls cannot be cancelled.
 
 use std::io::{self, BufRead, BufWriter, Read, Write};
+use std::sync::atomic::AtomicUsize;
+use std::sync::atomic::Ordering::Relaxed;
 
 use futures_util::StreamExt;
 use futures_util::stream::FuturesUnordered;
@@ -12,8 +14,10 @@ use crate::limits;
 use crate::mcp::{self, Notice, RpcError};
 use crate::server::{Channel, Exchange, Server, Session, Subscription};
 
-/// Past this many unanswered requests, stdin is left unread.
-const CALLS_AT_ONCE: usize = 256;
+/// Past this much in requests and answers under way, stdin is left unread.
+const HELD_BYTES: usize = 64 * limits::MIB;
+/// Roughly what a waiting call weighs besides its text.
+const CALL_BYTES: usize = 8 * 1024;
 const QUEUED_LINES: usize = 16;
 
 /// `None` is a line past the limit.
@@ -34,6 +38,7 @@ pub async fn serve(server: &Server, stopping: &CancellationToken) -> io::Result<
         caller: Caller::local(),
         session: Session::default(),
         output,
+        held: AtomicUsize::new(0),
         ending: CancellationToken::new(),
     };
     let (mut calls, mut streams) = (FuturesUnordered::new(), FuturesUnordered::new());
@@ -43,7 +48,7 @@ pub async fn serve(server: &Server, stopping: &CancellationToken) -> io::Result<
             connection.ending.cancel();
         }
         tokio::select! {
-            line = lines.recv(), if is_open && calls.len() < CALLS_AT_ONCE => {
+            line = lines.recv(), if is_open && connection.held.load(Relaxed) < HELD_BYTES => {
                 (is_open, has_spoken) = (line.is_some(), has_spoken || line.is_some());
                 calls.extend(line.map(|line| connection.answer(line)));
             }
@@ -67,6 +72,7 @@ struct Connection<'a> {
     caller: Caller,
     session: Session,
     output: mpsc::Sender<Vec<u8>>,
+    held: AtomicUsize,
     ending: CancellationToken,
 }
 
@@ -82,8 +88,12 @@ impl Connection<'_> {
             channel: Channel::Stdio(&self.session),
             traceparent: None,
         };
+        self.held.fetch_add(CALL_BYTES + line.len(), Relaxed);
         let reply = self.server.handle(&line, &exchange).await;
+        let answer_bytes = reply.message.as_ref().map_or(0, Vec::len);
+        self.held.fetch_add(answer_bytes, Relaxed);
         self.send(reply.message).await;
+        self.held.fetch_sub(CALL_BYTES + line.len() + answer_bytes, Relaxed);
         reply.subscription
     }
 

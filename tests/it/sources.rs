@@ -2,7 +2,7 @@
 
 use serde_json::json;
 
-use crate::support::{Gateway, Home, Site, entry, field, run, until};
+use crate::support::{Fault, Gateway, Home, Site, Stdio, entry, field, request, run, until};
 
 async fn documentation() -> Site {
     let site = Site::empty().await;
@@ -88,11 +88,6 @@ async fn directory_members_join_and_leave_under_steady_names() {
     let publish = |members: &[&Site]| {
         list.put_json("adopters.json", &members.iter().map(|site| json!({"url": site.url})).collect())
     };
-    let name_of = |site: &Site| {
-        let digest =
-            aws_lc_rs::digest::digest(&aws_lc_rs::digest::SHA256, format!("{}/", site.url).as_bytes());
-        format!("site-{:02x}{:02x}{:02x}", digest.as_ref()[0], digest.as_ref()[1], digest.as_ref()[2])
-    };
     publish(&[&a]);
     let config =
         format!("[gateway]\nrefresh = \"1s\"\n[[directories]]\nurl = \"{}/adopters.json\"\n", list.url);
@@ -120,4 +115,62 @@ async fn directory_members_join_and_leave_under_steady_names() {
     lists(&["better".into(), name_of(&b)]).await;
     publish(&[&a]);
     lists(&["better".into()]).await;
+}
+
+#[tokio::test]
+async fn a_sites_own_api_posts_folder_is_not_taken_for_the_gateways() {
+    let site = Site::empty().await;
+    site.put("llms.txt", "# Docs\n\n- [Inner](api/posts/create.md)\n- [Outer](create.md)\n");
+    site.put("api/posts/create.md", "Inner");
+    site.put("create.md", "Outer");
+    let gateway = Gateway::ready(&site.entry("docs")).await;
+    let url = format!("{}/api/posts/create.md", site.url);
+    let inner =
+        ["docs/api/posts/create", &url, "pdc://docs/api/posts/api/posts/create.md"].map(|id| (id, "Inner"));
+    for (id, text) in inner.into_iter().chain([("pdc://docs/api/posts/create.md", "Outer")]) {
+        assert_eq!(gateway.ask("fetch", json!({"id": id})).await["text"], text, "{id}");
+    }
+}
+
+#[tokio::test]
+async fn a_members_tool_waits_for_its_directory_and_a_new_refresh_reaches_it() {
+    let (list, own, member) =
+        (Site::empty().await, Site::with_posts(&[]).await, Site::with_posts(&[("a", "A")]).await);
+    list.put_json("list.json", &json!([{"url": member.url}]));
+    list.fail("", Fault::Hang);
+    let config = |refresh: &str| {
+        let directory = format!("[[directories]]\nurl = \"{}/list.json\"\nallow_private = true\n", list.url);
+        format!("[gateway]\nrefresh = \"{refresh}\"\n{directory}{}", own.entry("own"))
+    };
+    let home = Home::new(&config("1h"));
+    let mut gateway = Stdio::start(&home, &[]);
+    gateway
+        .send(&request(
+            "tools/call",
+            json!({"name": format!("{}__get_post", name_of(&member)), "arguments": {"slug": "a"}}),
+        ))
+        .await;
+    assert_eq!(gateway.ask(&request("ping", json!({}))).await["result"], json!({}));
+    list.recover();
+    assert_eq!(gateway.next().await.unwrap()["result"]["content"][0]["text"], "A");
+
+    let gateway = Gateway::ready(&config("1h")).await;
+    list.put_json("list.json", &json!([{"url": own.url}]));
+    gateway.reload(&config("1s")).await;
+    until("the member leaves", async || gateway.site(&name_of(&member)).await.is_null()).await;
+}
+
+#[tokio::test]
+async fn an_entry_for_one_feed_leaves_its_neighbours_in_the_directory() {
+    let host = Site::empty().await;
+    let outline = |name| format!("<outline type=\"rss\" xmlUrl=\"{}/feeds/{name}.xml\"/>", host.url);
+    host.put("roll.opml", format!("<opml><body>{}{}</body></opml>", outline("a"), outline("b")));
+    let directory = format!("[[directories]]\nurl = \"{}/roll.opml\"\nallow_private = true\n", host.url);
+    let gateway = Gateway::ready(&(directory + &entry("a", &format!("{}/feeds/a.xml", host.url)))).await;
+    assert_eq!(gateway.ask("list_sites", json!({})).await["total"], 2);
+}
+
+fn name_of(site: &Site) -> String {
+    let digest = aws_lc_rs::digest::digest(&aws_lc_rs::digest::SHA256, format!("{}/", site.url).as_bytes());
+    format!("site-{:02x}{:02x}{:02x}", digest.as_ref()[0], digest.as_ref()[1], digest.as_ref()[2])
 }

@@ -34,11 +34,19 @@ async fn a_slow_call_holds_up_no_other_and_can_be_cancelled() {
     let (slow, quick) =
         (Site::with_posts(&[("one", "Slow")]).await, Site::with_posts(&[("one", "Quick")]).await);
     slow.fail("", Fault::Hang);
-    let home = Home::new(&(slow.entry("slow") + &quick.entry("quick")));
+    let home = Home::new(
+        &("[rate_limit]\nenabled = false\n".to_owned() + &slow.entry("slow") + &quick.entry("quick")),
+    );
     let mut gateway = Stdio::start(&home, &[]);
     gateway.send(&with_id("kept", get_post("slow"))).await;
-    gateway.send(&with_id("dropped", get_post("slow"))).await;
-    gateway.send(&cancel("dropped")).await;
+    let dropped: Vec<_> = (0..1_000).map(|n| n.to_string()).collect();
+    for message in dropped
+        .iter()
+        .map(|id| with_id(id.as_str(), get_post("slow")))
+        .chain(dropped.iter().map(|id| cancel(id)))
+    {
+        gateway.send(&message).await;
+    }
     gateway.write(b"\r\nnot json\r\n").await;
     assert_eq!(gateway.next().await.unwrap()["error"]["code"], -32700);
     assert_eq!(gateway.ask(&get_post("quick")).await["result"]["content"][0]["text"], "Quick");
@@ -53,11 +61,14 @@ async fn an_older_client_hears_of_changes_after_initialize() {
     let site = Site::with_posts(&[("one", "Before")]).await;
     let home = Home::new(&(site.entry("blog") + "refresh = \"1s\""));
     let mut gateway = Stdio::start(&home, &[]);
+    let uri = json!({"uri": "pdc://blog/api/posts/one.md"});
+    gateway.ask(&request("resources/list", json!({}))).await;
+    assert_eq!(
+        gateway.ask(&json!([request("resources/subscribe", uri.clone())])).await[0]["result"],
+        json!({})
+    );
     let hello = gateway.ask(&request("initialize", json!({"protocolVersion": "2025-06-18"}))).await;
     assert_eq!(hello["result"]["capabilities"]["resources"]["subscribe"], true);
-    gateway.ask(&request("resources/list", json!({}))).await;
-    let uri = json!({"uri": "pdc://blog/api/posts/one.md"});
-    assert_eq!(gateway.ask(&request("resources/subscribe", uri.clone())).await["result"], json!({}));
 
     site.publish(&[("one", "After"), ("two", "New")]);
     let mut heard = [gateway.next().await.unwrap(), gateway.next().await.unwrap()];

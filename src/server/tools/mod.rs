@@ -40,10 +40,11 @@ impl Output {
 /// The error is a mistake that the model can mend, or a site's failure.
 type ToolResult = Result<Output, String>;
 
-pub fn list(call: &Call<'_>) -> Result<Answer, RpcError> {
+pub async fn list(call: &mut Call<'_>) -> Result<Answer, RpcError> {
     if call.request.cursor()?.is_some() {
         return Err(invalid_cursor());
     }
+    call.view.wait_for_directories().await;
     let tools = listed(&call.view);
     Ok(call.answer_cacheable(&ListResult { list: List::Tools(tools), next_cursor: None }, tools.get().len()))
 }

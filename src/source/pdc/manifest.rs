@@ -35,7 +35,7 @@ pub fn add(text: &str, scope: &Scope, site: &mut Site) -> Result<(), ManifestErr
 
     let linked = reader.linked_origin();
     let scope = scope.clone().with_origin(site.origin.as_ref()).with_origin(linked.as_ref());
-    let slugs: HashSet<_> = site.posts.iter().map(|post| &post.slug).collect();
+    let slugs: HashSet<_> = site.posts.iter().map(|post| post.slug.clone()).collect();
     let mut seen = HashSet::new();
     let mut once = |key: String| if seen.insert(key) { Ok(()) } else { Err("it is listed twice".to_owned()) };
 
@@ -52,11 +52,10 @@ pub fn add(text: &str, scope: &Scope, site: &mut Site) -> Result<(), ManifestErr
     });
     let prompts = reader.each("prompts", MAX_ENTRIES, |entry| {
         let name = entry.text("name").ok_or("it has no name")?;
-        let slug =
-            slugs.iter().find(|slug| slug.as_str() == name).ok_or(format!("no post is called `{name}`"))?;
+        let slug = slugs.get(name.as_str()).ok_or(format!("no post is called `{name}`"))?;
         once(format!("prompt {name}"))?;
         Ok(Prompt {
-            slug: (*slug).clone(),
+            slug: slug.clone(),
             title: line(entry, "title", limits::TITLE_CHARS),
             description: line(entry, "description", limits::DESCRIPTION_CHARS),
             arguments: arguments(entry),

@@ -58,7 +58,7 @@ pub fn with_retry_after(response: Response, wait: Option<Duration>) -> Response 
 }
 
 pub fn error(status: StatusCode, error: &RpcError) -> Response {
-    with_retry_after(full(status, JSON, mcp::error_response(None, error)), error.retry_after())
+    with_retry_after(full(status, JSON, mcp::refusal(error)), error.retry_after())
 }
 
 pub fn refusal(status: StatusCode, message: impl AsRef<str>) -> Response {

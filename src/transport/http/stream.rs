@@ -81,6 +81,10 @@ pub fn open(
 }
 
 impl Stream {
+    fn last(&self) -> Option<(Vec<u8>, Option<Self>)> {
+        Some((event(&self.subscription.farewell()?), None))
+    }
+
     /// The next bytes, and the stream unless they are its last.
     async fn next(mut self) -> Option<(Vec<u8>, Option<Self>)> {
         let http = self.peer.http.clone();
@@ -93,10 +97,12 @@ impl Stream {
                 _ = self.subscription.changed(&http.server) => false,
                 () = tokio::time::sleep_until(beat) => true,
                 () = tokio::time::sleep(self.expires.map_or(Duration::MAX, time_left)) => return None,
-                () = http.stopping.cancelled() => return Some((event(&self.subscription.farewell()?), None)),
+                () = http.stopping.cancelled() => return self.last(),
             };
             let caller = sign_in::identify(&self.peer, &self.headers, false).await.ok()?;
-            let view = http.server.view(&caller, self.site.as_deref()).await?;
+            let Some(view) = http.server.view(&caller, self.site.as_deref()).await else {
+                return self.last();
+            };
             let mut bytes: Vec<u8> =
                 self.subscription.news(&view).iter().flat_map(|message| event(message)).collect();
             if is_beat {
