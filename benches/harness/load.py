@@ -31,6 +31,7 @@ class Load:
     # Where all answers are equal: the size of one, headers included.
     wire_bytes: int | None = None
     least_seconds: int = 1
+    connections: int = CONNECTIONS
 
 
 @dataclass(frozen=True)
@@ -54,7 +55,7 @@ def wrk_command(load: Load, seconds: int, reads_answers: bool) -> list[str]:
         b"\n".join(islice(load.requests, None if cycles else FRESH_REQUESTS_A_SECOND * seconds))
     )
     needed.write_bytes(load.answers_hold if reads_answers else b"")
-    command = ["wrk", "-t1", f"-c{CONNECTIONS}", f"-d{seconds}s", "--timeout", "20s", "-s", str(SCRIPT)]
+    command = ["wrk", "-t1", f"-c{load.connections}", f"-d{seconds}s", "--timeout", "20s", "-s", str(SCRIPT)]
     for name, value in HEADERS.items():
         command += ["-H", f"{name}: {value}"]
     url = f"http://127.0.0.1:{load.server.port}{load.path}"
@@ -92,7 +93,7 @@ def run(
     answers, microseconds, received, p99, failed = map(float, figures)
     if failed or not answers:
         raise BenchError(f"{where}: {failed:.0f} failures in {answers:.0f} answers\n{output}")
-    if size and not 0 <= received - answers * size < CONNECTIONS * size:
+    if size and not 0 <= received - answers * size < load.connections * size:
         raise BenchError(f"{where}: {answers:.0f} answers of {size} bytes came to {received:.0f} bytes")
     return Figures(answers / microseconds * 1e6, p99 / 1e3, cpu / answers * 1e6)
 

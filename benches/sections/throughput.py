@@ -10,8 +10,8 @@ from harness.process import Server
 from harness.report import Row
 from harness.settings import Settings
 
-# With 32 requests waiting, a shorter round would end before most of them.
-FASTMCP_SECONDS = 3
+# With a shorter round or a longer queue, much of its work would be unfinished at the end, and not counted.
+FASTMCP_SECONDS, FASTMCP_CONNECTIONS = 3, 6
 
 
 def mirrored(limit: Server, number: int, ours: Load) -> Load:
@@ -54,6 +54,8 @@ def fastmcp(settings: Settings, folder: Path) -> Iterator[Row]:
     settings = replace(settings, rounds=min(settings.rounds, 3), seconds=1)
     with real.serving(settings, folder) as gateway, peers.fastmcp(settings, folder, gateway) as proxy:
         for name, request in real.READS.items():
-            slow = replace(repeated(proxy, name, request), least_seconds=FASTMCP_SECONDS)
+            slow = replace(
+                repeated(proxy, name, request), least_seconds=FASTMCP_SECONDS, connections=FASTMCP_CONNECTIONS
+            )
             ours, theirs = compare(settings, repeated(gateway, name, request), slow)
             yield Row(f"{name}: rate, against FastMCP", "req/s", ours.rate, theirs.rate)
