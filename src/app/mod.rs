@@ -182,6 +182,6 @@ fn log_summary(config: &Config, listeners: &[(TcpListener, Port)], serves_stdio:
     if sites.is_empty() && config.directories.is_empty() {
         tracing::warn!("there are no sites yet: add a [[sites]] entry with a namespace and a url");
     }
-    config.absent.iter().for_each(|absence| tracing::warn!("{absence}"));
+    config.warnings.iter().for_each(|warning| tracing::warn!("{warning}"));
     Ok(())
 }

@@ -85,7 +85,7 @@ fn apply(server: &Server, loaded: &Result<Config, ConfigError>, written_listen: 
     for key in config.carry_over(&running) {
         tracing::warn!("the change to {key} needs a restart");
     }
-    config.absent.iter().for_each(|absence| tracing::warn!("{absence}"));
+    config.warnings.iter().for_each(|warning| tracing::warn!("{warning}"));
     let sites = config.sites.iter().filter(|site| site.enabled).count();
     server.reconfigure(Arc::new(config));
     tracing::info!("config reloaded: {sites} sites");

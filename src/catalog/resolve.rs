@@ -26,7 +26,12 @@ impl View<'_> {
             return self.wait_for_site(namespace).await;
         }
         let Some(url) = web_url(name) else {
-            return self.wait_for_site(name.split('/').next().unwrap_or_default()).await;
+            let named = name.split('/').next().unwrap_or_default();
+            self.wait_for_site(named).await;
+            if let Some(sole) = self.sole_member().map(|member| member.namespace().clone()) {
+                self.wait_for_site(sole.as_str()).await;
+            }
+            return;
         };
         // A site that has not answered yet may still declare this origin.
         let is_decided = |view: &Self| {
@@ -130,12 +135,16 @@ impl View<'_> {
 }
 
 impl Member {
-    /// Forgives a slug's file name and its URL spelling. The error suggests slugs, or with `as_ids` ids.
+    /// Forgives a slug's file name, its URL spelling and an anchor. The error suggests slugs, or with `as_ids` ids.
     pub fn find_post<'a>(self: &'a Arc<Self>, slug: &str, as_ids: bool) -> Result<PostRef<'a>, String> {
         let surface = self.surface().ok_or_else(|| self.note().unwrap_or_default())?;
         let tidied = || {
             let decoded = decode(slug.trim().trim_matches('/'));
-            surface.post(&decoded).or_else(|| surface.post(decoded.strip_suffix(".md")?))
+            let bare = decoded.split('#').next().unwrap_or_default();
+            surface
+                .post(&decoded)
+                .or_else(|| surface.post(bare))
+                .or_else(|| surface.post(bare.strip_suffix(".md")?))
         };
         surface.post(slug).or_else(tidied).map(|post| PostRef { member: self, post }).ok_or_else(|| {
             let prefix = if as_ids { format!("{}/", self.namespace()) } else { String::new() };

@@ -68,7 +68,7 @@ pub async fn run(
     let config = validated?;
     let mut report = Report {
         ok: true,
-        warnings: config.absent.iter().map(ToString::to_string).collect(),
+        warnings: config.warnings.iter().map(ToString::to_string).collect(),
         ..Report::default()
     };
     if options.offline {

@@ -50,12 +50,12 @@ fn print_hits(out: &mut impl Write, page: &Page<SearchHit<'_>>) -> io::Result<()
         writeln!(anstream::stderr(), "{YELLOW}note:{YELLOW:#} {note}")?;
     }
     if page.items.is_empty() {
-        return writeln!(out, "No post matches. Try other or fewer words.");
+        return writeln!(out, "No post matches. Try other words, or fewer filters.");
     }
     let visible = |text: &str| text.replace(is_hidden, "");
     for SearchHit { found, section, snippet, highlights } in &page.items {
         let section =
-            section.as_ref().map(|anchor| format!("#{}", one_line(anchor, 200))).unwrap_or_default();
+            section.as_ref().map(|anchor| format!("  #{}", one_line(anchor, 200))).unwrap_or_default();
         let date = found.post.date.map(|date| format!("  {date}")).unwrap_or_default();
         write!(out, "{BOLD}{}{BOLD:#}  {DIM}{}{section}{date}{DIM:#}\n  ", found.post.title, found.id())?;
         let mut done = 0;

@@ -107,7 +107,7 @@ impl Inputs {
             } else {
                 let path = std::path::absolute(&target).unwrap_or_default();
                 if !path.is_dir() {
-                    let remedy = "give a folder, or a URL that starts with https://";
+                    let remedy = "give a folder, or a URL that starts with https://; to search one configured site, use --in";
                     mistakes.add(&key, format!("there is no folder `{target}`"), remedy);
                 }
                 site.path = Some(path.display().to_string());

@@ -53,8 +53,8 @@ pub struct Config {
     pub(crate) sites: Vec<SiteConfig>,
     pub(crate) directories: Vec<DirectoryConfig>,
     pub(crate) resources: Vec<OwnResource>,
-    /// Local sites and directories that are not there now.
-    pub(crate) absent: Vec<Mistake>,
+    /// What is likely a slip but may be meant, such as a folder that is not there yet.
+    pub(crate) warnings: Vec<Mistake>,
     pub(crate) inputs: Inputs,
     /// Every file that was read for it.
     pub(crate) files: Vec<PathBuf>,

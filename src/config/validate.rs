@@ -1,6 +1,6 @@
 //! Builds a [`Config`] from what was written. After a mistake it goes on, to find the others.
 
-use std::collections::HashSet;
+use std::collections::{BTreeSet, HashSet};
 use std::time::Duration;
 
 use rustls::pki_types::CertificateDer;
@@ -8,10 +8,10 @@ use rustls::pki_types::pem::PemObject;
 
 use super::mistake::Key;
 use super::values::Values;
-use super::{Allow, Config, Inputs, access, http, sites, written};
+use super::{Allow, Config, Inputs, Mistake, access, http, sites, written};
 use crate::limits;
 use crate::site::{Content, is_textual};
-use crate::text::one_line;
+use crate::text::{nearest, one_line};
 
 const DEFAULT_REFRESH: Duration = Duration::from_secs(5 * 60);
 const DEFAULT_MAX_STALE: Duration = Duration::from_secs(30 * 24 * 3600);
@@ -47,7 +47,7 @@ pub fn config(file: written::File, inputs: &Inputs, values: &mut Values<'_>) -> 
     let rate_limit = access::rate_limit(rate_limit, values);
     let mut uris = HashSet::new();
     let default_name = if inputs.demo { "Demo hub" } else { "pdc-gateway" };
-    Config {
+    let mut config = Config {
         name: one_line(gateway.name.as_deref().unwrap_or(default_name), limits::TITLE_CHARS),
         description: one_line(&gateway.description.unwrap_or_default(), limits::DESCRIPTION_CHARS),
         refresh,
@@ -67,10 +67,27 @@ pub fn config(file: written::File, inputs: &Inputs, values: &mut Values<'_>) -> 
             }
             Some(resource)
         }),
-        absent: std::mem::take(&mut values.absent),
+        warnings: std::mem::take(&mut values.warnings),
         inputs: inputs.clone(),
         files: Vec::new(),
-    }
+    };
+    config.warnings.extend(unknown_groups(&config, values));
+    config
+}
+
+/// With no issuer to hand out groups, one that no client is in lets nobody in.
+fn unknown_groups(config: &Config, values: &Values<'_>) -> Vec<Mistake> {
+    let known: BTreeSet<_> =
+        config.auth.clients.iter().flat_map(|client| client.groups.iter().map(String::as_str)).collect();
+    let sites = config.sites.iter().filter(|_| config.auth.oauth.is_none() && !known.is_empty());
+    let unknown = sites.enumerate().filter_map(|(place, site)| {
+        let group = site.allow.groups()?.iter().find(|group| !known.contains(group.as_str()))?;
+        let remedy =
+            format!("the nearest that one is in is `{}`", nearest(group, known.iter().copied(), 1).concat());
+        let place = values.mistakes.place(&Key::of("sites").item(place).field("allow"));
+        Some(Mistake::new(place, format!("no client is in the group `{group}`"), remedy))
+    });
+    unknown.collect()
 }
 
 fn resource(values: &mut Values<'_>, key: &Key, written: written::Resource) -> Option<OwnResource> {

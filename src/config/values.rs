@@ -6,7 +6,7 @@ use std::path::{Component, Path, PathBuf};
 use std::time::Duration;
 
 use bytes::Bytes;
-use globset::{Glob, GlobSet};
+use globset::{GlobBuilder, GlobSet};
 use ipnet::IpNet;
 use jiff::{Span, SpanRelativeTo};
 use url::Url;
@@ -44,7 +44,7 @@ impl PartialEq for Globs {
 pub struct Values<'a> {
     pub mistakes: Mistakes<'a>,
     /// Folders that are not there. Their sites are down, but the others can be served.
-    pub absent: Vec<Mistake>,
+    pub warnings: Vec<Mistake>,
     folder: &'a Path,
     environment: &'a BTreeMap<String, String>,
     files: &'a mut Vec<PathBuf>,
@@ -57,7 +57,7 @@ impl<'a> Values<'a> {
         environment: &'a BTreeMap<String, String>,
         files: &'a mut Vec<PathBuf>,
     ) -> Self {
-        Self { mistakes, absent: Vec::new(), folder, environment, files }
+        Self { mistakes, warnings: Vec::new(), folder, environment, files }
     }
 
     pub fn refuse<T>(&mut self, key: &Key, problem: impl AsRef<str>, remedy: impl AsRef<str>) -> Option<T> {
@@ -137,7 +137,10 @@ impl<'a> Values<'a> {
             // `drafts/` means all that is in it.
             let whole = if pattern.ends_with('/') { format!("{pattern}**") } else { pattern };
             let relative = whole.trim_start_matches("./").trim_start_matches('/');
-            Glob::new(relative)
+            // `private/**` is meant to hide `Private/` too.
+            GlobBuilder::new(relative)
+                .case_insensitive(true)
+                .build()
                 .map_or_else(|error| values.refuse(key, error.to_string(), "write it as \"drafts/**\""), Some)
         });
         let set = GlobSet::new(globs)
@@ -165,7 +168,7 @@ impl<'a> Values<'a> {
 
     pub fn note_absent(&mut self, key: &Key, what: &str, path: &Path) {
         let problem = format!("there is no {what} {}", path.display());
-        self.absent.push(Mistake::new(
+        self.warnings.push(Mistake::new(
             self.mistakes.place(key),
             problem,
             "relative paths start at the config file",

@@ -16,11 +16,22 @@ pub async fn load(probe: &mut Probe, previous: Option<&Site>) -> Result<Loaded, 
     let mut known_is_poorer = known.is_some();
     for kind in RICHEST_FIRST.into_iter().filter(|kind| is_local || *kind != Kind::Markdown) {
         known_is_poorer &= known != Some(kind);
+        // Read as plain Markdown, a built site would give away the posts that its index locks or leaves out.
+        if let (Kind::Markdown, Some((Kind::Pdc, SourceError::Damaged { .. }))) = (kind, passed_over.first())
+            && known != Some(Kind::Markdown)
+        {
+            return Err(passed_over.swap_remove(0).1);
+        }
         let error = match load_as(kind, probe, previous).await {
-            // A built site's folder is empty for a moment while it is rebuilt.
+            // A built site's folder is empty, or has its posts and no index, for a moment while it is rebuilt.
             Ok(loaded)
                 if kind == Kind::Markdown
-                    && loaded.site.posts.is_empty()
+                    && (loaded.site.posts.is_empty()
+                        || loaded
+                            .site
+                            .posts
+                            .iter()
+                            .any(|post| post.slug.as_str().starts_with("api/posts/")))
                     && known.is_some_and(|known| known != kind) =>
             {
                 break;

@@ -111,3 +111,28 @@ async fn a_closed_pipe_is_a_clean_exit() {
         assert_eq!((output.status.code(), output.stderr), (Some(0), Vec::new()), "{args:?}");
     }
 }
+
+#[tokio::test]
+async fn slips_that_would_expose_or_hide_posts_do_not_pass_unseen() {
+    let client =
+        "[[clients]]\nname = \"a\"\ntoken = \"a-token-for-this-test-only\"\ngroups = [\"engineering\"]\n";
+    let site =
+        "[[sites]]\nnamespace = \"n\"\npath = \"n\"\nexclude = [\"private/**\"]\nallow = [\"enginering\"]\n";
+    let home = Home::new(&format!("{client}{site}"));
+    home.write("n/Private/pay.md", "Salaries");
+    home.write("n/open.md", "Rota");
+    let (status, report, _) = run(&home, &["check"]).await;
+    assert!(
+        status == 0
+            && report.contains("markdown      1")
+            && report.contains("sites.toml:9:")
+            && report.contains("`engineering`"),
+        "{report}"
+    );
+
+    for broken in ["", "[{\"slug\": \"open\", \"title\": \"T\", \"encrypted\": true},]"] {
+        home.write("n/api/index.json", broken);
+        let (status, report, _) = run(&home, &["check"]).await;
+        assert!(status == 1 && report.contains("api/index.json: not valid JSON"), "{report}");
+    }
+}

@@ -30,6 +30,16 @@ async fn one_piped_line_is_answered_although_stdin_has_ended() {
 }
 
 #[tokio::test]
+async fn a_bare_slug_waits_for_the_only_site() {
+    let home = Home::empty();
+    home.write("notes/one.md", "Text");
+    let mut gateway = Stdio::start(&home, &["--site", "notes"]);
+    let fetched =
+        gateway.ask(&request("tools/call", json!({"name": "fetch", "arguments": {"id": "one#top"}}))).await;
+    assert_eq!(fetched["result"]["structuredContent"]["text"], "Text");
+}
+
+#[tokio::test]
 async fn a_slow_call_holds_up_no_other_and_can_be_cancelled() {
     let (slow, quick) =
         (Site::with_posts(&[("one", "Slow")]).await, Site::with_posts(&[("one", "Quick")]).await);

@@ -28,7 +28,7 @@ pub enum IndexError {
 pub fn parse(text: &str, scope: &Scope) -> Result<Site, IndexError> {
     let root: &RawValue =
         serde_json::from_str(text).map_err(|error| match text.trim_start().chars().next() {
-            Some('{' | '[') => IndexError::Syntax(error.to_string()),
+            Some('{' | '[') | None => IndexError::Syntax(error.to_string()),
             _ if is_html_document(text) => IndexError::Html,
             _ => IndexError::NotJson,
         })?;

@@ -79,6 +79,9 @@ async fn removing_a_grant_hides_the_site_from_calls_and_open_streams() {
         assert!(!tools.to_string().contains("vault"));
         assert_eq!(merged.next().await.unwrap()["method"], "notifications/tools/list_changed");
         for mut events in single {
+            assert!(
+                events.next().await.is_none_or(|farewell| farewell["result"]["resultType"] == "complete")
+            );
             assert_eq!(events.next().await, None);
         }
     }
