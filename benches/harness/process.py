@@ -133,8 +133,15 @@ def profiled(server: Server, folder: Path | None, activity: str) -> Iterator[Non
         return
     file = folder / re.sub(r"\W+", "-", f"{server.name} {activity}")
     command = ["perf", "record", "--quiet", "-F", "999", "-p", str(server.process.pid), "-o", f"{file}.data"]
-    with subprocess.Popen(command) as perf:
+    # It takes a while to attach, and acknowledges a command once it has.
+    command += ["--delay", "-1", "--control", "fd:0,1"]
+    with subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, bufsize=0) as perf:
+        assert perf.stdin and perf.stdout
         try:
+            perf.stdin.write(b"enable\n")
+            if not perf.stdout.readline():
+                raise BenchError("perf could not attach to the gateway")
             yield
         finally:
             perf.send_signal(signal.SIGINT)
+            perf.wait()
