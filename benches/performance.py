@@ -15,22 +15,24 @@ import subprocess
 import sys
 import tempfile
 import time
+from collections.abc import Callable, Iterator
+from functools import partial
 from pathlib import Path
 
 from harness import BenchError, build, real, report
 from harness.settings import CONNECTIONS, Settings
-from sections import change, footprint, scale, throughput
+from sections import footprint, generated, throughput
 
-SECTIONS = {
+Section = Callable[[Settings, Path], Iterator[report.Row]]
+
+ON_REAL_SITES: dict[str, Section] = {
     "reads": throughput.reads,
     "search": throughput.search,
     "fastmcp": throughput.fastmcp,
     "start": footprint.start,
     "memory": footprint.memory,
-    "scale": scale.scale,
-    "change": change.change,
 }
-GENERATED = {"scale", "change"}
+SECTIONS = [*ON_REAL_SITES, *generated.NAMES]
 
 
 def read_arguments() -> tuple[list[str], Settings]:
@@ -47,7 +49,7 @@ def read_arguments() -> tuple[list[str], Settings]:
     add("--profiles", type=Path, metavar="DIR", help="record the gateway with perf, into this folder")
     given = parser.parse_args()
 
-    names = given.sections or list(SECTIONS)
+    names = given.sections or SECTIONS
     if unknown := [name for name in names if name not in SECTIONS]:
         parser.error(f"there is no section {unknown[0]}; choose from {', '.join(SECTIONS)}")
     if min(given.rounds, given.seconds, given.threads) < 1 or not 10 <= given.sites <= 5000:
@@ -56,7 +58,9 @@ def read_arguments() -> tuple[list[str], Settings]:
     if missing := [program for program in programs if not shutil.which(program)]:
         parser.error(f"install {' and '.join(missing)}")
     data = Path(os.environ.get("PDC_DATA_DIR", "")).resolve()
-    if set(names) - GENERATED and (missing := [name for name, _ in real.SITES if not (data / name).is_dir()]):
+    if ON_REAL_SITES.keys() & names and (
+        missing := [name for name, _ in real.SITES if not (data / name).is_dir()]
+    ):
         parser.error(f"set PDC_DATA_DIR to a folder that has {', '.join(missing)}")
     if given.profiles:
         given.profiles.mkdir(parents=True, exist_ok=True)
@@ -73,12 +77,12 @@ def describe(settings: Settings) -> str:
     )
 
 
-def measure(name: str, settings: Settings) -> bool:
+def measure(name: str, section: Section, settings: Settings) -> bool:
     print(f"\n{name}{report.HEADING[len(name) :]}", flush=True)
     is_met = True
     with tempfile.TemporaryDirectory(prefix="pdc-bench-") as folder:
         try:
-            for row in SECTIONS[name](settings, Path(folder)):
+            for row in section(settings, Path(folder)):
                 print(row, flush=True)
                 is_met &= not row.is_missed
         except (BenchError, OSError, subprocess.CalledProcessError) as error:
@@ -100,7 +104,10 @@ def main() -> int:
         return 2
     print(describe(settings))
     started = time.monotonic()
-    short = [name for name in names if not measure(name, settings)]
+    chosen = {name: ON_REAL_SITES[name] for name in names if name in ON_REAL_SITES}
+    if together := [name for name in generated.NAMES if name in names]:
+        chosen[" and ".join(together)] = partial(generated.sections, together)
+    short = [name for name, section in chosen.items() if not measure(name, section, settings)]
     outcome = f"Missed or failed: {', '.join(short)}" if short else "Every target is met"
     print(f"\n{outcome}. It took {time.monotonic() - started:.0f} s.")
     return 1 if short else 0

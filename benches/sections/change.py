@@ -3,11 +3,10 @@
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 from itertools import count
-from pathlib import Path
 from statistics import median
 
 from harness import BenchError, corpus
-from harness.hub import Hub, hubs
+from harness.hub import Hub
 from harness.load import run
 from harness.nginx import address_of
 from harness.process import profiled
@@ -85,21 +84,19 @@ def readers_p99(hub: Hub, make: Make) -> tuple[float, float]:
     return disturbed.p99_ms, calm.p99_ms
 
 
-def change(settings: Settings, folder: Path) -> Iterator[Row]:
-    with hubs(settings, folder, settings.sites, settings.sites // 10, spares=2 * settings.rounds) as both:
-        for hub in both:
-            hub.polled = hub.sites[0]
-            hub.start(cold=True).wait_until_ready()
-            hub.gateway.wait_until_idle()
-        large, medium = both
-        run(large.reads("get_post", large.size), 1)
-        for name, make in (("a post changes", change_post), ("a site is added", add_site)):
-            rounds = [
-                (*cost(large, make), *cost(medium, make), *readers_p99(large, make))
-                for _ in range(settings.rounds)
-            ]
-            cpu, strays, medium_cpu, _, disturbed, calm = zip(*rounds)
-            sizes = f"{large.size:,} sites against {medium.size}"
-            yield Row(f"{name}: CPU, {sizes}", "ms", median(cpu), median(medium_cpu), at_most=2)
-            yield Row(f"{name}: requests to other sites", "", sum(strays), at_most=0)
-            yield Row(f"{name}: readers' p99, against calm", "ms", median(disturbed), median(calm), at_most=2)
+def change(settings: Settings, large: Hub, medium: Hub) -> Iterator[Row]:
+    for hub in (large, medium):
+        hub.polled = hub.sites[0]
+        hub.start(cold=False).wait_until_ready()
+        hub.gateway.wait_until_idle()
+    run(large.reads("get_post", large.size), 1)
+    for name, make in (("a post changes", change_post), ("a site is added", add_site)):
+        rounds = [
+            (*cost(large, make), *cost(medium, make), *readers_p99(large, make))
+            for _ in range(settings.rounds)
+        ]
+        cpu, strays, medium_cpu, _, disturbed, calm = zip(*rounds)
+        sizes = f"{large.size:,} sites against {medium.size}"
+        yield Row(f"{name}: CPU, {sizes}", "ms", median(cpu), median(medium_cpu), at_most=2)
+        yield Row(f"{name}: requests to other sites", "", sum(strays), at_most=0)
+        yield Row(f"{name}: readers' p99, against calm", "ms", median(disturbed), median(calm), at_most=2)

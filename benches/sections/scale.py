@@ -2,12 +2,11 @@
 
 import time
 from collections.abc import Iterator
-from pathlib import Path
 from statistics import median
 
 from harness import BenchError
 from harness.corpus import POSTS
-from harness.hub import Hub, hubs
+from harness.hub import Hub
 from harness.load import compare
 from harness.process import anonymous_memory, profiled
 from harness.report import Row
@@ -43,39 +42,38 @@ def restart(hub: Hub) -> tuple[float, float, float]:
     return searchable, ready, max(samples)
 
 
-def scale(settings: Settings, folder: Path) -> Iterator[Row]:
+def scale(settings: Settings, large: Hub, medium: Hub, small: Hub) -> Iterator[Row]:
     repeats = min(settings.rounds, REPEATS)
-    with hubs(settings, folder, settings.sites, settings.sites // 10, 3) as (large, medium, small):
-        title, against = f"{large.size:,} sites", f"against {medium.size}"
-        first_load(small)
-        medium_loads = [first_load(medium)]
-        large.hosts.new_requests()
-        with anonymous_memory(large.start(cold=True)) as samples:
-            seconds, cpu = finish_first_load(large)
-            fetches, loading_peak = len(large.hosts.new_requests()), max(samples)
-            if fetches < large.size * POSTS:
-                raise BenchError(f"the first load made only {fetches} requests")
-            medium_loads += (first_load(medium) for _ in range(repeats - 1))
-            medium_seconds, medium_cpu = map(median, zip(*medium_loads))
-            yield Row(f"{title}: first load, {against}", "s", seconds, medium_seconds, at_most=12)
-            yield Row(f"{title}: first load's CPU, {against}", "s", cpu, medium_cpu)
-            yield Row(f"{title}: first load's requests a site", "", fetches / large.size)
-            yield Row(f"{title}: anonymous memory, first load's peak", "MB", loading_peak)
-            yield Row(f"{title}: anonymous memory, at rest", "MB", large.gateway.megabytes("RssAnon"))
+    title, against = f"{large.size:,} sites", f"against {medium.size}"
+    first_load(small)
+    medium_loads = [first_load(medium)]
+    large.hosts.new_requests()
+    with anonymous_memory(large.start(cold=True)) as samples:
+        seconds, cpu = finish_first_load(large)
+        fetches, loading_peak = len(large.hosts.new_requests()), max(samples)
+        if fetches < large.size * POSTS:
+            raise BenchError(f"the first load made only {fetches} requests")
+        medium_loads += (first_load(medium) for _ in range(repeats - 1))
+        medium_seconds, medium_cpu = map(median, zip(*medium_loads))
+        yield Row(f"{title}: first load, {against}", "s", seconds, medium_seconds, at_most=12)
+        yield Row(f"{title}: first load's CPU, {against}", "s", cpu, medium_cpu)
+        yield Row(f"{title}: first load's requests a site", "", fetches / large.size)
+        yield Row(f"{title}: anonymous memory, first load's peak", "MB", loading_peak)
+        yield Row(f"{title}: anonymous memory, at rest", "MB", large.gateway.megabytes("RssAnon"))
 
-            hot, cold = large.reads("get_post", large.size), large.reads("any post", large.size * POSTS)
-            ours, any_post, few = compare(settings, hot, cold, small.reads("get_post", 3 * POSTS))
-            yield Row(f"{title}: get_post rate, against 3", "req/s", ours.rate, few.rate, at_least=0.9)
-            yield Row(f"{title}: get_post CPU a request, against 3", "us", ours.cpu_us, few.cpu_us)
-            yield Row(f"{title}: rate over every post, against 3", "req/s", any_post.rate, few.rate)
-            ours, fewer = compare(settings, large.searches(), medium.searches())
-            yield Row(f"{title}: search p99, {against}", "ms", ours.p99_ms, fewer.p99_ms, at_most=5)
-            yield Row(f"{title}: search rate, {against}", "req/s", ours.rate, fewer.rate)
-            yield Row(f"{title}: search CPU a request, {against}", "us", ours.cpu_us, fewer.cpu_us)
+        hot, cold = large.reads("get_post", large.size), large.reads("any post", large.size * POSTS)
+        ours, any_post, few = compare(settings, hot, cold, small.reads("get_post", 3 * POSTS))
+        yield Row(f"{title}: get_post rate, against 3", "req/s", ours.rate, few.rate, at_least=0.9)
+        yield Row(f"{title}: get_post CPU a request, against 3", "us", ours.cpu_us, few.cpu_us)
+        yield Row(f"{title}: rate over every post, against 3", "req/s", any_post.rate, few.rate)
+        ours, fewer = compare(settings, large.searches(), medium.searches())
+        yield Row(f"{title}: search p99, {against}", "ms", ours.p99_ms, fewer.p99_ms, at_most=5)
+        yield Row(f"{title}: search rate, {against}", "req/s", ours.rate, fewer.rate)
+        yield Row(f"{title}: search CPU a request, {against}", "us", ours.cpu_us, fewer.cpu_us)
 
-        searchable, ready, peaks = zip(*(restart(large) for _ in range(repeats)))
-        yield Row(
-            f"{title}: restart to search, against first load", "s", median(searchable), seconds, at_most=0.1
-        )
-        yield Row(f"{title}: restart to ready, against first load", "s", median(ready), seconds)
-        yield Row(f"{title}: anonymous memory, highest of all", "MB", max(*samples, *peaks), at_most=512)
+    searchable, ready, peaks = zip(*(restart(large) for _ in range(repeats)))
+    yield Row(
+        f"{title}: restart to search, against first load", "s", median(searchable), seconds, at_most=0.1
+    )
+    yield Row(f"{title}: restart to ready, against first load", "s", median(ready), seconds)
+    yield Row(f"{title}: anonymous memory, highest of all", "MB", max(*samples, *peaks), at_most=512)
