@@ -10,6 +10,8 @@ mod blocking;
 mod catalog;
 mod cli;
 mod config;
+#[cfg(fuzzing)]
+pub mod fuzzing;
 mod limits;
 mod location;
 mod markdown;

@@ -4,6 +4,8 @@ mod detect;
 pub mod directory;
 mod feed;
 mod folder;
+#[cfg(fuzzing)]
+pub mod fuzzing;
 pub mod html;
 mod json;
 mod links;

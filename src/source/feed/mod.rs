@@ -2,7 +2,7 @@
 
 mod home;
 mod mend;
-mod posts;
+pub(super) mod posts;
 mod syntax;
 #[cfg(test)]
 mod tests;

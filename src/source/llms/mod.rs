@@ -1,6 +1,6 @@
 //! A site with an llms.txt: its pages, those of the llms.txt files it links, or else its text by sections.
 
-mod builder;
+pub(super) mod builder;
 mod list;
 mod sections;
 

@@ -1,0 +1,1 @@
+<rss version="2.0"><channel><title>T</title><item><title>A &amp; B</title><link>https://a.example/a</link><pubDate>Wed, 01 May 2024 08:00:00 GMT</pubDate><description><![CDATA[<b>Text</b>]]></description></item></channel></rss>
