@@ -2,7 +2,7 @@
 
 use std::sync::atomic::AtomicU64;
 use std::sync::atomic::Ordering::Relaxed;
-use std::sync::{Arc, OnceLock};
+use std::sync::{Arc, Mutex, OnceLock};
 use std::time::Duration;
 
 use base64::Engine;
@@ -10,9 +10,9 @@ use jiff::Timestamp;
 use moka::future::Cache;
 use serde_json::value::{RawValue, to_raw_value};
 use tokio::sync::Semaphore;
-use tokio::time::timeout;
+use tokio::time::{Instant, timeout};
 
-use crate::blocking::Crashed;
+use crate::blocking::{Crashed, lock};
 use crate::limits;
 use crate::search::SiteKey;
 use crate::site::{Content, Document, ENCRYPTED_MARKER, Kind};
@@ -32,6 +32,8 @@ pub enum ReadError {
     Encrypted,
     #[error("more than the limit of {} pages are waiting for this site", limits::WAITING_PAGES_PER_SITE)]
     Busy,
+    #[error("the site answered with broken JSON")]
+    BrokenJson,
     #[error(transparent)]
     Fetch(#[from] FetchError),
     #[error(transparent)]
@@ -44,6 +46,16 @@ impl ReadError {
     /// Whether the site has no such file, as opposed to failing to give it.
     pub fn is_absence(&self) -> bool {
         matches!(self, Self::Missing | Self::Page(PageError::CatchAll))
+    }
+
+    /// Whether the site answered 200 with something that cannot be the file.
+    pub fn is_garbage(&self) -> bool {
+        matches!(self, Self::BrokenJson | Self::Page(PageError::CatchAll | PageError::NotText))
+    }
+
+    /// Whether asking again at once might get another answer.
+    fn is_passing(&self) -> bool {
+        matches!(self, Self::Busy) || matches!(self, Self::Fetch(error) if error.is_outage())
     }
 }
 
@@ -145,6 +157,8 @@ pub struct Library {
     /// Makes the worker and a reader who want the same page share one fetch.
     turns: Turns<Document>,
     waiting: Semaphore,
+    /// Until when the site asked to be left alone, and with which status.
+    pause: Mutex<Option<(Instant, u16)>>,
 }
 
 impl Library {
@@ -156,6 +170,7 @@ impl Library {
             hot,
             turns: Turns::new(1),
             waiting: Semaphore::new(limits::WAITING_PAGES_PER_SITE),
+            pause: Mutex::default(),
         }
     }
 
@@ -176,41 +191,81 @@ impl Library {
         let mut loading = tokio::spawn(async move {
             let key = (library.key, owned.document.clone(), version);
             let loaded = library.hot.cache.try_get_with(key, library.load(&scope, &owned, version)).await;
-            loaded.map_err(Arc::unwrap_or_clone)?
+            loaded.unwrap_or_else(Arc::unwrap_or_clone)
         });
         let joined = match timeout(REVALIDATION_WAIT, &mut loading).await {
             Ok(joined) => joined,
             Err(_) => match self.shelf.record(&wanted.document).await {
                 Some(stored) if stored.content.is_some() => return outcome_of(stored),
-                _ => timeout(limits::FETCH_TIMEOUT, loading).await.map_err(|_| FetchError::Timeout)?,
+                _ => loading.await,
             },
         };
         joined.map_err(|_| Crashed)?
     }
 
-    /// The outer error is not worth remembering; the inner one is the site's answer.
-    async fn load(&self, scope: &Scope, wanted: &Wanted, version: Version) -> Result<Outcome, ReadError> {
+    /// `Ok` is to be remembered as this version; `Err` is only for those who are waiting now.
+    async fn load(&self, scope: &Scope, wanted: &Wanted, version: Version) -> Result<Outcome, Outcome> {
         let since = match version {
             Version::Held(_) => Timestamp::MIN,
             Version::FetchedSince(since) => since,
+        };
+        // The store may be ahead of the reader, and the site may yet go back to the reader's version.
+        let answer = |record: Record| match version {
+            Version::Held(digest) if digest != record.held.digest => Err(outcome_of(record)),
+            _ => Ok(outcome_of(record)),
         };
         if let Some(stored) =
             self.shelf.record(&wanted.document).await.filter(|stored| stored.fetched_at >= since)
         {
             self.hot.counts.store.fetch_add(1, Relaxed);
-            return Ok(outcome_of(stored));
+            return answer(stored);
         }
         self.hot.counts.site.fetch_add(1, Relaxed);
         let fetched = match self.waiting.try_acquire() {
-            Ok(_place) => self.obtain(scope, wanted, since).await,
+            // The wait for a turn counts here, or a queue of these could keep the listing waiting for long.
+            Ok(_place) => timeout(limits::FETCH_TIMEOUT, self.obtain(scope, wanted, since))
+                .await
+                .unwrap_or(Err(FetchError::Timeout.into())),
             Err(_) => Err(ReadError::Busy),
         };
         match fetched {
-            Ok(record) => Ok(outcome_of(record)),
+            Ok(record) => answer(record),
             Err(error) => match self.shelf.record(&wanted.document).await {
-                Some(stored) if stored.content.is_some() => Ok(outcome_of(stored)),
-                _ => Err(error),
+                Some(stored) if stored.content.is_some() => answer(stored),
+                // Hosts also say "no such file" with a 403, a redirect or their home page.
+                _ if !wanted.is_listed && !error.is_passing() => Ok(Err(error)),
+                _ => Err(Err(error)),
             },
+        }
+    }
+
+    /// Keeps readers and the worker from asking for pages for as long as the site's `Retry-After` says.
+    pub fn heed(&self, error: &FetchError) {
+        if let FetchError::Status { status, retry_after: Some(pause) } = *error
+            && error.is_outage()
+        {
+            let mut asked = lock(&self.pause);
+            *asked = (*asked).max(Some((Instant::now() + pause, status)));
+        }
+    }
+
+    pub fn paused_until(&self) -> Option<Instant> {
+        lock(&self.pause).map(|(until, _)| until).filter(|until| *until > Instant::now())
+    }
+
+    /// Asks the site whether `held` is current. `None` when it is.
+    pub async fn revalidate(
+        &self,
+        scope: &Scope,
+        wanted: &Wanted,
+        held: &Held,
+    ) -> Result<Option<Record>, ReadError> {
+        let _turn = self.turns.take(wanted.document.clone()).await;
+        // Readers get what is stored, which another process may have replaced or deleted.
+        let stored = self.shelf.held(&wanted.document).await;
+        match self.fetch(scope, wanted, stored.as_ref()).await? {
+            None if stored.as_ref() != Some(held) => Ok(self.shelf.record(&wanted.document).await),
+            changed => Ok(changed),
         }
     }
 
@@ -231,22 +286,37 @@ impl Library {
     }
 
     /// Asks the site and stores its answer. `None` when that is what is `held`.
-    pub async fn fetch(
+    async fn fetch(
         &self,
         scope: &Scope,
         wanted: &Wanted,
         held: Option<&Held>,
     ) -> Result<Option<Record>, ReadError> {
         let url = wanted.document.url().ok_or(ReadError::Missing)?;
+        if let Some((until, status)) = lock(&self.pause).filter(|(until, _)| *until > Instant::now()) {
+            return Err(FetchError::Status { status, retry_after: Some(until - Instant::now()) }.into());
+        }
+        let has_copy = held.is_some_and(|held| held.state == DocumentState::Present);
         let validators = held.map(|held| held.validators.clone()).unwrap_or_default();
         let record = match self.fetcher.get_if_changed(scope, &url, SizeLimit::Page, &validators).await {
             Ok(None) => return Ok(None),
             Ok(Some(fetched)) => {
                 let (scope, form) = (scope.clone(), wanted.form);
-                self.fetcher.cpu.run(move || record_of(form, &scope, &url, fetched)).await??
+                let read = move || {
+                    let record = record_of(form, &scope, &url, fetched)?;
+                    if has_copy && is_broken_json(&url, &record) {
+                        Err(ReadError::BrokenJson)
+                    } else {
+                        Ok(record)
+                    }
+                };
+                self.fetcher.cpu.run(read).await??
             }
             Err(FetchError::Missing) => Record::absent(DocumentState::Missing, Validators::default()),
-            Err(error) => return Err(error.into()),
+            Err(error) => {
+                self.heed(&error);
+                return Err(error.into());
+            }
         };
         if held == Some(&record.held) {
             return Ok(None);
@@ -269,10 +339,18 @@ fn record_of(form: Form, scope: &Scope, asked: &url::Url, fetched: Fetched) -> R
             text => Content::Text(text?),
         },
         Form::Text { may_be_html } => Content::Text(page::file_text(&fetched, may_be_html)?),
+        Form::Binary if page::is_html_document(&String::from_utf8_lossy(&fetched.bytes)) => {
+            return Err(PageError::CatchAll);
+        }
         Form::Binary => Content::Blob(fetched.bytes.into()),
         Form::Presence => Content::Blob(Vec::new()),
     };
     Ok(Record::present(content, fetched.validators))
+}
+
+fn is_broken_json(url: &url::Url, record: &Record) -> bool {
+    let Some(Content::Text(text)) = record.content.as_deref() else { return false };
+    url.path().ends_with(".json") && serde_json::from_str::<serde::de::IgnoredAny>(text).is_err()
 }
 
 fn outcome_of(record: Record) -> Outcome {

@@ -141,7 +141,12 @@ impl Catalog {
         let mut expiry = tokio::time::interval_at(tokio::time::Instant::now() + FIRST_EXPIRY, EXPIRE_EVERY);
         loop {
             tokio::select! {
-                _ = expiry.tick() => self.store.expire().await,
+                _ = expiry.tick() => {
+                    self.store.expire().await;
+                    if let Some(folder) = self.config().cache_dir.clone() {
+                        tokio::task::spawn_blocking(move || crate::search::remove_abandoned(&folder));
+                    }
+                }
                 Ok(()) = indexed_sites.changed() => {
                     self.index.retain_sites(|| indexed_sites.borrow_and_update().clone()).await;
                 }

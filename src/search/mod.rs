@@ -39,6 +39,7 @@ pub use filter::Filter;
 use language::Language;
 use snapshot::Snapshot;
 use storage::contained;
+pub use storage::remove_abandoned;
 use writer::{Command, Published};
 
 use crate::limits::MIB;

@@ -2,7 +2,8 @@
 
 use std::fs::{self, File, TryLockError};
 use std::panic::{AssertUnwindSafe, catch_unwind};
-use std::path::Path;
+use std::path::{Path, PathBuf};
+use std::time::Duration;
 
 use tantivy::directory::{MmapDirectory, RamDirectory};
 use tantivy::indexer::{IndexWriterOptions, LogMergePolicy};
@@ -12,6 +13,8 @@ use super::schema::{LAYOUT, TOKENIZER};
 use super::snapshot::Snapshot;
 use super::terms::TermListTokenizer;
 use crate::limits::MIB;
+
+const ABANDONED_AFTER: Duration = Duration::from_secs(30 * 24 * 3600);
 
 pub struct Storage {
     pub writer: IndexWriter,
@@ -86,8 +89,51 @@ impl Storage {
     }
 }
 
+/// Deletes the indexes of configs that have not been started for a month and are not running. It blocks.
+pub fn remove_abandoned(cache_folder: &Path) {
+    let entries =
+        |folder: &Path| fs::read_dir(folder).into_iter().flatten().flatten().map(|entry| entry.path());
+    let is_index = |folder: &PathBuf| {
+        let id = folder.file_name().and_then(|name| name.to_str()?.strip_prefix("index-"));
+        id.is_some_and(|id| id.len() == 16 && id.bytes().all(|byte| byte.is_ascii_hexdigit()))
+    };
+    let files = entries(cache_folder).filter(is_index).flat_map(|folder| entries(&folder));
+    for path in files.filter(|path| path.extension().is_some_and(|extension| extension == "lock")) {
+        // Every start creates the lock file anew.
+        let age = path.metadata().ok().and_then(|found| found.modified().ok()?.elapsed().ok());
+        if age > Some(ABANDONED_AFTER)
+            && let Ok(lock) = File::open(&path)
+            && lock.try_lock().is_ok()
+        {
+            let _ = fs::remove_dir_all(path.with_extension(""));
+        }
+    }
+}
+
 /// Tantivy trusts its files and can panic on damaged ones. This makes that an error.
 pub fn contained<T>(work: impl FnOnce() -> tantivy::Result<T>) -> tantivy::Result<T> {
     let panicked = |_| Err(TantivyError::InternalError("the search index panicked".into()));
     catch_unwind(AssertUnwindSafe(work)).unwrap_or_else(panicked)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn only_an_index_that_is_old_and_unlocked_is_removed() {
+        let cache = tempfile::tempdir().unwrap();
+        let [fresh, running, abandoned] = [1, 2, 3].map(|id| cache.path().join(format!("index-{id:016}")));
+        let [_, _held, _] = [&fresh, &running, &abandoned]
+            .map(|folder| Some(Storage::open(Some(folder)).unwrap()).filter(|_| *folder == running));
+        for folder in [&running, &abandoned] {
+            let lock = File::options().write(true).open(folder.join(LAYOUT).with_extension("lock")).unwrap();
+            lock.set_modified(std::time::UNIX_EPOCH).unwrap();
+        }
+        remove_abandoned(cache.path());
+        assert_eq!(
+            [fresh, running, abandoned].map(|folder| folder.join(LAYOUT).exists()),
+            [true, true, false]
+        );
+    }
 }

@@ -27,6 +27,8 @@ const LINGER: Duration = Duration::from_millis(300);
 const MAX_DELAY: Duration = Duration::from_secs(3);
 /// The longest time between two looks for finished merges.
 const MAX_IDLE: Duration = Duration::from_secs(60);
+/// Purging rewrites whole segments, so the next purge waits this long for each document that was copied.
+const REST_PER_PURGED_DOCUMENT: Duration = Duration::from_millis(1);
 
 pub enum Command {
     Update {
@@ -59,8 +61,15 @@ pub fn run(
     published.snapshot.store(Arc::new(snapshot));
     let now = Instant::now();
     let analyzer = Analyzer::default();
-    let writer =
-        Writer { storage, published, analyzer, batch: None, rested_at: now, next_look: now + MAX_IDLE };
+    let writer = Writer {
+        storage,
+        published,
+        analyzer,
+        batch: None,
+        rested_at: now,
+        next_look: now + MAX_IDLE,
+        next_purge: now,
+    };
     // The runtime is only there to wait for a command or a time, whichever comes first.
     tokio::runtime::Builder::new_current_thread().enable_time().build()?.block_on(writer.serve(commands))
 }
@@ -74,6 +83,7 @@ struct Writer<'a> {
     rested_at: Instant,
     /// Merges end unannounced some time after a commit, so the writer looks again, ever more rarely.
     next_look: Instant,
+    next_purge: Instant,
 }
 
 /// The changes since the last commit.
@@ -181,7 +191,22 @@ impl Writer<'_> {
         // An idle writer gives back the memory of the words it remembers.
         self.analyzer = Analyzer::default();
         self.next_look = Instant::now() + self.rested_at.elapsed().clamp(LINGER, MAX_IDLE);
+        self.purge()?;
         self.publish()
+    }
+
+    /// A deleted post's text stays in its segment's files until they are rewritten.
+    fn purge(&mut self) -> tantivy::Result<()> {
+        if self.storage.is_on_disk() && self.next_purge <= Instant::now() {
+            self.next_purge = Instant::now();
+            let segments = self.storage.writer.index().searchable_segment_metas()?;
+            for segment in segments.into_iter().filter(tantivy::SegmentMeta::has_deletes) {
+                self.next_purge += LINGER + REST_PER_PURGED_DOCUMENT * segment.num_docs();
+                // It goes on in the background.
+                drop(self.storage.writer.merge(&[segment.id()]));
+            }
+        }
+        Ok(())
     }
 
     fn publish(&self) -> tantivy::Result<()> {

@@ -44,6 +44,12 @@ pub struct Listing {
 }
 
 impl Listing {
+    /// For when the bodies that came with it are lost. The next refresh reads its files again.
+    pub fn without_bodies(mut self) -> Self {
+        Arc::make_mut(&mut self.site).posts.retain(|post| post.body.url().is_some());
+        Self { parser_revision: 0, ..self }
+    }
+
     /// Whether no listing file changed, also in the parts that are not read, such as an `updated` field.
     pub fn is_same_as(&self, other: &Self) -> bool {
         Arc::ptr_eq(&self.site, &other.site)

@@ -21,6 +21,9 @@ use crate::location::is_web;
 const USER_AGENT: &str = concat!("pdc-gateway/", env!("CARGO_PKG_VERSION"));
 /// Across all hosts, to bound sockets and buffers when thousands of sites load at once.
 const FETCHES_AT_ONCE: usize = 512;
+/// Bodies past `SMALL_BYTES` that are read at once, so that many sites with endless ones cannot use up memory.
+const LARGE_BODIES_AT_ONCE: usize = 32;
+const SMALL_BYTES: usize = limits::MIB;
 const LONGEST_RETRY_AFTER: Duration = Duration::from_secs(24 * 3600);
 const LONGEST_VALIDATOR: usize = 512;
 
@@ -28,6 +31,7 @@ pub struct Web {
     clients: ArcSwap<Clients>,
     hosts: Turns<String>,
     all_hosts: Semaphore,
+    large_bodies: Semaphore,
 }
 
 impl Default for Web {
@@ -36,6 +40,7 @@ impl Default for Web {
             clients: ArcSwap::default(),
             hosts: Turns::new(limits::FETCHES_PER_HOST),
             all_hosts: Semaphore::new(FETCHES_AT_ONCE),
+            large_bodies: Semaphore::new(LARGE_BODIES_AT_ONCE),
         }
     }
 }
@@ -126,7 +131,7 @@ impl Web {
             response.headers().get(header::LOCATION).map(|value| String::from_utf8_lossy(value.as_bytes()));
         match (status, location.and_then(|location| hop.url.join(&location).ok())) {
             (StatusCode::OK | StatusCode::NON_AUTHORITATIVE_INFORMATION, _) => {
-                Ok(Answer::Done(Some(read_body(response, limit).await?)))
+                Ok(Answer::Done(Some(read_body(response, limit, &self.large_bodies).await?)))
             }
             (StatusCode::NOT_MODIFIED, _) if *held != Validators::default() => Ok(Answer::Done(None)),
             (StatusCode::NOT_FOUND | StatusCode::GONE, _) => Err(FetchError::Missing),
@@ -196,14 +201,21 @@ impl Clients {
     }
 }
 
-async fn read_body(mut response: Response, limit: SizeLimit) -> Result<Fetched, FetchError> {
+async fn read_body(
+    mut response: Response,
+    limit: SizeLimit,
+    large_bodies: &Semaphore,
+) -> Result<Fetched, FetchError> {
     if response.content_length().is_some_and(|length| length > limit.bytes() as u64) {
         return Err(FetchError::TooLarge(limit));
     }
-    let mut bytes = BytesMut::new();
+    let (mut bytes, mut place) = (BytesMut::new(), None);
     while let Some(chunk) = response.chunk().await.map_err(network_error)? {
         if bytes.len() + chunk.len() > limit.bytes() {
             return Err(FetchError::TooLarge(limit));
+        }
+        if bytes.len() > SMALL_BYTES && place.is_none() {
+            place = large_bodies.acquire().await.ok();
         }
         bytes.extend_from_slice(&chunk);
     }

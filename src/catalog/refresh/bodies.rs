@@ -8,7 +8,7 @@ use super::holdings::{Errand, Holdings, errands};
 use super::schedule::{Backoff, sweep_period};
 use crate::catalog::library::{Form, ReadError};
 use crate::site::Document;
-use crate::upstream::store::Record;
+use crate::upstream::store::{DocumentState, Record};
 
 /// Half of what a host is allowed, so that readers and listings are not queued behind a pass.
 const FETCHES_AT_ONCE: usize = crate::limits::FETCHES_PER_HOST / 2;
@@ -27,16 +27,12 @@ impl Worker {
         errands.retain(|errand| errand.is_to_fetch(&self.config));
         self.holdings.queue(errands, &self.urgent, is_due);
         // The site asked for a pause, or is not answering.
-        if self.progress.error.is_some() || self.is_told_to_wait() {
+        if self.progress.error.is_some() || self.library.paused_until().is_some() {
             self.holdings.postpone_all();
             self.urgent.clear();
         }
         self.pass_began.get_or_insert_with(Instant::now);
         self.settle_soon();
-    }
-
-    fn is_told_to_wait(&self) -> bool {
-        self.quiet_until.is_some_and(|time| time > Instant::now())
     }
 
     pub(super) fn resume(&mut self) {
@@ -54,7 +50,7 @@ impl Worker {
             let (library, document) = (self.library.clone(), errand.document().clone());
             let task = self.fetches.spawn(async move {
                 let outcome = match held {
-                    Some(held) => library.fetch(&edition.scope, &errand.wanted, Some(&held)).await,
+                    Some(held) => library.revalidate(&edition.scope, &errand.wanted, &held).await,
                     None => library.obtain(&edition.scope, &errand.wanted, edition.listed_at).await.map(Some),
                 };
                 (errand, outcome)
@@ -72,6 +68,11 @@ impl Worker {
             Ok(changed) => {
                 self.holdings.succeeded(errand.document());
                 if let Some(record) = changed {
+                    let was_missing =
+                        self.holdings.state_of(errand.document()) == Some(DocumentState::Missing);
+                    if record.held.state == DocumentState::Missing && !was_missing && self.progress.indexed {
+                        self.doubted.insert(errand.document().clone());
+                    }
                     self.holdings.hold(errand.document(), record.held.clone());
                     if let (Some((_, edition)), Some(post), Form::Post(_)) =
                         (&self.copy, &errand.post, errand.wanted.form)
@@ -80,13 +81,7 @@ impl Worker {
                     }
                 }
             }
-            Err(error) => {
-                if let ReadError::Fetch(error) = &error {
-                    self.quiet_until =
-                        self.quiet_until.max(error.retry_after().map(|pause| Instant::now() + pause));
-                }
-                self.holdings.failed(errand, error);
-            }
+            Err(error) => self.holdings.failed(errand, error),
         }
         if was_last_urgent {
             self.publish().await;
@@ -102,7 +97,7 @@ impl Worker {
         }
         if self.holdings.has_postponed() {
             let pause = self.page_backoff.next_up_to(sweep_period(self.config.refresh), None);
-            self.resume_at = self.quiet_until.max(Some(Instant::now() + pause));
+            self.resume_at = self.library.paused_until().max(Some(Instant::now() + pause));
         } else {
             self.page_backoff = Backoff::default();
         }

@@ -166,6 +166,10 @@ impl Holdings {
 
     pub fn failed(&mut self, errand: Errand, error: ReadError) {
         self.failures.insert(errand.document().clone(), error.clone());
+        // A page that was good before is likely to be so again, and its edit should not wait for a sweep.
+        if error.is_garbage() && self.state_of(errand.document()) == Some(DocumentState::Present) {
+            return self.postponed.push(errand);
+        }
         let ReadError::Fetch(error) = error else { return };
         if error.is_outage() {
             self.strikes +=

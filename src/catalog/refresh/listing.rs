@@ -20,6 +20,8 @@ use crate::watch::Watch;
 
 pub struct Refreshed {
     depth: Depth,
+    /// The store has lost its copies, so the listing was read afresh for the bodies that come with it.
+    is_after_loss: bool,
     outcome: Result<(Listing, Inline), SourceError>,
     folder_watch: Option<Watch>,
 }
@@ -42,6 +44,7 @@ impl Worker {
             (self.progress.fetched_at, self.swept_at) =
                 (Some(stored.visit.fetched_at), stored.visit.swept_at);
         }
+        self.has_made_up_for_loss = self.library.shelf.has_lost_copies().await;
         self.start_refresh();
         // A folder is quick to read, and an answer from its old copy would only surprise.
         if self.copy.is_some() && !self.is_local() {
@@ -58,6 +61,7 @@ impl Worker {
         let previous = self.copy.as_ref().map(|(listing, edition)| self.less_the_departed(listing, edition));
         let (catalog, config) = (self.catalog.clone(), self.config.clone());
         let (watch, changed) = (self.folder_watch.take(), self.folder_changed.clone());
+        let (library, may_have_lost) = (self.library.clone(), !self.has_made_up_for_loss);
         self.refreshing.spawn(async move {
             let mut folder_watch = None;
             if let Some(folder) = Some(&config.source.base)
@@ -78,8 +82,10 @@ impl Worker {
                 };
                 folder_watch = tokio::task::spawn_blocking(renew).await.ok().flatten();
             }
+            let is_after_loss = may_have_lost && library.shelf.has_lost_copies().await;
+            let previous = if is_after_loss { previous.map(Listing::without_bodies) } else { previous };
             let outcome = source::refresh(&catalog.fetcher, &config.source, previous.as_ref(), depth).await;
-            Refreshed { depth, outcome, folder_watch }
+            Refreshed { depth, is_after_loss, outcome, folder_watch }
         });
     }
 
@@ -95,16 +101,28 @@ impl Worker {
     }
 
     pub(super) async fn on_refreshed(&mut self, refreshed: Option<Refreshed>) {
-        let crashed = || Refreshed { depth: Depth::Poll, outcome: Err(Crashed.into()), folder_watch: None };
-        let Refreshed { depth, outcome, folder_watch } = refreshed.unwrap_or_else(crashed);
+        let crashed = || Refreshed {
+            depth: Depth::Poll,
+            is_after_loss: false,
+            outcome: Err(Crashed.into()),
+            folder_watch: None,
+        };
+        let Refreshed { depth, is_after_loss, outcome, folder_watch } = refreshed.unwrap_or_else(crashed);
         self.folder_watch = folder_watch;
         match outcome {
             Ok((listing, inline)) => {
                 self.backoff = Backoff::default();
                 self.refresh_at = Some(Instant::now() + jittered(self.config.refresh));
+                if is_after_loss {
+                    self.has_made_up_for_loss = true;
+                    (self.copy, self.holdings) = (None, Holdings::default());
+                }
                 self.take_in(listing, inline, depth).await;
             }
             Err(error) => {
+                if let SourceError::Fetch { error, .. } = &error {
+                    self.library.heed(error);
+                }
                 self.refresh_at =
                     Some(Instant::now() + self.backoff.next(self.config.refresh, error.retry_after()));
                 self.fail(&error).await;
@@ -165,9 +183,12 @@ impl Worker {
         };
         self.copy = Some((listing, edition));
 
+        let doubted = std::mem::take(&mut self.doubted);
         // Another config may have stored this copy with other posts filtered out.
-        if revalidates || has_recovered || is_first_answer {
-            self.begin_pass(|holdings, document| revalidates || holdings.state_of(document).is_none());
+        if revalidates || has_recovered || is_first_answer || !doubted.is_empty() {
+            self.begin_pass(|holdings, document| {
+                revalidates || doubted.contains(document) || holdings.state_of(document).is_none()
+            });
         }
         if self.urgent.is_empty() {
             self.publish().await;

@@ -49,6 +49,8 @@ struct Worker {
     holdings: Holdings,
     editor: Editor,
     indexer: Indexer,
+    /// Nothing in `holdings` was stored on a disk that has been lost since.
+    has_made_up_for_loss: bool,
 
     refreshing: JoinSet<listing::Refreshed>,
     /// `None` while a refresh runs.
@@ -63,9 +65,9 @@ struct Worker {
     /// When the pass through the bodies began, while there is one.
     pass_began: Option<Instant>,
     urgent: HashSet<Document>,
+    /// Pages that have just gone missing. A deploy may have been under way, so the next refresh asks again.
+    doubted: HashSet<Document>,
     resume_at: Option<Instant>,
-    /// What a page's `Retry-After` asked for.
-    quiet_until: Option<Instant>,
     page_backoff: Backoff,
     settle_at: Option<Instant>,
 }
@@ -124,6 +126,7 @@ impl Worker {
             copy: None,
             holdings: Holdings::default(),
             editor: Editor::default(),
+            has_made_up_for_loss: false,
             refreshing: JoinSet::new(),
             refresh_at: None,
             backoff: Backoff::default(),
@@ -134,8 +137,8 @@ impl Worker {
             in_flight: Vec::new(),
             pass_began: None,
             urgent: HashSet::new(),
+            doubted: HashSet::new(),
             resume_at: None,
-            quiet_until: None,
             page_backoff: Backoff::default(),
             settle_at: None,
         }

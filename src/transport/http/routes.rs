@@ -10,6 +10,7 @@ use hyper::{Method, Request, StatusCode, Version, header};
 use super::listener::Peer;
 use super::response::{self, EVENT_STREAM, Response, with};
 use super::{Port, endpoint, guard, pages, sign_in};
+use crate::limits;
 use crate::server::Refusal;
 use crate::web;
 
@@ -57,6 +58,14 @@ fn operations(peer: &Peer, request: &Parts) -> Option<Response> {
 
 async fn guarded(peer: &Arc<Peer>, request: &Parts, body: Incoming) -> Response {
     let server = &peer.http.server;
+    // hyper's own check lets through whatever fits the buffer that it happens to have.
+    let header_bytes = request.headers.iter().map(|(name, value)| name.as_str().len() + value.len());
+    if header_bytes.sum::<usize>() > limits::HEADER_BYTES {
+        server.metrics.count_refusal(Refusal::Limit);
+        let problem =
+            format!("The headers are larger than the limit of {} KiB.", limits::HEADER_BYTES / 1024);
+        return response::refusal(StatusCode::REQUEST_HEADER_FIELDS_TOO_LARGE, problem);
+    }
     if let Err(problem) =
         server.catalog.with_config(|config| guard::check(&config.http, peer.local.ip(), request))
     {

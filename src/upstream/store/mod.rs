@@ -4,12 +4,14 @@ mod database;
 mod tables;
 #[cfg(test)]
 mod tests;
+mod tiers;
 
 use std::collections::{HashMap, HashSet};
 use std::path::PathBuf;
 use std::sync::Arc;
 use std::time::Duration;
 
+use arc_swap::ArcSwapOption;
 use jiff::Timestamp;
 use rusqlite::Connection;
 use tokio::sync::Mutex;
@@ -18,6 +20,7 @@ use xxhash_rust::xxh3::xxh3_64;
 use super::Validators;
 use crate::site::{Content, Document};
 pub use database::create_private_folder;
+use tiers::Tiers;
 
 /// What was last seen of a document.
 #[derive(Debug, Clone, PartialEq, Eq)]
@@ -89,127 +92,113 @@ pub struct Store(Arc<Mutex<Tiers>>);
 pub struct Shelf {
     store: Store,
     source: Arc<str>,
-}
-
-#[derive(Default)]
-struct Tiers {
-    /// Set until the first use opens it.
-    folder: Option<PathBuf>,
-    disk: Option<Connection>,
-    /// Takes every write once the disk has refused one, and is read first.
-    memory: Option<Connection>,
+    /// What the last listing that was stored through this shelf names.
+    listed: Arc<ArcSwapOption<HashSet<Document>>>,
 }
 
 impl Store {
     pub fn new(folder: Option<PathBuf>) -> Self {
-        Self(Arc::new(Mutex::new(Tiers { folder, ..Tiers::default() })))
+        Self(Arc::new(Mutex::new(Tiers::new(folder))))
     }
 
     pub fn shelf(&self, source_id: &str) -> Shelf {
-        Shelf { store: self.clone(), source: source_id.into() }
+        Shelf { store: self.clone(), source: source_id.into(), listed: Arc::default() }
     }
 
     /// Deletes the copies that no process has renewed for as long as they could be served.
     pub async fn expire(&self) {
-        self.with(|tiers| tiers.write(|database| tables::expire(database, Timestamp::now()))).await;
+        self.with(|tiers| {
+            tiers.erase_on_disk(|database| tables::expire(database, Timestamp::now()));
+            tiers.write(|database| tables::expire(database, Timestamp::now()));
+            tiers.scrub();
+        })
+        .await;
     }
 
-    async fn with<T: Send + 'static>(
+    async fn with<T: Default + Send + 'static>(
         &self,
-        work: impl FnOnce(&mut Tiers) -> Option<T> + Send + 'static,
-    ) -> Option<T> {
+        work: impl FnOnce(&mut Tiers) -> T + Send + 'static,
+    ) -> T {
         let mut tiers = self.0.clone().lock_owned().await;
-        let job = tokio::task::spawn_blocking(move || {
-            if let Some(folder) = tiers.folder.take() {
-                let warn = |error: &_| {
-                    tracing::warn!(
-                        "the cache in {} cannot be used, so copies are kept in memory: {error}",
-                        folder.display()
-                    );
-                };
-                tiers.disk = database::open(&folder).inspect_err(warn).ok();
-            }
-            work(&mut tiers)
-        });
-        job.await.ok().flatten()
+        tokio::task::spawn_blocking(move || work(tiers.opened())).await.unwrap_or_default()
     }
 }
 
 impl Shelf {
     pub async fn restore(&self) -> Option<Stored> {
-        self.read(tables::restore).await
+        self.with(|tiers, shelf| tiers.read(true, |database| tables::restore(database, &shelf.source))).await
     }
 
     pub async fn record(&self, document: &Document) -> Option<Record> {
-        let document = document.clone();
-        self.read(move |database, source| tables::record(database, source, &document)).await
+        self.read(document, tables::record).await
+    }
+
+    /// A record without its content.
+    pub async fn held(&self, document: &Document) -> Option<Held> {
+        self.read(document, tables::held_of).await
+    }
+
+    /// Whether the disk has turned out to be damaged, so that all that was stored until then is gone.
+    pub async fn has_lost_copies(&self) -> bool {
+        self.store.0.lock().await.has_lost_disk()
     }
 
     pub async fn update(&self, update: Update) {
-        let update = Arc::new(update);
-        self.write(move |database, source| tables::update(database, source, &update)).await;
+        self.with(move |tiers, shelf| {
+            tiers.write(|database| tables::update(database, &shelf.source, &update));
+            tiers.erase_on_disk(|database| tables::keep_only(database, &shelf.source, &update.listed));
+            tiers.scrub();
+            shelf.listed.store(Some(Arc::new(update.listed)));
+        })
+        .await;
     }
 
+    /// This ends every refresh and every pass, so it also clears away the texts that they replaced.
     pub async fn note_visit(&self, visit: Visit) {
-        self.write(move |database, source| tables::note_visit(database, source, &visit)).await;
+        self.with(move |tiers, shelf| {
+            tiers.write(|database| tables::note_visit(database, &shelf.source, &visit).map(|()| 0));
+            tiers.scrub();
+        })
+        .await;
     }
 
     /// Only the newest few of the documents that the site does not list are kept.
     pub async fn put(&self, document: &Document, record: &Record, is_listed: bool) {
         let (document, record) = (document.clone(), record.clone());
-        self.write(move |database, source| tables::put(database, source, &document, &record, is_listed))
-            .await;
+        self.with(move |tiers, shelf| {
+            // A reader of the listing before must not bring back what has just been withdrawn.
+            if is_listed && !shelf.may_list(&document) {
+                return;
+            }
+            tiers.write(|database| tables::put(database, &shelf.source, &document, &record, is_listed));
+            if record.content.is_none() {
+                tiers.erase_on_disk(|database| tables::delete(database, &shelf.source, &document));
+            }
+        })
+        .await;
+    }
+
+    fn may_list(&self, document: &Document) -> bool {
+        self.listed.load().as_ref().is_none_or(|listed| listed.contains(document))
     }
 
     async fn read<T: Send + 'static>(
         &self,
-        read: impl Fn(&Connection, &str) -> rusqlite::Result<Option<T>> + Send + 'static,
+        document: &Document,
+        read: fn(&Connection, &str, &Document) -> rusqlite::Result<Option<T>>,
     ) -> Option<T> {
-        let source = self.source.clone();
-        self.store.with(move |tiers| tiers.read(|database| read(database, &source))).await
+        let document = document.clone();
+        self.with(move |tiers, shelf| {
+            tiers.read(shelf.may_list(&document), |database| read(database, &shelf.source, &document))
+        })
+        .await
     }
 
-    async fn write(&self, write: impl Fn(&mut Connection, &str) -> rusqlite::Result<()> + Send + 'static) {
-        let source = self.source.clone();
-        self.store.with(move |tiers| tiers.write(|database| write(database, &source))).await;
-    }
-}
-
-impl Tiers {
-    fn read<T>(&mut self, read: impl Fn(&Connection) -> rusqlite::Result<Option<T>>) -> Option<T> {
-        let in_memory = self.memory.as_ref().and_then(|memory| read(memory).ok()?);
-        in_memory
-            .or_else(|| read(self.disk.as_ref()?).inspect_err(|error| self.give_up_on_disk(error)).ok()?)
-    }
-
-    fn write(&mut self, write: impl Fn(&mut Connection) -> rusqlite::Result<()>) -> Option<()> {
-        if let (Some(disk), None) = (&mut self.disk, &self.memory) {
-            match write(disk) {
-                Ok(()) => return Some(()),
-                Err(error) => self.give_up_on_disk(&error),
-            }
-        }
-        let memory = self.memory()?;
-        write(memory).inspect_err(|error| tracing::debug!("a copy is not kept: {error}")).ok()
-    }
-
-    /// What the disk already holds is still read, unless it is damaged.
-    fn give_up_on_disk(&mut self, error: &rusqlite::Error) {
-        if self.memory.is_none() {
-            tracing::warn!(
-                "the cache cannot be used, so new copies are kept in memory until a restart: {error}"
-            );
-            self.memory();
-        }
-        if database::is_damage(error) {
-            self.disk.take().inspect(database::mark_damaged);
-        }
-    }
-
-    fn memory(&mut self) -> Option<&mut Connection> {
-        if self.memory.is_none() {
-            self.memory = database::in_memory().ok();
-        }
-        self.memory.as_mut()
+    async fn with<T: Default + Send + 'static>(
+        &self,
+        work: impl FnOnce(&mut Tiers, &Self) -> T + Send + 'static,
+    ) -> T {
+        let shelf = self.clone();
+        self.store.with(move |tiers| work(tiers, &shelf)).await
     }
 }

@@ -1,5 +1,8 @@
 //! The tables and every statement on them. Times are Unix milliseconds.
+//!
+//! A write gives the number of texts that it deleted or replaced, since those linger in the log.
 
+use std::collections::HashSet;
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -76,28 +79,39 @@ pub fn record(database: &Connection, source: &str, document: &Document) -> Resul
     record.optional()
 }
 
-pub fn update(database: &mut Connection, source: &str, update: &Update) -> Result<()> {
+pub fn held_of(database: &Connection, source: &str, document: &Document) -> Result<Option<Held>> {
+    let mut query = database.prepare_cached(
+        "SELECT state, digest, size, etag, last_modified FROM documents WHERE source = ? AND key = ?",
+    )?;
+    query.query_row([source, document.key()], held).optional()
+}
+
+pub fn update(database: &mut Connection, source: &str, update: &Update) -> Result<usize> {
     let transaction = database.transaction()?;
+    // Deleting comes first, so that a full cache can use the room.
+    let mut erased = keep_only(&transaction, source, &update.listed)?;
+    erased += transaction.prepare_cached("DELETE FROM listings WHERE source = ?")?.execute([source])?;
     note_visit(&transaction, source, &update.visit)?;
-    transaction
-        .prepare_cached("INSERT OR REPLACE INTO listings VALUES (?, ?)")?
-        .execute([source, &update.listing])?;
-    let keys: Vec<String> = transaction
-        .prepare_cached("SELECT key FROM documents WHERE source = ?")?
-        .query_map([source], |row| row.get(0))?
-        .collect::<Result<_>>()?;
-    let mut deleted = 0;
-    for key in keys.iter().filter(|key| !update.listed.contains(&Document::from_key(key))) {
-        deleted += transaction
-            .prepare_cached("DELETE FROM documents WHERE source = ? AND key = ?")?
-            .execute([source, key])?;
-    }
+    transaction.prepare_cached("INSERT INTO listings VALUES (?, ?)")?.execute([source, &update.listing])?;
     for (document, record) in &update.inline {
-        deleted += write_record(&transaction, source, document, record, true)?;
+        erased += write_record(&transaction, source, document, record, true)?;
     }
     transaction.commit()?;
-    scrub_log(database, deleted);
-    Ok(())
+    Ok(erased)
+}
+
+pub fn keep_only(database: &Connection, source: &str, listed: &HashSet<Document>) -> Result<usize> {
+    let keys: Vec<Document> = database
+        .prepare_cached("SELECT key FROM documents WHERE source = ?")?
+        .query_map([source], |row| Ok(Document::from_key(row.get_ref(0)?.as_str()?)))?
+        .collect::<Result<_>>()?;
+    keys.iter().filter(|key| !listed.contains(key)).map(|key| delete(database, source, key)).sum()
+}
+
+pub fn delete(database: &Connection, source: &str, document: &Document) -> Result<usize> {
+    database
+        .prepare_cached("DELETE FROM documents WHERE source = ? AND key = ?")?
+        .execute([source, document.key()])
 }
 
 pub fn note_visit(database: &Connection, source: &str, visit: &Visit) -> Result<()> {
@@ -119,9 +133,9 @@ pub fn put(
     document: &Document,
     record: &Record,
     is_listed: bool,
-) -> Result<()> {
+) -> Result<usize> {
     let transaction = database.transaction()?;
-    let deleted = write_record(&transaction, source, document, record, is_listed)?;
+    let erased = write_record(&transaction, source, document, record, is_listed)?;
     if !is_listed {
         let mut evict = transaction.prepare_cached(
             "DELETE FROM documents WHERE source = ?1 AND key IN (
@@ -134,17 +148,13 @@ pub fn put(
         evict.execute(params![source, UNLISTED_COUNT, UNLISTED_BYTES])?;
     }
     transaction.commit()?;
-    scrub_log(database, deleted);
-    Ok(())
+    Ok(erased)
 }
 
-pub fn expire(database: &mut Connection, now: Timestamp) -> Result<()> {
-    let deleted = database.execute("DELETE FROM sources WHERE expires_at < ?", [now.as_millisecond()])?;
-    scrub_log(database, deleted);
-    Ok(())
+pub fn expire(database: &mut Connection, now: Timestamp) -> Result<usize> {
+    database.execute("DELETE FROM sources WHERE expires_at < ?", [now.as_millisecond()])
 }
 
-/// Gives the number of bodies deleted.
 fn write_record(
     database: &Connection,
     source: &str,
@@ -169,26 +179,20 @@ fn write_record(
     database
         .prepare_cached("INSERT OR REPLACE INTO documents VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?)")?
         .execute(row)?;
+    let erased =
+        database.prepare_cached("DELETE FROM bodies WHERE source = ? AND key = ?")?.execute([source, key])?;
     let body = match record.content.as_deref() {
         Some(Content::Text(text)) => ValueRef::Text(text.as_bytes()),
         Some(Content::Blob(bytes)) => ValueRef::Blob(bytes),
-        None => {
-            return database
-                .prepare_cached("DELETE FROM bodies WHERE source = ? AND key = ?")?
-                .execute([source, key]);
-        }
+        None => return Ok(erased),
     };
-    database
-        .prepare_cached("INSERT OR REPLACE INTO bodies VALUES (?, ?, ?)")?
-        .execute(params![source, key, body])?;
-    Ok(0)
+    database.prepare_cached("INSERT INTO bodies VALUES (?, ?, ?)")?.execute(params![source, key, body])?;
+    Ok(erased)
 }
 
-/// Withdrawn text would otherwise linger in the write-ahead log.
-fn scrub_log(database: &Connection, deleted: usize) {
-    if deleted > 0 {
-        let _ = database.execute_batch("PRAGMA wal_checkpoint(TRUNCATE)");
-    }
+/// Empties the write-ahead log. Gives whether it could, which another process may prevent.
+pub fn scrub_log(database: &Connection) -> bool {
+    database.query_row("PRAGMA wal_checkpoint(TRUNCATE)", [], |row| row.get(0)) == Ok(0)
 }
 
 fn held(row: &Row<'_>) -> Result<Held> {

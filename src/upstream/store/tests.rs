@@ -56,9 +56,32 @@ async fn a_full_disk_keeps_old_copies_and_takes_new_ones_in_memory() {
     let shelf = store.shelf("one");
     shelf.update(listing_of(&[("old", "on disk")])).await;
     store.0.lock().await.disk.as_ref().unwrap().execute_batch("PRAGMA max_page_count = 1").unwrap();
-    shelf.put(&Document::from_key("new"), &text(&"x".repeat(100_000)), true).await;
+    shelf.put(&Document::from_key("new"), &text(&"x".repeat(100_000)), false).await;
     assert!(store.0.lock().await.memory.is_some());
     assert!(body(&shelf, "old").await.is_some() && body(&shelf, "new").await.is_some());
+}
+
+#[tokio::test]
+async fn a_disk_that_takes_no_writes_never_serves_what_was_withdrawn() {
+    for (refusal, can_delete) in [("PRAGMA max_page_count = 1", true), ("PRAGMA query_only = ON", false)] {
+        let folder = tempfile::tempdir().unwrap();
+        let store = Store::new(Some(folder.path().into()));
+        let shelf = store.shelf("one");
+        shelf.update(listing_of(&[("withdrawn", "text")])).await;
+        store.0.lock().await.disk.as_ref().unwrap().execute_batch(refusal).unwrap();
+        shelf.update(listing_of(&[("new", &"x".repeat(100_000))])).await;
+        assert_eq!(body(&shelf, "withdrawn").await, None);
+        let reopened = Store::new(Some(folder.path().into())).shelf("one");
+        assert_eq!(body(&reopened, "withdrawn").await.is_none(), can_delete);
+    }
+}
+
+#[tokio::test]
+async fn a_late_fetch_does_not_bring_back_what_was_withdrawn() {
+    let shelf = Store::new(None).shelf("one");
+    shelf.update(listing_of(&[("a", "text")])).await;
+    shelf.put(&Document::from_key("withdrawn"), &text("late"), true).await;
+    assert_eq!(body(&shelf, "withdrawn").await, None);
 }
 
 #[tokio::test]
