@@ -4,6 +4,7 @@
 
 mod access;
 mod cli;
+mod faults;
 mod hub;
 mod protocol;
 mod reload;

@@ -30,6 +30,8 @@ pub enum Fault {
     HalfBody,
     /// 200, and this chunk again and again.
     Endless(Bytes),
+    /// 200, and a byte a second for ever.
+    Trickle,
     Answer {
         status: u16,
         headers: Vec<(&'static str, String)>,
@@ -52,6 +54,7 @@ pub struct Visit {
     /// Decoded, with any query, and with no leading `/`.
     pub path: String,
     pub headers: HeaderMap,
+    pub at: std::time::Instant,
 }
 
 #[derive(Default)]
@@ -144,10 +147,11 @@ impl State {
     async fn answer(self: Arc<Self>, request: Request<Incoming>) -> Result<Response<Body>, &'static str> {
         let target = request.uri().path_and_query().unwrap().as_str();
         let path = percent_encoding::percent_decode_str(&target[1..]).decode_utf8_lossy().into_owned();
-        self.visits
-            .lock()
-            .unwrap()
-            .push(Arc::new(Visit { path: path.clone(), headers: request.headers().clone() }));
+        self.visits.lock().unwrap().push(Arc::new(Visit {
+            path: path.clone(),
+            headers: request.headers().clone(),
+            at: std::time::Instant::now(),
+        }));
         let fault_in = |faults: &Vec<(String, Fault)>| {
             faults.iter().find(|(prefix, _)| path.starts_with(prefix)).map(|(_, fault)| fault.clone())
         };
@@ -172,6 +176,13 @@ impl State {
             (Some(Fault::Endless(chunk)), _) => response.body(
                 StreamBody::new(stream::repeat(chunk).map(|chunk| Ok(Frame::data(chunk)))).boxed_unsync(),
             ),
+            (Some(Fault::Trickle), _) => {
+                let drip = async |()| {
+                    tokio::time::sleep(std::time::Duration::from_secs(1)).await;
+                    Ok(Frame::data(Bytes::from_static(b" ")))
+                };
+                response.body(StreamBody::new(stream::repeat(()).then(drip)).boxed_unsync())
+            }
             (_, None) => response.status(404).body(full(Bytes::new())),
             (Some(Fault::HalfBody), Some(file)) => {
                 let cut = stream::once(async { tokio::task::yield_now().await }).map(|()| Err("cut"));

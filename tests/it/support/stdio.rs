@@ -49,6 +49,10 @@ impl Stdio {
         self.next().await.unwrap()
     }
 
+    pub fn pid(&self) -> u32 {
+        self.child.id().unwrap()
+    }
+
     pub fn close_stdin(&mut self) {
         drop(self.child.stdin.take());
     }

@@ -1,0 +1,59 @@
+//! Caches that users already have must go on opening.
+
+use super::*;
+use crate::support::{Stdio, command, field};
+
+/// The sites' address is part of what is stored, so it has to be fixed. A mock proxy fails in their place.
+const SITES: &str = r#"
+max_stale = "36500d"
+
+[[sites]]
+namespace = "blog"
+url = "http://127.0.0.1:0/blog"
+
+[[sites]]
+namespace = "notes"
+url = "http://127.0.0.1:0/notes/atom.xml"
+origin = "https://notes.example"
+headers = { X-Key = "key" }
+also_fetch = ["http://127.0.0.1:0/pages/"]
+
+[[directories]]
+url = "http://127.0.0.1:0/roll.opml"
+allow_private = true
+"#;
+
+/// If this fails, add a migration. The fixture never changes.
+#[tokio::test]
+async fn a_cache_in_format_1_opens_whole() {
+    let home = Home::new(&calm_config(SITES));
+    std::fs::create_dir(home.path("kept")).unwrap();
+    rusqlite::Connection::open(home.path(STORE))
+        .unwrap()
+        .execute_batch(include_str!("format-1.sql"))
+        .unwrap();
+    let proxy = Site::empty().await;
+    proxy.fail("", Fault::Reset);
+    let mut command = command(&home, &["-c", "sites.toml", "--transport", "http", "--listen", "127.0.0.1:0"]);
+    let process = Stdio::spawn(command.env("HTTP_PROXY", &proxy.url));
+    let gateway = Client::new(&process.log.url("listening on ", "/mcp").await);
+    gateway.wait_until_ready().await;
+
+    let sites = gateway.ask("list_sites", json!({})).await;
+    assert_eq!(field(&sites["sites"], "state"), ["stale"; 3], "{sites}");
+    let post = gateway.ask("fetch", json!({"id": "blog/quince"})).await;
+    assert_eq!((&post["title"], &post["text"]), (&json!("Quince"), &json!("Boil the quince.\n")));
+    assert_eq!(post["metadata"]["tags"], json!(["jam"]));
+    assert!(post["metadata"]["date"].as_str().unwrap().starts_with("2024-05-01"));
+    assert!(text(&gateway, "blog/locked").await.unwrap_err().contains("encrypted"));
+    let prompt = gateway
+        .result("prompts/get", json!({"name": "blog__prompt-jam", "arguments": {"fruit": "figs"}}))
+        .await;
+    assert_eq!(prompt["messages"][0]["content"]["text"], "Make jam of figs.");
+    let logo = gateway.result("resources/read", json!({"uri": "pdc://blog/logo.png"})).await;
+    assert_eq!(logo["contents"][0]["blob"], "UE5H");
+    assert_eq!(gateway.read("pdc://blog/files/extra").await.unwrap(), "Extra");
+    assert_eq!(text(&gateway, "notes/old").await.unwrap(), "Medlar cheese\n");
+    assert_eq!(gateway.search("medlar").await, ["notes/old"]);
+    assert!(!process.log.text().contains("the cache"));
+}
