@@ -15,6 +15,8 @@ from harness.report import Row
 from harness.settings import Settings
 
 STARTS_A_ROUND = 5
+# Idle threads end after a second, and freed memory goes back to the system once a second.
+REST_SECONDS = 3
 
 
 def first_answer(command: Command, line: bytes, variables: dict[str, str]) -> tuple[float, bytes]:
@@ -50,6 +52,7 @@ def start(settings: Settings, folder: Path) -> Iterator[Row]:
 
 def memory_rows(gateway: Gateway, when: str, at_most: float | None) -> Iterator[Row]:
     gateway.wait_until_idle()
+    time.sleep(REST_SECONDS)
     yield Row(f"3 sites, {when}: resident", "MB", gateway.megabytes("VmRSS"), at_most=at_most)
     yield Row(f"3 sites, {when}: anonymous", "MB", gateway.megabytes("RssAnon"))
 

@@ -6,6 +6,7 @@ use std::ops::Range;
 use std::sync::Arc;
 use std::time::Duration;
 
+use super::refresh::entry_fingerprint;
 use super::{Body, Member, View, post_uri};
 use crate::limits;
 use crate::search::{Filter, Query};
@@ -118,7 +119,12 @@ impl View<'_> {
         let still_served = |hit: crate::search::Hit| {
             let member = &self.snapshot.members[*self.snapshot.roster.by_key.get(&hit.site)?];
             let member = self.member(member.namespace().as_str())?;
-            let post = member.surface()?.post(hit.slug.as_str()).filter(|post| !post.encrypted)?;
+            let has_no_body =
+                |post: &Post| hit.fingerprint == entry_fingerprint(post, None, member.language());
+            let post = member
+                .surface()?
+                .post(hit.slug.as_str())
+                .filter(|post| !post.encrypted || has_no_body(post))?;
             Some(SearchHit {
                 found: PostRef { member, post },
                 section: hit.section,

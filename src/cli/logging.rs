@@ -10,6 +10,7 @@ use tracing_subscriber::layer::SubscriberExt;
 use tracing_subscriber::util::SubscriberInitExt;
 
 use super::args::{Args, LogFormat};
+use super::log_line::TextLine;
 use crate::blocking::lock;
 use crate::limits::MIB;
 
@@ -43,7 +44,7 @@ pub fn start(args: &Args) -> Arc<Logs> {
     let lines = tracing_subscriber::fmt().with_writer(logs.clone()).with_target(false).with_max_level(level);
     let has_colour = anstream::AutoStream::choice(&io::stderr()) != anstream::ColorChoice::Never;
     let _ = match args.log_format {
-        LogFormat::Text => lines.with_ansi(has_colour).finish().with(ours).try_init(),
+        LogFormat::Text => lines.event_format(TextLine { has_colour }).finish().with(ours).try_init(),
         LogFormat::Json => lines.json().flatten_event(true).finish().with(ours).try_init(),
     };
     let writer = logs.clone();

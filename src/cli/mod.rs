@@ -2,6 +2,7 @@
 
 mod args;
 mod check;
+mod log_line;
 mod logging;
 mod search;
 mod serve;
@@ -10,6 +11,7 @@ mod setup;
 use std::io::{self, Write};
 use std::path::Path;
 use std::process::ExitCode;
+use std::time::Duration;
 
 use clap::builder::styling::{AnsiColor, Style};
 use clap::{CommandFactory, Parser};
@@ -18,6 +20,8 @@ use crate::config::{ConfigError, Inputs, Mistake};
 use args::{Args, Command, Sources};
 
 const DEFAULT_FILE: &str = "sites.toml";
+/// Each thread holds on to memory that it has used.
+const IDLE_THREAD_LIFE: Duration = Duration::from_secs(1);
 const BOLD: Style = Style::new().bold();
 const DIM: Style = Style::new().dimmed();
 const RED: Style = AnsiColor::Red.on_default().bold();
@@ -92,7 +96,10 @@ fn run(Args { sources, serve, command, .. }: Args) -> Result<(), Failure> {
 }
 
 fn block_on(work: impl Future<Output = Result<(), Failure>>) -> Result<(), Failure> {
-    let runtime = tokio::runtime::Builder::new_multi_thread().enable_all().build()?;
+    let runtime = tokio::runtime::Builder::new_multi_thread()
+        .thread_keep_alive(IDLE_THREAD_LIFE)
+        .enable_all()
+        .build()?;
     let outcome = runtime.block_on(work);
     // A name lookup cannot be cancelled, and the cache is safe to leave at any moment.
     runtime.shutdown_background();

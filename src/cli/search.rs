@@ -57,7 +57,13 @@ fn print_hits(out: &mut impl Write, page: &Page<SearchHit<'_>>) -> io::Result<()
         let section =
             section.as_ref().map(|anchor| format!("  #{}", one_line(anchor, 200))).unwrap_or_default();
         let date = found.post.date.map(|date| format!("  {date}")).unwrap_or_default();
-        write!(out, "{BOLD}{}{BOLD:#}  {DIM}{}{section}{date}{DIM:#}\n  ", found.post.title, found.id())?;
+        let lock = if found.post.encrypted { "  encrypted" } else { "" };
+        write!(
+            out,
+            "{BOLD}{}{BOLD:#}  {DIM}{}{section}{date}{lock}{DIM:#}\n  ",
+            found.post.title,
+            found.id()
+        )?;
         let mut done = 0;
         for range in highlights {
             let [plain, matched] =

@@ -55,5 +55,13 @@ fn hit(scope: &Scope<'_>, located: &Located) -> tantivy::Result<Option<Hit>> {
     let Some(post) = segment.post(located.candidate.doc) else { return Ok(None) };
     let passage = segment.passage(scope.fields, located.doc)?;
     let (snippet, highlights) = snippet(&passage.text, &located.focus, &located.matches);
-    Ok(Some(Hit { site: post.site, slug: passage.slug, section: passage.anchor, snippet, highlights }))
+    let fingerprint = segment.fingerprint(post);
+    Ok(Some(Hit {
+        site: post.site,
+        slug: passage.slug,
+        fingerprint,
+        section: passage.anchor,
+        snippet,
+        highlights,
+    }))
 }

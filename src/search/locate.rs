@@ -33,7 +33,7 @@ pub struct Located {
     pub matches: Vec<Range<u32>>,
 }
 
-#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Clone, Copy)]
 struct Match {
     position: u32,
     /// An index into the plan's clauses, or past them into its phrases.
@@ -73,7 +73,7 @@ pub fn locate(scope: &Scope<'_>, plan: &Plan<'_>, candidates: &[Candidate]) -> i
                     cursor.starts(candidate.doc).into_iter().map(|position| Match { position, clause }),
                 );
             }
-            matches.sort();
+            matches.sort_by_key(|found| u64::from(found.position) << 32 | u64::from(found.clause));
             located.push((rank, judge.post(segment, post, candidate, &matches)));
         }
     }

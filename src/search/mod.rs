@@ -102,6 +102,8 @@ pub struct Found {
 pub struct Hit {
     pub site: SiteKey,
     pub slug: Slug,
+    /// Of the entry that matched.
+    pub fingerprint: u64,
     /// An anchor from the post's outline; `None` for a match in its listing or before its first heading.
     pub section: Option<String>,
     /// One line of plain text.

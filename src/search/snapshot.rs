@@ -93,7 +93,7 @@ impl Snapshot {
             let runs = segment.runs.iter().filter(|run| run.site == site);
             for post in runs.flat_map(|run| &segment.posts[run.posts.clone()]) {
                 let slug = segment.passage(&self.fields, post.docs.start)?.slug;
-                found.insert(slug, segment.fingerprints.first(post.docs.start).unwrap_or_default());
+                found.insert(slug, segment.fingerprint(post));
             }
         }
         Ok(found)
@@ -136,6 +136,10 @@ impl Segment {
 
     pub fn post(&self, doc: DocId) -> Option<&IndexedPost> {
         self.posts.get(*self.post_of_doc.get(doc as usize)? as usize)
+    }
+
+    pub fn fingerprint(&self, post: &IndexedPost) -> u64 {
+        self.fingerprints.first(post.docs.start).unwrap_or_default()
     }
 
     pub fn place(&self, doc: DocId) -> Place {

@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use super::units::{Unit, units};
+use super::units::Unit;
 
 const MAX_CHARS: usize = 300;
 /// The most that is shown before the match when there is enough to show after it.
@@ -10,7 +10,11 @@ const LEAD_CHARS: usize = 70;
 
 /// One line of text and the byte ranges of the matches in it. `focus` and `matches` are in positions.
 pub fn snippet(passage: &str, focus: &Range<u32>, matches: &[Range<u32>]) -> (String, Vec<Range<usize>>) {
-    let units: Vec<_> = units(passage).collect();
+    let mut units = Vec::with_capacity(passage.len() / 3);
+    // Each position takes at least a character, so later ones cannot be shown.
+    units.extend(
+        super::units::units(passage).take_while(|unit| unit.position <= focus.end + MAX_CHARS as u32),
+    );
     let bytes = |positions: &Range<u32>| {
         let from = &units[units.partition_point(|unit| unit.position < positions.start)..];
         let inside = &from[..from.partition_point(|unit| unit.position < positions.end)];

@@ -60,14 +60,13 @@ impl Entry<'_> {
         let is_trace = |text: &&str| {
             text.len() == 55 && text.bytes().all(|byte| byte.is_ascii_hexdigit() || byte == b'-')
         };
-        let line = |text: &str| one_line(text, FIELD_CHARS);
         tracing::info!(
             target: "audit",
             client = self.client.to_string(),
-            method = line(self.method),
-            target = line(&without_credentials(self.target)),
-            site = self.site.map(line),
-            post = self.post.map(|post| line(&without_credentials(post))),
+            method = &*line(self.method),
+            target = &*name(self.target),
+            site = self.site.map(line).as_deref(),
+            post = self.post.map(name).as_deref(),
             outcome = self.outcome.as_str(),
             duration_ms = self.duration.as_micros() as f64 / 1_000.0,
             traceparent = self.traceparent.filter(is_trace),
@@ -76,10 +75,15 @@ impl Entry<'_> {
     }
 }
 
+fn line(text: &str) -> Cow<'_, str> {
+    let is_plain = text.len() <= FIELD_CHARS && text.bytes().all(|byte| byte.is_ascii_graphic());
+    if is_plain { text.into() } else { one_line(text, FIELD_CHARS).into() }
+}
+
 /// A pasted web URL may hold a password, or a key in its query.
-fn without_credentials(name: &str) -> Cow<'_, str> {
-    let url = name.contains(['@', '?']).then(|| name.parse().ok()).flatten();
-    url.filter(is_web).map_or(name.into(), |url| shown(&url).into())
+fn name(text: &str) -> Cow<'_, str> {
+    let url = text.bytes().any(|byte| byte == b'@' || byte == b'?').then(|| text.parse().ok()).flatten();
+    url.filter(is_web).map_or_else(|| line(text), |url| one_line(&shown(&url), FIELD_CHARS).into())
 }
 
 /// Records a call when dropped, so that one cut short is recorded too.

@@ -142,10 +142,13 @@ async fn what_is_withdrawn_leaves_the_results_with_that_refresh() {
 
     site.put_json(
         "api/index.json",
-        &json!([{"slug": "kept", "title": "K"}, {"slug": "locked", "title": "L", "encrypted": true}]),
+        &json!([{"slug": "kept", "title": "K"}, {"slug": "locked", "title": "Padlock", "encrypted": true}]),
     );
     until("the refresh", async || gateway.site("blog").await["posts"] == 2).await;
     gateway.reload(&config).await;
     assert!(gateway.search("tea").await.iter().all(|id| id == "blog/kept"));
+    let locked =
+        async || gateway.ask("search", json!({"query": "Padlock"})).await["results"][0]["encrypted"] == true;
+    until("the locked post is found by its title", locked).await;
     until("the rest is still found", async || gateway.search("tea").await == ["blog/kept"]).await;
 }

@@ -52,20 +52,19 @@ impl Indexer {
 
     pub async fn reconcile(&mut self, edition: &Edition, config: &SiteConfig, holdings: &Holdings) {
         let language = language(edition, config);
-        let posts: Vec<_> = edition
-            .posts
-            .iter()
-            .filter(|post| !post.encrypted && config.serves(post.slug.as_str()))
-            .collect();
+        let posts: Vec<_> = edition.posts.iter().filter(|post| config.serves(post.slug.as_str())).collect();
         let slugs: HashSet<_> = posts.iter().map(|post| &post.slug).collect();
         let removed = self.known().await.keys().filter(|slug| !slugs.contains(slug)).cloned().collect();
         self.send(language, Vec::new(), removed).await;
 
         let (mut batch, mut bytes) = (Vec::new(), 0);
         for post in posts {
-            let held = holdings.held().get(&post.body).filter(|held| held.state == DocumentState::Present);
+            let held = holdings
+                .held()
+                .get(&post.body)
+                .filter(|held| held.state == DocumentState::Present && !post.encrypted);
             if self.known().await.get(&post.slug)
-                == Some(&fingerprint(&(post, held.map(|held| held.digest), language)))
+                == Some(&entry_fingerprint(post, held.map(|held| held.digest), language))
             {
                 continue;
             }
@@ -96,6 +95,11 @@ impl Indexer {
     }
 }
 
+/// `body` is the digest of the body that is indexed with the post.
+pub fn entry_fingerprint(post: &Post, body: Option<u64>, language: Option<&str>) -> u64 {
+    fingerprint(&(post, body, language))
+}
+
 fn language<'a>(edition: &'a Edition, config: &'a SiteConfig) -> Option<&'a str> {
     config.language.as_deref().or(edition.site.language.as_deref())
 }
@@ -106,5 +110,5 @@ fn entry(post: &Arc<Post>, language: Option<&str>, record: Option<Record>) -> En
         Content::Blob(_) => None,
     };
     let (body, digest) = record.and_then(text).unzip();
-    Entry { post: post.clone(), body, fingerprint: fingerprint(&(post, digest, language)) }
+    Entry { post: post.clone(), body, fingerprint: entry_fingerprint(post, digest, language) }
 }

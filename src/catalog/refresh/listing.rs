@@ -18,6 +18,9 @@ use crate::upstream::Validators;
 use crate::upstream::store::{DocumentState, Record, Update};
 use crate::watch::Watch;
 
+/// How long a site gets to answer before a copy that is due for a refresh is served.
+const HEAD_START: Duration = Duration::from_millis(500);
+
 pub struct Refreshed {
     depth: Depth,
     /// The store has lost its copies, so the listing was read afresh for the bodies that come with it.
@@ -47,8 +50,13 @@ impl Worker {
         self.has_made_up_for_loss = self.library.shelf.has_lost_copies().await;
         self.start_refresh();
         // A folder is quick to read, and an answer from its old copy would only surprise.
-        if self.copy.is_some() && !self.is_local() {
-            self.settle().await;
+        match self.progress.fetched_at.filter(|_| !self.is_local()) {
+            // A process that lives for one request would otherwise never get past its old copy.
+            Some(time) if is_older(time, self.config.refresh) => {
+                self.settle_at = Some(Instant::now() + HEAD_START)
+            }
+            Some(_) => self.settle().await,
+            None => {}
         }
     }
 

@@ -17,6 +17,7 @@ use tokio::sync::{Notify, watch};
 use tokio::task::{AbortHandle, JoinSet};
 use tokio::time::Instant;
 
+pub use indexer::entry_fingerprint;
 pub use schedule::{Backoff, jittered};
 
 use super::Catalog;

@@ -23,6 +23,8 @@ struct Cited<'a> {
     url: String,
     site: &'a str,
     date: Option<Date>,
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    encrypted: bool,
 }
 
 impl<'a> From<PostRef<'a>> for Cited<'a> {
@@ -34,6 +36,7 @@ impl<'a> From<PostRef<'a>> for Cited<'a> {
             url: found.url(),
             site: member.namespace().as_str(),
             date: post.date.map(|date| date.day),
+            encrypted: post.encrypted,
         }
     }
 }
@@ -82,17 +85,12 @@ pub async fn recent_posts(view: &mut View<'_>, arguments: &Arguments) -> ToolRes
         #[serde(flatten)]
         post: Cited<'a>,
         description: &'a str,
-        #[serde(skip_serializing_if = "std::ops::Not::not")]
-        encrypted: bool,
     }
     let selection = arguments.selection()?;
     view.wait_for_recent(&selection).await;
     let page = view.recent(&selection)?;
-    let results = page.items.iter().map(|&found| Recent {
-        post: found.into(),
-        description: &found.post.description,
-        encrypted: found.post.encrypted,
-    });
+    let results =
+        page.items.iter().map(|&found| Recent { post: found.into(), description: &found.post.description });
     Output::json(&Results { results: results.collect(), notes: page.notes })
 }
 
@@ -126,7 +124,7 @@ pub async fn fetch(view: &mut View<'_>, arguments: &Arguments) -> ToolResult {
     let past_the_end =
         || format!("`offset` is past the end: the text has {} characters.", whole.chars().count());
     let piece = piece(whole, offset, max_chars).ok_or_else(past_the_end)?;
-    let Cited { id, title, url, site, date } = found.into();
+    let Cited { id, title, url, site, date, .. } = found.into();
     let (fetched_at, stale) =
         (found.member.fetched_at().map(to_second), found.member.state() == State::Stale);
     let metadata =

@@ -33,6 +33,19 @@ async fn a_start_with_no_network_serves_everything_as_stale() {
 }
 
 #[tokio::test]
+async fn a_process_that_lives_for_one_request_gets_past_an_old_copy() {
+    let site = Site::with_posts(&[("a", "Alpha")]).await;
+    let home = killed(Gateway::ready(&config(&(site.entry("blog") + "refresh = \"1s\""))).await).await;
+    site.publish(&[("a", "Alpha"), ("b", "Beta")]);
+    until("a new process has the new post", async || {
+        let mut gateway = Stdio::start(&home, &[]);
+        gateway.send(&request("tools/call", json!({"name": "get_post", "arguments": {"slug": "b"}}))).await;
+        gateway.finish().await.0[0]["result"]["content"][0]["text"] == "Beta"
+    })
+    .await;
+}
+
+#[tokio::test]
 async fn a_copy_past_max_stale_is_not_served_until_the_site_is_back() {
     let site = Site::with_posts(&[("a", "Alpha")]).await;
     let mut gateway = Gateway::ready(&config(&format!("max_stale = \"2s\"{}", site.entry("blog")))).await;
