@@ -130,12 +130,14 @@ fn tls(values: &mut Values<'_>, key: &Key, written: written::Tls) -> Option<Tls>
     }
 }
 
-/// A failure names the key at fault.
+/// The key at fault, and what is wrong with it.
+type Fault = (&'static str, String);
+
 fn server_config(
     chain: &[u8],
     private: &[u8],
     client_ca: Option<&[u8]>,
-) -> Result<(ServerConfig, Arc<dyn ClientCertVerifier>), (&'static str, String)> {
+) -> Result<(ServerConfig, Arc<dyn ClientCertVerifier>), Fault> {
     let certificates = |name, pem| match CertificateDer::pem_slice_iter(pem).collect::<Result<Vec<_>, _>>() {
         Ok(found) if !found.is_empty() => Ok(found),
         _ => Err((name, "it holds no certificate".to_owned())),

@@ -1,6 +1,7 @@
 //! Tests of the real binary, over real sockets and pipes. One binary, so that it links once.
 
-#![allow(clippy::unwrap_used)]
+// Clippy exempts test functions from these, but not their helpers.
+#![allow(clippy::print_stderr, clippy::unwrap_used)]
 
 mod access;
 mod cli;
