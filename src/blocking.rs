@@ -10,17 +10,21 @@ use tokio::sync::Semaphore;
 #[error("an internal error stopped the work")]
 pub struct Crashed;
 
-/// Runs at most one job a core, so that a backlog queues instead of growing threads.
+/// Runs a few jobs at a time, so that a backlog queues instead of growing threads.
 #[derive(Debug, Clone)]
 pub struct CpuPool(Arc<Semaphore>);
 
 impl Default for CpuPool {
     fn default() -> Self {
-        Self(Arc::new(Semaphore::new(std::thread::available_parallelism().map_or(1, NonZero::get))))
+        Self::with_jobs_per_core(1)
     }
 }
 
 impl CpuPool {
+    pub fn with_jobs_per_core(jobs: usize) -> Self {
+        Self(Arc::new(Semaphore::new(jobs * std::thread::available_parallelism().map_or(1, NonZero::get))))
+    }
+
     pub async fn run<T: Send + 'static>(
         &self,
         work: impl FnOnce() -> T + Send + 'static,

@@ -67,6 +67,9 @@ impl Visit for Line {
 /// Whatever is quoted in a message can neither end the line nor drive a terminal.
 impl Write for Line {
     fn write_str(&mut self, text: &str) -> fmt::Result {
+        if text.bytes().all(|byte| (b' '..=b'~').contains(&byte)) {
+            return self.0.write_str(text);
+        }
         for c in text.chars() {
             if is_hidden(c) { self.0.extend(c.escape_default()) } else { self.0.push(c) }
         }

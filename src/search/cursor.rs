@@ -17,8 +17,12 @@ impl AnyOf {
         terms: &[TermInfo],
         option: IndexRecordOption,
     ) -> io::Result<Self> {
-        let postings = terms.iter().map(|term| field.read_postings_from_terminfo(term, option));
-        postings.collect::<Result<_, _>>().map(Self)
+        // Each is over a kilobyte, and `collect` would make room for four.
+        let mut postings = Vec::with_capacity(terms.len());
+        for term in terms {
+            postings.push(field.read_postings_from_terminfo(term, option)?);
+        }
+        Ok(Self(postings))
     }
 
     pub fn look_up(

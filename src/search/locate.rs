@@ -46,8 +46,8 @@ pub fn locate(scope: &Scope<'_>, plan: &Plan<'_>, candidates: &[Candidate]) -> i
     let mut in_order: Vec<_> = candidates.iter().enumerate().collect();
     in_order.sort_unstable_by_key(|(_, candidate)| (candidate.part, candidate.doc));
     let mut judge = Judge::new(plan);
-    let mut located = Vec::new();
-    let (mut matches, mut positions) = (Vec::new(), Vec::new());
+    let mut located = Vec::with_capacity(candidates.len());
+    let (mut matches, mut positions) = (Vec::with_capacity(512), Vec::with_capacity(256));
     for group in in_order.chunk_by(|a, b| a.1.part == b.1.part) {
         let part = group[0].1.part;
         let segment = scope.parts[part].segment;
@@ -73,12 +73,17 @@ pub fn locate(scope: &Scope<'_>, plan: &Plan<'_>, candidates: &[Candidate]) -> i
                     cursor.starts(candidate.doc).into_iter().map(|position| Match { position, clause }),
                 );
             }
-            matches.sort_by_key(|found| u64::from(found.position) << 32 | u64::from(found.clause));
+            matches.sort_unstable_by_key(|found| u64::from(found.position) << 32 | u64::from(found.clause));
             located.push((rank, judge.post(segment, post, candidate, &matches)));
         }
     }
     located.sort_unstable_by_key(|(rank, _)| *rank);
     Ok(located.into_iter().map(|(_, located)| located).collect())
+}
+
+fn within(matches: &[Match], positions: Range<u32>) -> &[Match] {
+    let from = &matches[matches.partition_point(|found| found.position < positions.start)..];
+    &from[..from.partition_point(|found| found.position < positions.end)]
 }
 
 #[derive(Clone, Default)]
@@ -127,13 +132,13 @@ impl<'a> Judge<'a> {
         let focus = if body.score >= SECTION_PREFERENCE * head.score { body.focus } else { head.focus };
         // A stretch may cross passages. Its weightiest match decides which one is shown.
         let weight = |found: &&Match| self.weights[found.clause as usize];
-        let in_focus = matches.iter().filter(|found| focus.contains(&found.position));
+        let in_focus = within(matches, focus.clone()).iter();
         let key =
             in_focus.rev().max_by(|a, b| weight(a).total_cmp(&weight(b))).map_or(0, |found| found.position);
         let index = places.partition_point(|place| place.start <= key).saturating_sub(1);
         let start = places.get(index).map_or(0, |place| place.start);
         let end = places.get(index + 1).map_or(post.length, |place| place.start);
-        let shown = matches.iter().filter(|found| (start..end).contains(&found.position));
+        let shown = within(matches, start..end).iter();
         Located {
             candidate,
             doc: post.docs.start + index as u32,

@@ -22,20 +22,20 @@ pub struct Unit {
 }
 
 pub fn units(text: &str) -> impl Iterator<Item = Unit> {
-    let mut chars = text.char_indices().map(|(at, c)| (at, c, class(c))).peekable();
+    let mut chars = text.char_indices();
     let mut previous: Option<(Kind, usize)> = None;
     let mut next_position = 0;
     std::iter::from_fn(move || {
         let (start, first, kind) = loop {
-            match chars.next()? {
-                (at, c, Class::Starts(kind)) => break (at, c, kind),
-                (_, '\n', _) => next_position += 1,
-                _ => {}
+            let (at, c) = chars.next()?;
+            match class(c) {
+                Class::Starts(kind) => break (at, c, kind),
+                _ => next_position += u32::from(c == '\n'),
             }
         };
-        let mut end = start + first.len_utf8();
         let mut wants_consonant = is_leading_vowel(first);
-        while let Some((at, c, _)) = chars.next_if(|&(_, c, class)| match class {
+        let mut ahead = chars.clone();
+        while ahead.next().is_some_and(|(_, c)| match class(c) {
             Class::Continues => true,
             Class::Starts(Kind::Word) => kind == Kind::Word,
             Class::Starts(Kind::Character) => {
@@ -43,9 +43,10 @@ pub fn units(text: &str) -> impl Iterator<Item = Unit> {
             }
             Class::Separates => false,
         }) {
-            end = at + c.len_utf8();
+            chars = ahead.clone();
             wants_consonant = false;
         }
+        let mut end = chars.offset();
         if end == start + 1 && first.is_ascii_alphabetic() {
             end += language_suffix_len(&text[end..]);
         }
@@ -70,12 +71,22 @@ enum Class {
     Separates,
 }
 
-#[inline]
+#[inline(always)]
 fn class(c: char) -> Class {
     match c {
         'a'..='z' | 'A'..='Z' | '0'..='9' => Class::Starts(Kind::Word),
-        '\0'..='\x7f' | '，' | '。' | '、' | '：' | '（' | '）' | '\u{2500}'..='\u{257f}' => Class::Separates,
-        '\u{3400}'..='\u{4dbf}' | '\u{4e00}'..='\u{9fff}' | '\u{ac00}'..='\u{d7a3}' => Class::Starts(Kind::Character),
+        '\0'..='\x7f' | '，' | '。' | '、' | '：' | '（' | '）' | '\u{2500}'..='\u{257f}' => {
+            Class::Separates
+        }
+        '\u{3400}'..='\u{4dbf}' | '\u{4e00}'..='\u{9fff}' | '\u{ac00}'..='\u{d7a3}' => {
+            Class::Starts(Kind::Character)
+        }
+        _ => rarer_class(c),
+    }
+}
+
+fn rarer_class(c: char) -> Class {
+    match c {
         // Soft hyphen, joiners, half-width voicing marks, and the later letters of a decomposed Hangul syllable.
         '\u{ad}' | '\u{200c}' | '\u{200d}' | '\u{2060}' | '\u{ff9e}' | '\u{ff9f}' | '\u{1160}'..='\u{11ff}' => {
             Class::Continues

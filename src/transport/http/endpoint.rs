@@ -66,7 +66,7 @@ pub async fn post(
         Some(message) => {
             let takes_json =
                 || [JSON, "*/*", "application/*"].iter().any(|media_type| accepts(request, media_type));
-            let as_event = status == StatusCode::OK && accepts(request, EVENT_STREAM) && !takes_json();
+            let as_event = status == StatusCode::OK && !takes_json() && accepts(request, EVENT_STREAM);
             let (content_type, bytes) =
                 if as_event { (EVENT_STREAM, response::event(&message)) } else { (JSON, message) };
             match response::counted(peer, caller, request.version, bytes.into()) {

@@ -9,6 +9,7 @@ mod endpoint;
 mod guard;
 mod listener;
 mod pages;
+mod repoll;
 mod response;
 mod routes;
 mod sign_in;
