@@ -1,4 +1,4 @@
-//! The fixed limits that users can meet. `docs/faults.md` lists them.
+//! The main fixed limits. `docs/faults.md` lists these, and those that a single module keeps to itself.
 
 use std::time::Duration;
 

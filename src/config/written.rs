@@ -100,7 +100,7 @@ pub struct RateLimit {
     /// Default 600.
     #[schemars(range(min = 1, max = 4294967295u32))]
     pub per_minute: Option<u32>,
-    /// Requests that may come at once. Default 200.
+    /// Requests that may come at once. Default 200, or `per_minute` if that is less.
     #[schemars(range(min = 1, max = 4294967295u32))]
     pub burst: Option<u32>,
     /// Other quotas for addresses that many users share.
@@ -143,9 +143,9 @@ pub struct Auth {
 #[serde(default, deny_unknown_fields)]
 #[schemars(extend("required" = ["issuer", "audience"]))]
 pub struct OAuth {
-    /// Exactly as in the tokens' `iss`.
+    /// As in the tokens' `iss`.
     pub issuer: Option<String>,
-    /// Exactly as in the tokens' `aud`; normally the gateway's URL.
+    /// As in the tokens' `aud`; normally the gateway's URL.
     pub audience: Option<String>,
     /// The claim that lists a caller's groups; dots reach into objects. Default "groups".
     pub groups_claim: Option<String>,
