@@ -10,8 +10,10 @@ mod blocking;
 mod catalog;
 mod cli;
 mod config;
+mod digest;
 #[cfg(fuzzing)]
 pub mod fuzzing;
+mod http_client;
 mod limits;
 mod location;
 mod markdown;

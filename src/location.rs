@@ -97,6 +97,12 @@ pub fn join(base: &Url, path: &str, query: Option<&str>) -> Option<Url> {
     stays_below(path).then_some(url)
 }
 
+/// A relative link inherits the credentials of a configured URL.
+pub fn without_credentials(mut url: Url) -> Url {
+    let _ = (url.set_username(""), url.set_password(None));
+    url
+}
+
 /// How a location is shown to its operator: a folder as a path, a URL without credentials.
 pub fn shown(url: &Url) -> String {
     if url.scheme() == "file"
@@ -104,9 +110,7 @@ pub fn shown(url: &Url) -> String {
     {
         return path.display().to_string();
     }
-    let mut shown = url.clone();
-    let _ = shown.set_username("");
-    let _ = shown.set_password(None);
+    let mut shown = without_credentials(url.clone());
     shown.set_query(None);
     shown.into()
 }

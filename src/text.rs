@@ -1,10 +1,8 @@
 //! Small helpers for other people's text.
 
 use std::cmp::Reverse;
-use std::hash::{Hash, Hasher};
+use std::fmt::Display;
 use std::time::Duration;
-
-use xxhash_rust::xxh3::Xxh3Default;
 
 const MOST_COMPARED: usize = 500;
 
@@ -56,6 +54,12 @@ pub fn nearest<'a>(
     scored.into_iter().take(count).map(|(_, candidate)| candidate).collect()
 }
 
+/// The sentence that offers what [`nearest`] found, after a space; `otherwise` if it found nothing.
+pub fn suggestion(known: impl IntoIterator<Item = impl Display>, otherwise: &str) -> String {
+    let known: Vec<_> = known.into_iter().map(|name| format!("`{name}`")).collect();
+    if known.is_empty() { otherwise.to_owned() } else { format!(" Nearest: {}.", known.join(", ")) }
+}
+
 /// A length of time in its largest whole unit, such as `3 hours`.
 pub fn rough_duration(duration: Duration) -> String {
     let units = [(86_400, "day"), (3_600, "hour"), (60, "minute")];
@@ -63,24 +67,6 @@ pub fn rough_duration(duration: Duration) -> String {
         units.into_iter().find(|(size, _)| duration.as_secs() >= *size).unwrap_or((1, "second"));
     let count = duration.as_secs() / size;
     format!("{count} {unit}{}", if count == 1 { "" } else { "s" })
-}
-
-/// Tells whether a value changed. It is no defence against a chosen collision, and a value may
-/// hash differently in another build, so losing a match must only ever cost repeated work.
-pub fn fingerprint(value: &(impl Hash + ?Sized)) -> u64 {
-    let mut hasher = Xxh3Default::new();
-    value.hash(&mut hasher);
-    hasher.finish()
-}
-
-pub fn sha256(bytes: &[u8]) -> [u8; 32] {
-    let mut digest = [0; 32];
-    digest.copy_from_slice(aws_lc_rs::digest::digest(&aws_lc_rs::digest::SHA256, bytes).as_ref());
-    digest
-}
-
-pub fn hex(bytes: &[u8]) -> String {
-    bytes.iter().map(|byte| format!("{byte:02x}")).collect()
 }
 
 #[cfg(test)]

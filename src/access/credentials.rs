@@ -13,7 +13,7 @@ use subtle::ConstantTimeEq;
 
 use super::Caller;
 use crate::config::Client;
-use crate::text::sha256;
+use crate::digest::sha256;
 
 /// The DNS and URI names of a client certificate.
 #[derive(Debug, Clone)]

@@ -1,11 +1,10 @@
 //! Finds and fetches an OAuth issuer's key set.
 
-use std::error::Error;
 use std::time::Duration;
 
 use bytes::Bytes;
 use reqwest::redirect::Policy;
-use reqwest::{Certificate, Client, StatusCode};
+use reqwest::{Client, StatusCode};
 use serde::Deserialize;
 use serde::de::DeserializeOwned;
 use serde_json::Value;
@@ -13,9 +12,9 @@ use tokio::sync::OnceCell;
 use url::Url;
 
 use crate::config::OAuth;
+use crate::http_client::{self, reason};
 use crate::limits;
 use crate::location::is_loopback;
-use crate::text::one_line;
 
 /// For discovery and keys together, since callers wait for it.
 const TIMEOUT: Duration = Duration::from_secs(10);
@@ -25,7 +24,6 @@ pub struct Issuer {
     name: String,
     jwks_url: Option<Url>,
     roots: Option<Bytes>,
-    /// Built on first use: loading the system's roots is slow, and plain HTTP works where there are none.
     clients_by_tls: [OnceCell<Client>; 2],
 }
 
@@ -86,36 +84,30 @@ impl Issuer {
 
     async fn get<T: DeserializeOwned>(&self, url: &Url) -> Result<T, String> {
         let request = self.client(url.scheme() == "https").await?.get(url.clone());
-        let mut response = request.header("accept", "application/json").send().await.map_err(innermost)?;
+        let mut response = request.header("accept", "application/json").send().await.map_err(reason)?;
         if response.status() != StatusCode::OK {
             return Err(format!("it answered {}", response.status()));
         }
         let mut body = Vec::new();
-        while let Some(chunk) = response.chunk().await.map_err(innermost)? {
+        while let Some(chunk) = response.chunk().await.map_err(reason)? {
             if body.len() + chunk.len() > DOCUMENT_BYTES {
                 return Err(format!("it is larger than {} MiB", DOCUMENT_BYTES / limits::MIB));
             }
             body.extend_from_slice(&chunk);
         }
-        serde_json::from_slice(body.strip_prefix("\u{feff}".as_bytes()).unwrap_or(&body)).map_err(innermost)
+        serde_json::from_slice(body.strip_prefix("\u{feff}".as_bytes()).unwrap_or(&body)).map_err(reason)
     }
 
     async fn client(&self, tls: bool) -> Result<&Client, String> {
-        let roots = self.roots.clone().unwrap_or_default();
-        let build = move || {
-            let builder = Client::builder()
-                .user_agent(concat!("pdc-gateway/", env!("CARGO_PKG_VERSION")))
-                .redirect(within_origin())
-                .connect_timeout(limits::CONNECT_TIMEOUT);
-            if tls {
-                builder.tls_certs_merge(Certificate::from_pem_bundle(&roots)?).build()
-            } else {
+        let build = || {
+            let builder = Client::builder().redirect(within_origin());
+            match tls {
+                true => http_client::build(builder, Some(self.roots.clone().unwrap_or_default())),
                 // Plain HTTP is trusted only because it never leaves this machine.
-                builder.no_proxy().tls_certs_only([]).build()
+                false => http_client::build(builder.no_proxy(), None),
             }
         };
-        let built = async || tokio::task::spawn_blocking(build).await.map_err(innermost)?.map_err(innermost);
-        self.clients_by_tls[usize::from(tls)].get_or_try_init(built).await
+        self.clients_by_tls[usize::from(tls)].get_or_try_init(build).await
     }
 }
 
@@ -146,15 +138,6 @@ fn within_origin() -> Policy {
         let stays = attempt.previous().iter().all(|url| url.origin() == attempt.url().origin());
         if stays && attempt.previous().len() <= limits::REDIRECTS { attempt.follow() } else { attempt.stop() }
     })
-}
-
-/// The innermost cause says what happened; the outer ones repeat the URL.
-fn innermost(error: impl Error) -> String {
-    let mut cause: &dyn Error = &error;
-    while let Some(inner) = cause.source() {
-        cause = inner;
-    }
-    one_line(&cause.to_string(), 200)
 }
 
 #[cfg(test)]

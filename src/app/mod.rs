@@ -1,4 +1,4 @@
-//! Wires the parts together, and owns every task.
+//! Wires the parts together, and starts and stops them.
 
 mod reload;
 
@@ -118,14 +118,14 @@ impl Gateway {
             http.stop();
             tokio::time::sleep(limits::DRAIN_TIMEOUT).await;
         };
+        let drained = async { tokio::join!(stdio, ports.join_all(), stopping.cancelled()).0.map(drop) };
+        let patience = limits::DRAIN_TIMEOUT.as_secs();
         tokio::select! {
-                   (stdio, _, ()) = async { tokio::join!(stdio, ports.join_all(), stopping.cancelled()) } => {
-        stdio?;
+            outcome = drained => outcome?,
+            () = deadline => tracing::warn!("stopping with requests unanswered after {patience} s"),
+            () = reload::follow(&server, loaded, &reload_now) => {}
+            () = server.gate.maintain() => {}
         }
-                   () = deadline => tracing::warn!("stopping with requests unanswered after {} s", limits::DRAIN_TIMEOUT.as_secs()),
-                   () = reload::follow(&server, loaded, &reload_now) => {}
-                   () = server.gate.maintain() => {}
-               }
         Ok(())
     }
 }

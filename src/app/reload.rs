@@ -12,8 +12,8 @@ use tokio::task::spawn_blocking;
 use tokio::time::sleep;
 
 use crate::config::{Config, ConfigError};
+use crate::digest::fingerprint;
 use crate::server::Server;
-use crate::text::fingerprint;
 use crate::watch::{DEBOUNCE, Watch, Watcher};
 
 /// Some changes raise no event: on network disks, through bind mounts, or when a link above the file is swapped.

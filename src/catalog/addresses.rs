@@ -5,9 +5,9 @@ use std::sync::Arc;
 
 use url::Url;
 
+use crate::digest::fingerprint;
 use crate::location::decode;
 use crate::site::{Document, Post};
-use crate::text::fingerprint;
 
 /// Digests of addresses, sorted, each with its post's place.
 pub struct Addresses(Vec<(u64, usize)>);

@@ -43,6 +43,11 @@ pub enum ReadError {
 }
 
 impl ReadError {
+    /// The sentence for a caller who asked for `name`.
+    pub fn about(&self, name: &str) -> String {
+        format!("`{name}` cannot be read: {self}.")
+    }
+
     /// Whether the site has no such file, as opposed to failing to give it.
     pub fn is_absence(&self) -> bool {
         matches!(self, Self::Missing | Self::Page(PageError::CatchAll))

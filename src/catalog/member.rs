@@ -206,6 +206,14 @@ impl Member {
         is_web(base).then(|| shown(base))
     }
 
+    /// Whether its namespace, title, description or public URL holds this text.
+    pub fn mentions(&self, lowercase: &str) -> bool {
+        let holds = |text: &str| text.to_lowercase().contains(lowercase);
+        lowercase.is_empty()
+            || [self.namespace().as_str(), self.title(), self.description()].into_iter().any(holds)
+            || self.public_url().is_some_and(|url| holds(&url))
+    }
+
     pub fn post_count(&self) -> usize {
         self.surface().map_or(0, |surface| surface.posts().len())
     }

@@ -8,6 +8,7 @@ mod directory;
 mod library;
 mod member;
 mod plan;
+mod post_ref;
 mod query;
 mod refresh;
 mod resolve;
@@ -28,7 +29,8 @@ use tokio::time::Instant;
 pub use directory::DirectoryStatus;
 pub use library::{Body, BodyCounts, ReadError};
 pub use member::{Member, State};
-pub use query::{Page, PostRef, SearchHit, Selection};
+pub use post_ref::PostRef;
+pub use query::{Page, SearchHit, Selection};
 pub use resolve::split_uri;
 pub use surface::{Surface, Target, post_uri};
 pub use view::View;
@@ -77,7 +79,8 @@ impl Catalog {
             store: Store::new(config.cache_dir.clone()),
             hot: Arc::default(),
             index: Arc::new(SearchIndex::open(index_folder)),
-            query_pool: CpuPool::default(),
+            // Queries are short: with one job a core, cores idle while the next is handed over.
+            query_pool: CpuPool::with_jobs_per_core(3),
             folders: Watcher::new(RecursiveMode::Recursive, config.cache_dir.clone()),
         });
         catalog.reconfigure(config);
@@ -106,7 +109,7 @@ impl Catalog {
     /// Once true it stays so: a site added later must not take every replica out of service at once.
     pub fn has_settled(&self) -> bool {
         self.has_settled.load(Relaxed) || {
-            let is_settled = self.view(&Audience::Everything).is_settled();
+            let is_settled = self.view(&Audience::Everything).is_settled(&Selection::default());
             self.has_settled.fetch_or(is_settled, Relaxed) || is_settled
         }
     }

@@ -6,11 +6,11 @@ use std::sync::Arc;
 use url::Url;
 
 use crate::config::{Config, DirectoryConfig, SiteConfig, Source, first_label};
+use crate::digest::{hex, sha256};
 use crate::limits;
 use crate::location::{host_key, is_web, join, may_be_under, path_under, shown};
 use crate::site::{Kind, Namespace};
 use crate::source::directory::{Directory, Member};
-use crate::text::{hex, sha256};
 
 const LABEL_CHARS: usize = 17;
 

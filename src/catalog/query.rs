@@ -6,44 +6,16 @@ use std::ops::Range;
 use std::sync::Arc;
 use std::time::Duration;
 
+use tokio::time::Instant;
+
 use super::refresh::entry_fingerprint;
-use super::{Body, Member, View, post_uri};
+use super::{Member, PostRef, View};
 use crate::limits;
 use crate::search::{Filter, Query};
 use crate::site::Post;
 
 const SEARCH_WAIT: Duration = Duration::from_secs(10);
 const MAX_SITE_NOTES: usize = 10;
-
-#[derive(Clone, Copy)]
-pub struct PostRef<'a> {
-    pub member: &'a Arc<Member>,
-    pub post: &'a Arc<Post>,
-}
-
-impl PostRef<'_> {
-    pub fn id(&self) -> String {
-        format!("{}/{}", self.member.namespace(), self.post.slug)
-    }
-
-    /// The error is a sentence for the caller.
-    pub async fn read(&self) -> Result<Arc<Body>, String> {
-        self.member
-            .read_post(self.post)
-            .await
-            .map_err(|error| format!("`{}` cannot be read: {error}.", self.id()))
-    }
-
-    /// The page a person would open, else the `pdc://` URI.
-    pub fn url(&self) -> String {
-        let Some(mut url) = self.post.url.clone() else {
-            return post_uri(self.member.namespace(), &self.post.slug);
-        };
-        // A relative link inherits the credentials of a configured URL.
-        let _ = (url.set_username(""), url.set_password(None));
-        url.into()
-    }
-}
 
 /// Which posts, and which page of them.
 #[derive(Debug, Clone, Default)]
@@ -81,6 +53,20 @@ impl View<'_> {
             Err(_) => !view.awaits_directory(),
         };
         self.wait_from_start(SEARCH_WAIT, is_searchable).await;
+    }
+
+    /// Whether the first load of the selected sites has ended, well or badly.
+    pub(super) fn is_settled(&self, selection: &Selection) -> bool {
+        let are_all_known = self.directories().all(|status| status.settled);
+        self.selected(selection).map_or(are_all_known, |members| {
+            (are_all_known || !selection.sites.is_empty())
+                && members.iter().all(|member| member.progress.settled)
+        })
+    }
+
+    pub async fn wait_until_settled(&mut self, selection: &Selection, deadline: Instant) -> bool {
+        self.wait_until(deadline, |view| view.is_settled(selection)).await;
+        self.is_settled(selection)
     }
 
     /// A site that was asked for by name is waited for; otherwise this is a list.
@@ -172,7 +158,7 @@ impl View<'_> {
         Ok(Page { items, more: rest.next().is_some(), notes: self.notes(&members) })
     }
 
-    fn selected(&self, selection: &Selection) -> Result<Vec<&Arc<Member>>, String> {
+    pub fn selected(&self, selection: &Selection) -> Result<Vec<&Arc<Member>>, String> {
         let mut seen = HashSet::new();
         let named = selection.sites.split(',').map(|name| name.trim().to_lowercase());
         let named = named.filter(|name| !name.is_empty() && seen.insert(name.clone()));

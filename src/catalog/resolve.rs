@@ -8,7 +8,7 @@ use url::Url;
 use super::{Member, PostRef, Target, View};
 use crate::location::{decode, is_web, path_under};
 use crate::site::Kind;
-use crate::text::{nearest, one_line};
+use crate::text::{nearest, one_line, suggestion};
 
 /// The namespace and the rest of a `pdc://` URI.
 pub fn split_uri(uri: &str) -> Option<(&str, &str)> {
@@ -149,13 +149,8 @@ impl Member {
         surface.post(slug).or_else(tidied).map(|post| PostRef { member: self, post }).ok_or_else(|| {
             let prefix = if as_ids { format!("{}/", self.namespace()) } else { String::new() };
             let known = nearest(slug, surface.posts().iter().map(|post| post.slug.as_str()), 5);
-            let known: Vec<_> = known.iter().map(|slug| format!("`{prefix}{slug}`")).collect();
-            let hint = if known.is_empty() {
-                "It has no posts".into()
-            } else {
-                format!("Nearest: {}", known.join(", "))
-            };
-            format!("Site `{}` has no post `{}`. {hint}.", self.namespace(), one_line(slug, 200))
+            let hint = suggestion(known.iter().map(|slug| format!("{prefix}{slug}")), " It has no posts.");
+            format!("Site `{}` has no post `{}`.{hint}", self.namespace(), one_line(slug, 200))
         })
     }
 }

@@ -11,10 +11,10 @@ use super::addresses::Addresses;
 use super::library::{Form, Wanted};
 use super::member::Edition;
 use crate::config::SiteConfig;
+use crate::digest::fingerprint;
 use crate::location::{decode, encode_path, join};
 use crate::site::{Document, Kind, Listed, Namespace, Post, Prompt, Slug, is_textual, post_slug_in};
 use crate::template::Template;
-use crate::text::fingerprint;
 
 pub const MARKDOWN: &str = "text/markdown";
 
@@ -70,8 +70,7 @@ pub struct Surface {
 
 impl Surface {
     pub(super) fn new(edition: Arc<Edition>, config: &SiteConfig) -> Self {
-        let mut posts: Vec<_> =
-            edition.posts.iter().filter(|post| config.serves(post.slug.as_str())).cloned().collect();
+        let mut posts: Vec<_> = edition.posts.iter().filter(|post| config.serves(post)).cloned().collect();
         posts.sort_by_cached_key(|post| Reverse(post.date.map(|date| date.timestamp())));
         let by_slug: HashMap<_, _> =
             posts.iter().zip(0..).map(|(post, place)| (post.slug.clone(), place)).collect();

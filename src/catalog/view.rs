@@ -12,7 +12,7 @@ use crate::access::Audience;
 use crate::config::{Config, OwnResource};
 use crate::limits;
 use crate::site::Namespace;
-use crate::text::{nearest, one_line};
+use crate::text::{nearest, one_line, suggestion};
 
 pub(super) const LIST_WAIT: Duration = Duration::from_secs(3);
 
@@ -80,8 +80,7 @@ impl<'a> View<'a> {
     /// What to tell a caller who named a site that they do not see.
     pub fn no_such_site(&self, namespace: &str) -> String {
         let known = nearest(namespace, self.members().map(|member| member.namespace().as_str()), 5);
-        let hint = if known.is_empty() { String::new() } else { format!(" Nearest: {}.", known.join(", ")) };
-        format!("There is no site `{}`.{hint}", one_line(namespace, 100))
+        format!("There is no site `{}`.{}", one_line(namespace, 100), suggestion(known, ""))
     }
 
     pub fn own_resources(&self) -> impl Iterator<Item = &OwnResource> + Clone {
@@ -121,11 +120,6 @@ impl<'a> View<'a> {
             || (self.snapshot.unready > 0 && self.members().any(|member| member.state() == State::Loading))
     }
 
-    pub(super) fn is_settled(&self) -> bool {
-        self.directories().all(|status| status.settled)
-            && self.members().all(|member| member.progress.settled)
-    }
-
     /// How long a client may keep an answer.
     pub fn ttl(&self) -> Duration {
         if self.is_loading() { Duration::ZERO } else { self.sight.shortest_refresh }
@@ -162,18 +156,13 @@ impl<'a> View<'a> {
         }
     }
 
-    pub async fn wait_until_settled(&mut self, deadline: Instant) -> bool {
-        self.wait_until(deadline, Self::is_settled).await;
-        self.is_settled()
-    }
-
     pub(super) async fn wait_from_start(&mut self, limit: Duration, is_met: impl Fn(&Self) -> bool) {
         if self.catalog.started.elapsed() < limit && !is_met(self) {
             Box::pin(self.wait_until(self.catalog.started + limit, is_met)).await;
         }
     }
 
-    async fn wait_until(&mut self, deadline: Instant, is_met: impl Fn(&Self) -> bool) {
+    pub(super) async fn wait_until(&mut self, deadline: Instant, is_met: impl Fn(&Self) -> bool) {
         let mut changes = self.catalog.changes();
         self.renew();
         while !is_met(self) && timeout_at(deadline, changes.changed()).await.is_ok() {

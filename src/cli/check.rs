@@ -10,7 +10,7 @@ use tokio::time::Instant;
 use super::args::Check;
 use super::{BOLD, DIM, Failure, GREEN, RED, YELLOW, print_json};
 use crate::access::Audience;
-use crate::catalog::{Catalog, DirectoryStatus, Member, State};
+use crate::catalog::{Catalog, DirectoryStatus, Member, Selection, State};
 use crate::config::{Config, ConfigError};
 use crate::location::shown;
 use crate::server::SiteSummary;
@@ -89,7 +89,7 @@ pub async fn run(
     let mut view = catalog.view(&Audience::Everything);
     let style = ProgressStyle::with_template("{spinner} {bar:30} {pos}/{len} sites, {msg}");
     let bar = ProgressBar::new(0).with_style(style.unwrap_or_else(|_| ProgressStyle::default_bar()));
-    while !view.wait_until_settled(Instant::now() + REDRAW).await {
+    while !view.wait_until_settled(&Selection::default(), Instant::now() + REDRAW).await {
         bar.set_length(view.members().len() as u64);
         bar.set_position(view.members().filter(|member| member.state() != State::Loading).count() as u64);
         bar.set_message(format!("{} pages", view.members().map(|member| member.held_count()).sum::<usize>()));

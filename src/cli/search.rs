@@ -9,7 +9,7 @@ use tokio::time::Instant;
 use super::args::Search;
 use super::{BOLD, DIM, Failure, YELLOW, print_json};
 use crate::access::Audience;
-use crate::catalog::{Catalog, Page, SearchHit, Selection, State};
+use crate::catalog::{Catalog, Member, Page, SearchHit, Selection, State, View};
 use crate::config::Config;
 use crate::limits;
 use crate::search::Filter;
@@ -35,11 +35,14 @@ pub async fn run(config: Config, options: &Search, out: &mut impl Write) -> Resu
 
     let catalog = Catalog::start(config.into());
     let mut view = catalog.view(&Audience::Everything);
-    while !view.wait_until_settled(Instant::now() + PATIENCE).await
-        && view.members().any(|member| member.state() == State::Loading && !member.awaits_listing())
+    let any_selected = |view: &View<'_>, test: fn(&Member) -> bool| {
+        view.selected(&selection).is_ok_and(|members| members.iter().any(|member| test(member)))
+    };
+    while !view.wait_until_settled(&selection, Instant::now() + PATIENCE).await
+        && any_selected(&view, |member| member.state() == State::Loading && !member.awaits_listing())
     {}
     let page = view.search(&query, &selection).await.map_err(Failure::Usage)?;
-    let has_failed = view.members().any(|member| member.state() == State::Down);
+    let has_failed = any_selected(&view, |member| member.state() == State::Down);
     if options.json { print_json(out, &SearchResults::from(page)) } else { print_hits(out, &page) }?;
     catalog.stop();
     if has_failed { Err(Failure::Status(1)) } else { Ok(()) }

@@ -9,8 +9,9 @@ use toml::Value;
 
 use super::Failure;
 use crate::config::{Inputs, SiteConfig};
+use crate::digest::{hex, sha256};
 use crate::location::shown;
-use crate::text::{hex, is_hidden, sha256};
+use crate::text::is_hidden;
 
 const FIRST_CONFIG: &str = include_str!("first-config.toml");
 

@@ -10,8 +10,9 @@ use url::Url;
 use super::mistake::Key;
 use super::values::Values;
 use super::{Http, Secret, written};
+use crate::digest::sha256;
 use crate::location::is_loopback;
-use crate::text::{one_line, sha256};
+use crate::text::one_line;
 
 const DEFAULT_QUOTA: Quota =
     Quota { per_minute: NonZeroU32::new(600).unwrap(), burst: NonZeroU32::new(200).unwrap() };

@@ -31,7 +31,7 @@ pub use source::Source;
 pub use validate::OwnResource;
 pub use written::SiteTools;
 
-use crate::text::{hex, sha256};
+use crate::digest::{hex, sha256};
 
 /// A validated configuration.
 ///

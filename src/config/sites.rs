@@ -12,8 +12,8 @@ use super::values::{Globs, Values};
 use super::written::{self, SiteKind};
 use super::{Allow, Secret, Source};
 use crate::limits;
-use crate::location::as_base;
-use crate::site::{Kind, Namespace};
+use crate::location::{as_base, decode, path_under};
+use crate::site::{Kind, Namespace, Post};
 use crate::text::one_line;
 
 const DEMO_SITES: [&str; 3] = ["garden", "chaguan", "handbook"];
@@ -55,14 +55,24 @@ impl SiteConfig {
         self.include.is_some() || !self.exclude.is_empty()
     }
 
-    /// People write globs for file names too, so `notes.md` means the slug `notes`.
-    pub fn serves(&self, slug: &str) -> bool {
-        let matches = |globs: &Globs| {
-            // A folder's index page has the folder's name as its slug.
-            !globs.is_empty()
-                && ["", ".md", "/index.md"].iter().any(|end| globs.matches(&format!("{slug}{end}")))
-        };
+    /// People write globs for files and folders too, so `notes.md` and `notes/` both cover the slug `notes`.
+    pub fn serves(&self, post: &Post) -> bool {
+        if !self.is_filtered() {
+            return true;
+        }
+        let names = [post.slug.to_string(), format!("{}/", post.slug), self.file_name(post)];
+        let matches = |globs: &Globs| names.iter().any(|name| globs.matches(name));
         self.include.as_ref().is_none_or(matches) && !matches(&self.exclude)
+    }
+
+    /// The path that a post's slug was cut from, else the slug as a Markdown file.
+    fn file_name(&self, post: &Post) -> String {
+        let path =
+            post.body.url().and_then(|url| Some(decode(path_under(&self.source.base, &url)?).into_owned()));
+        let extends_slug = |path: &String| {
+            path.strip_prefix(post.slug.as_str()).is_some_and(|rest| rest.starts_with(['.', '/']))
+        };
+        path.filter(extends_slug).unwrap_or_else(|| format!("{}.md", post.slug))
     }
 }
 

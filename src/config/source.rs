@@ -5,9 +5,9 @@ use std::collections::BTreeMap;
 use url::Url;
 
 use super::Secret;
+use crate::digest::{hex, sha256};
 use crate::location::{as_base, join};
 use crate::site::Kind;
-use crate::text::{hex, sha256};
 
 /// Files of a site that people paste in place of its base URL.
 const ENTRY_FILES: [&str; 5] =

@@ -1,6 +1,7 @@
 use proptest::prelude::*;
 
 use super::*;
+use crate::site::{Document, Post, Slug};
 
 const SITE: &str = "[[sites]]\nnamespace = \"blog\"\nurl = \"https://blog.example\"\n";
 
@@ -157,11 +158,26 @@ fn a_reload_never_turns_anonymous_on_unless_it_is_written() {
 }
 
 #[test]
-fn globs_cover_slugs_as_people_write_them() {
-    let config = load(&format!("{SITE}exclude = [\"drafts/**\", \"hr/\", \"todo.md\"]"));
-    let served =
-        ["drafts", "drafts/a/b", "hr/pay", "todo", "draftsman"].map(|slug| config.sites[0].serves(slug));
-    assert_eq!(served, [false, false, false, false, true]);
+fn globs_cover_slugs_and_files_as_people_write_them() {
+    for (glob, slug, file, is_hidden) in [
+        ("drafts/**", "drafts", "api/posts/drafts.md", true),
+        ("drafts/**", "drafts/a/b", "api/posts/drafts/a/b.md", true),
+        ("drafts/**", "draftsman", "draftsman.md", false),
+        ("hr/", "HR/pay", "HR/pay.md", true),
+        ("todo.md", "todo", "api/posts/todo.md", true),
+        ("pay.markdown", "pay", "pay.markdown", true),
+        ("薪资 表.mdx", "薪资 表", "薪资 表.mdx", true),
+        ("*.mdx", "pay", "pay.md", false),
+        ("*.md", "pay", "pay.mdx", false),
+        ("**/index.md", "guide", "guide/index.md", true),
+        ("**/index.md", "guide", "guide.md", false),
+        ("api/**", "guide", "api/posts/guide.md", false),
+    ] {
+        let config = load(&format!("{SITE}exclude = [{glob:?}]"));
+        let site = &config.sites[0];
+        let body = Document::at(&site.source.base.join(file).unwrap());
+        assert_eq!(site.serves(&Post::new(Slug::new(slug).unwrap(), "", body)), !is_hidden, "{glob} {file}");
+    }
 }
 
 proptest! {

@@ -9,8 +9,8 @@ use super::schema::{Fields, Key, Place};
 use super::terms::{Analyzer, TermList};
 use super::units::{Unit, units};
 use super::{Entry, SiteKey};
+use crate::digest::fingerprint;
 use crate::markdown::{PlainSection, plain_sections};
-use crate::text::fingerprint;
 
 /// A passage ends at the first line or sentence after this many bytes, and anywhere after twice as many.
 const PASSAGE_BYTES: usize = 700;

@@ -14,7 +14,7 @@ use crate::mcp::types::{self, GetPromptResult, List, ListResult, TextContent, Us
 use crate::mcp::{self, Code, RpcError};
 use crate::prompt::{self, plain_name};
 use crate::site::Prompt;
-use crate::text::{nearest, one_line};
+use crate::text::{nearest, one_line, suggestion};
 
 const MAX_ARGUMENTS: usize = 256;
 
@@ -66,8 +66,7 @@ pub fn find<'a>(view: &'a View<'_>, name: &'a str) -> Result<(&'a Arc<Member>, &
         prompts_of(member).iter().map(|prompt| listed_name(view, member, prompt.slug.as_str()))
     });
     let names: Vec<_> = names.collect();
-    let known = nearest(name, names.iter().map(String::as_str), 3);
-    let hint = if known.is_empty() { String::new() } else { format!(" Nearest: {}.", known.join(", ")) };
+    let hint = suggestion(nearest(name, names.iter().map(String::as_str), 3), "");
     Err(RpcError::invalid_params(format!("Unknown prompt: {}.{hint}", one_line(name, 200))))
 }
 

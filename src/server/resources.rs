@@ -134,5 +134,5 @@ fn not_found(call: &Call<'_>, uri: &str) -> RpcError {
 
 pub fn unreadable(name: &str, error: &ReadError) -> RpcError {
     let code = if *error == ReadError::Encrypted { Code::InvalidParams } else { Code::Internal };
-    RpcError::new(code, format!("`{name}` cannot be read: {error}."))
+    RpcError::new(code, error.about(name))
 }

@@ -15,10 +15,10 @@ use super::session::{Cancellation, Session};
 use super::{Server, tools};
 use crate::blocking::lock;
 use crate::catalog::{Surface, Target, View, split_uri};
+use crate::digest::fingerprint;
 use crate::limits;
 use crate::mcp::types::{Empty, SubscriptionFilter};
 use crate::mcp::{self, Method, Notice, RequestId, RpcError, Stamp};
-use crate::text::fingerprint;
 
 /// Changes come in bursts, and one message should cover each.
 const COALESCING: Duration = Duration::from_millis(100);

@@ -4,9 +4,10 @@ use std::collections::HashSet;
 
 use url::Url;
 
+use crate::digest::{hex, sha256};
 use crate::location::decode;
 use crate::site::Slug;
-use crate::text::{hex, is_hidden, sha256};
+use crate::text::is_hidden;
 use crate::upstream::Scope;
 
 const EXTENSIONS: [&str; 9] = ["md", "mdx", "markdown", "html", "htm", "txt", "rst", "php", "aspx"];

@@ -1,6 +1,5 @@
 //! HTTP fetching. Redirects are followed here, not by the client, so that every hop meets the rules.
 
-use std::error::Error;
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -8,17 +7,17 @@ use arc_swap::ArcSwap;
 use bytes::{Bytes, BytesMut};
 use jiff::Timestamp;
 use reqwest::header::{self, HeaderName, HeaderValue};
-use reqwest::{Certificate, Client, Response, StatusCode};
+use reqwest::{Client, Response, StatusCode};
 use tokio::sync::{OnceCell, Semaphore};
 use tokio::time::{Instant, timeout};
 use url::{Host, Url};
 
 use super::address::{NotPublic, PublicResolver, is_public};
 use super::{FetchError, Fetched, Scope, SizeLimit, Turns, Validators};
+use crate::http_client::{self, reason, root_cause};
 use crate::limits;
 use crate::location::is_web;
 
-const USER_AGENT: &str = concat!("pdc-gateway/", env!("CARGO_PKG_VERSION"));
 /// Across all hosts, to bound sockets and buffers when thousands of sites load at once.
 const FETCHES_AT_ONCE: usize = 512;
 /// Bodies past `SMALL_BYTES` that are read at once, so that many sites with endless ones cannot use up memory.
@@ -165,7 +164,6 @@ impl Hop {
     }
 }
 
-/// Built on first use: loading the system's roots is slow, and plain HTTP works where there are none.
 #[derive(Default)]
 struct Clients {
     roots: Option<Bytes>,
@@ -174,30 +172,20 @@ struct Clients {
 
 impl Clients {
     async fn get(&self, hop: &Hop) -> Result<Client, FetchError> {
-        let (trusted, tls, roots) = (hop.trusted, hop.url.scheme() == "https", self.roots.clone());
-        let build = move || {
+        let tls = hop.url.scheme() == "https";
+        let build = || {
             let mut builder = Client::builder()
-                .user_agent(USER_AGENT)
                 .redirect(reqwest::redirect::Policy::none())
-                .connect_timeout(limits::CONNECT_TIMEOUT)
                 .pool_idle_timeout(Duration::from_secs(15))
                 .pool_max_idle_per_host(limits::FETCHES_PER_HOST);
-            if !trusted {
+            if !hop.trusted {
                 // A proxy would resolve the name where the guard cannot see.
                 builder = builder.no_proxy().dns_resolver(PublicResolver);
             }
-            if tls {
-                builder.tls_certs_merge(Certificate::from_pem_bundle(&roots.unwrap_or_default())?).build()
-            } else {
-                builder.tls_certs_only([]).build()
-            }
+            http_client::build(builder, tls.then(|| self.roots.clone().unwrap_or_default()))
         };
-        let cell = &self.by_trust_and_tls[usize::from(trusted)][usize::from(tls)];
-        let client = cell.get_or_try_init(|| async {
-            let built = tokio::task::spawn_blocking(build).await;
-            built.map_err(|error| FetchError::Unreachable(error.to_string()))?.map_err(network_error)
-        });
-        client.await.cloned()
+        let cell = &self.by_trust_and_tls[usize::from(hop.trusted)][usize::from(tls)];
+        cell.get_or_try_init(build).await.cloned().map_err(FetchError::Unreachable)
     }
 }
 
@@ -242,16 +230,10 @@ fn retry_after(response: &Response) -> Option<Duration> {
     Some(value.parse().ok().map(Duration::from_secs).or_else(until_date)?.min(LONGEST_RETRY_AFTER))
 }
 
-/// The innermost cause says what happened; the outer ones repeat the URL.
 fn network_error(error: reqwest::Error) -> FetchError {
-    if error.is_timeout() {
-        return FetchError::ConnectTimeout;
+    match error.without_url() {
+        error if error.is_timeout() => FetchError::ConnectTimeout,
+        error if root_cause(&error).is::<NotPublic>() => FetchError::Refused(reason(error)),
+        error => FetchError::Unreachable(reason(error)),
     }
-    let error = error.without_url();
-    let mut cause: &(dyn Error + 'static) = &error;
-    while let Some(inner) = cause.source() {
-        cause = inner;
-    }
-    let message = crate::text::one_line(&cause.to_string(), 200);
-    if cause.is::<NotPublic>() { FetchError::Refused(message) } else { FetchError::Unreachable(message) }
 }

@@ -6,9 +6,9 @@ use url::form_urlencoded::Serializer;
 use url::{Position, Url};
 
 use crate::catalog::{Member, PostRef};
-use crate::location::{encode_path, is_web};
+use crate::digest::fingerprint;
+use crate::location::{encode_path, is_web, without_credentials};
 use crate::site::Namespace;
-use crate::text::fingerprint;
 
 pub const STYLESHEET: &str = concat!(include_str!("assets/frame.css"), include_str!("assets/content.css"));
 pub const ICON: &str = include_str!("assets/icon.svg");
@@ -84,7 +84,6 @@ fn is_sample(member: &Member) -> bool {
 }
 
 /// An address elsewhere, if it is safe to link to, less any credentials it inherited from the config.
-pub fn outside(mut url: Url) -> Option<String> {
-    let _ = (url.set_username(""), url.set_password(None));
-    is_web(&url).then(|| url.into())
+pub fn outside(url: Url) -> Option<String> {
+    is_web(&url).then(|| without_credentials(url).into())
 }

@@ -47,7 +47,7 @@ pub async fn page(view: &mut View<'_>, links: &Links, namespace: &str, slug: &st
         }
         Err(ReadError::Encrypted) => None,
         Err(error) if error.is_absence() => return Err(Problem::not_found()),
-        Err(error) => return Err(Problem::unavailable(format!("`{}` cannot be read: {error}.", found.id()))),
+        Err(error) => return Err(Problem::unavailable(error.about(&found.id()))),
     };
     let page = PostPage {
         frame: Frame::new(view, links),

@@ -32,8 +32,10 @@ pub async fn list(view: &mut View<'_>, request: &PageRequest<'_>, links: &Links)
     view.wait_for_lists().await;
     let form = Form::parse(request.query);
     let wanted = form.q.to_lowercase();
-    let matching: Vec<_> =
-        view.members().filter(|member| wanted.is_empty() || mentions(member, &wanted)).collect();
+    let matching: Vec<_> = view
+        .members()
+        .filter(|member| member.mentions(&wanted) || member.state().as_str() == wanted)
+        .collect();
     let (shown, pager) =
         form.page_of(&matching, SITES_PER_PAGE, links, "sites").map_err(Problem::bad_request)?;
     let page = SiteList {
@@ -45,13 +47,6 @@ pub async fn list(view: &mut View<'_>, request: &PageRequest<'_>, links: &Links)
         pager,
     };
     Ok(Reply::html(StatusCode::OK, &page))
-}
-
-fn mentions(member: &Member, lowercase: &str) -> bool {
-    let url = member.public_url().unwrap_or_default();
-    let fields = [member.namespace().as_str(), member.title(), member.description(), &url];
-    member.state().as_str() == lowercase
-        || fields.iter().any(|field| field.to_lowercase().contains(lowercase))
 }
 
 #[derive(Template)]

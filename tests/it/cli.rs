@@ -100,6 +100,16 @@ async fn a_sites_text_cannot_drive_the_terminal() {
 }
 
 #[tokio::test]
+async fn a_search_fails_only_for_a_site_that_it_covers() {
+    let (up, down) = (Site::with_posts(&[("one", "A kettle")]).await, Site::empty().await);
+    let home = Home::new(&format!("{}{}", up.entry("up"), down.entry("down")));
+    for (sites, expected) in [("up", 0), ("up,down", 1), ("", 1)] {
+        let (status, found, notes) = run(&home, &["search", "kettle", "--in", sites]).await;
+        assert_eq!((status, found.contains("up/one")), (expected, true), "{sites}: {notes}");
+    }
+}
+
+#[tokio::test]
 async fn a_closed_pipe_is_a_clean_exit() {
     let home = Home::empty();
     for args in

@@ -63,12 +63,12 @@ async fn a_mistake_names_the_way_out() {
     let gateway = Gateway::ready(&(site.entry("blog") + &site.entry("news"))).await;
     let mistakes = [
         ("search", json!({}), "`query` is required"),
-        ("search", json!({"query": "x", "site": "news,blgo"}), "Nearest: blog"),
+        ("search", json!({"query": "x", "site": "news,blgo"}), "Nearest: `blog`"),
         ("search", json!({"query": "x", "since": "last week"}), "2026-07-01"),
         ("search", json!({"query": "字".repeat(1_001)}), "limit of 1000 characters"),
         ("recent_posts", json!({"limit": -1}), "whole number"),
         ("fetch", json!({"id": "blog/giude"}), "`blog/guide`"),
-        ("fetch", json!({"id": "blgo/guide"}), "Nearest: blog"),
+        ("fetch", json!({"id": "blgo/guide"}), "Nearest: `blog`"),
         ("fetch", json!({"id": "blog/guide", "section": "watre"}), "Nearest: `water`"),
         ("fetch", json!({"id": "blog/guide", "offset": 1e30}), "past the end"),
     ];

@@ -64,8 +64,7 @@ impl Errand {
 
     /// What a filter hides is never fetched.
     pub fn is_to_fetch(&self, config: &SiteConfig) -> bool {
-        let is_served =
-            self.post.as_ref().map_or(!config.is_filtered(), |post| config.serves(post.slug.as_str()));
+        let is_served = self.post.as_ref().map_or(!config.is_filtered(), |post| config.serves(post));
         is_served && self.document().url().is_some()
     }
 }

@@ -7,10 +7,10 @@ use super::holdings::Holdings;
 use crate::catalog::library::Library;
 use crate::catalog::member::Edition;
 use crate::config::SiteConfig;
+use crate::digest::fingerprint;
 use crate::limits::MIB;
 use crate::search::{Entry, SearchIndex};
 use crate::site::{Content, Post, Slug};
-use crate::text::fingerprint;
 use crate::upstream::store::{DocumentState, Record};
 
 /// A thousand workers may each be waiting with a batch.
@@ -52,7 +52,7 @@ impl Indexer {
 
     pub async fn reconcile(&mut self, edition: &Edition, config: &SiteConfig, holdings: &Holdings) {
         let language = language(edition, config);
-        let posts: Vec<_> = edition.posts.iter().filter(|post| config.serves(post.slug.as_str())).collect();
+        let posts: Vec<_> = edition.posts.iter().filter(|post| config.serves(post)).collect();
         let slugs: HashSet<_> = posts.iter().map(|post| &post.slug).collect();
         let removed = self.known().await.keys().filter(|slug| !slugs.contains(slug)).cloned().collect();
         self.send(language, Vec::new(), removed).await;

@@ -233,9 +233,11 @@ impl Worker {
     fn urgent_documents(&self, edition: &Edition, before: Option<&Edition>) -> HashSet<Document> {
         let known: HashMap<_, _> =
             before.iter().flat_map(|before| &before.site.posts).map(|post| (&post.slug, post)).collect();
-        let fetched = edition.site.posts.iter().filter(|post| {
-            !post.encrypted && self.config.serves(post.slug.as_str()) && post.body.url().is_some()
-        });
+        let fetched = edition
+            .site
+            .posts
+            .iter()
+            .filter(|post| !post.encrypted && self.config.serves(post) && post.body.url().is_some());
         let urgent = fetched.filter(|post| match self.holdings.state_of(&post.body) {
             Some(_) => self.is_local() || known.get(&post.slug) != Some(post),
             None => edition::may_be_prompt(&edition.site, post),

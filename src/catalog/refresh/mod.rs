@@ -225,7 +225,7 @@ impl Worker {
             return;
         };
         let (site, kind) = (&self.config.namespace, edition.site.kind);
-        let posts = edition.posts.iter().filter(|post| self.config.serves(post.slug.as_str())).count();
+        let posts = edition.posts.iter().filter(|post| self.config.serves(post)).count();
         tracing::info!("site {site} is ready: {kind}, {posts} posts");
         let mut warnings = edition.site.warnings.iter().chain(&self.progress.problems);
         if let Some(first) = warnings.next() {

@@ -11,7 +11,7 @@ use crate::catalog::{Body, Member, Page, PostRef, SearchHit, State, View};
 use crate::limits;
 use crate::markdown::{self, Section, find_section, piece};
 use crate::site::Kind;
-use crate::text::{nearest, one_line};
+use crate::text::{nearest, one_line, suggestion};
 
 const DEFAULT_PIECE_CHARS: usize = 20_000;
 
@@ -135,12 +135,8 @@ pub async fn fetch(view: &mut View<'_>, arguments: &Arguments) -> ToolResult {
 fn section_text<'a>(text: &'a str, sections: &[Section], wanted: &str) -> Result<&'a str, String> {
     find_section(sections, wanted).and_then(|section| text.get(section.range.clone())).ok_or_else(|| {
         let known = nearest(wanted, sections.iter().map(|section| section.anchor.as_str()), 8);
-        let hint = if known.is_empty() {
-            "It has no headings; omit `section`".into()
-        } else {
-            format!("Nearest: `{}`", known.join("`, `"))
-        };
-        format!("The post has no section `{}`. {hint}.", one_line(wanted, 200))
+        let hint = suggestion(known, " It has no headings; omit `section`.");
+        format!("The post has no section `{}`.{hint}", one_line(wanted, 200))
     })
 }
 
@@ -216,13 +212,7 @@ pub async fn list_sites(view: &mut View<'_>, arguments: &Arguments) -> ToolResul
     let (needle, limit, offset) =
         (arguments.needle()?, arguments.size("limit", 50, limits::SITES)?, arguments.count("offset")?);
     view.wait_for_lists().await;
-    let matches = |member: &&Arc<Member>| {
-        let mentions = |text: &str| text.to_lowercase().contains(&needle);
-        needle.is_empty()
-            || [member.namespace().as_str(), member.title(), member.description()].into_iter().any(mentions)
-            || member.public_url().is_some_and(|url| mentions(&url))
-    };
-    let members: Vec<_> = view.members().filter(matches).collect();
+    let members: Vec<_> = view.members().filter(|member| member.mentions(&needle)).collect();
     let sites =
         members.iter().skip(offset.unwrap_or(0)).take(limit).map(|&member| SiteSummary::from(&**member));
     Output::json(&Sites { now: to_second(Timestamp::now()), total: members.len(), sites: sites.collect() })

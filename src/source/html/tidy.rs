@@ -5,7 +5,7 @@ use url::Url;
 
 use super::{MAX_EXPANDED_BYTES, select};
 use crate::limits;
-use crate::location::is_web;
+use crate::location::{is_web, without_credentials};
 use crate::source::page::PageError;
 use crate::text::one_line;
 
@@ -14,8 +14,7 @@ pub const AMPERSAND: &str = "\u{fdd2}";
 
 /// What the page's relative links start from. `None` off the web: a folder's path is not for callers to see.
 pub fn link_base(root: &NodeRef<'_>, page_url: &Url) -> Option<Url> {
-    let mut page = Some(page_url.clone()).filter(is_web)?;
-    let _ = (page.set_username(""), page.set_password(None));
+    let mut page = Some(without_credentials(page_url.clone())).filter(is_web)?;
     let declared = |selector| page.join(&select(root, selector).first()?.attr("href")?).ok().filter(is_web);
     if let Some(base) = declared("base[href]") {
         return Some(base);

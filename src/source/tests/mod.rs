@@ -18,7 +18,7 @@ use url::Url;
 
 use super::{Depth, Inline, Listing, SourceError, refresh};
 use crate::config::Source;
-use crate::text::fingerprint;
+use crate::digest::fingerprint;
 use crate::upstream::{Fetched, Fetcher, Scope, Validators};
 
 /// A copy of `https://a.example/blog/`. Nothing is fetched from it.

@@ -11,7 +11,7 @@ use super::listener::Peer;
 use super::response::{self, Response, with};
 use super::routes::accepts;
 use super::{guard, sign_in};
-use crate::access::{Caller, Denied};
+use crate::access::Caller;
 use crate::mcp::{self, RpcError};
 use crate::server::{Outcome, Refusal};
 use crate::web::{self, PageRequest};
@@ -50,10 +50,6 @@ pub async fn get(peer: &Peer, caller: &Caller, request: &Parts) -> Response {
         return response::refusal(StatusCode::BAD_REQUEST, "The Host header cannot be read.");
     };
     let response = match path {
-        // A browser sends a password only once it is challenged, which a hub open to all never does unasked.
-        "/sign-in" if caller.is_anonymous() && view.config().has_credentials() => {
-            return sign_in::refuse(peer, request, Denied::NoCredentials, true);
-        }
         "/sign-in" => with(response::empty(StatusCode::SEE_OTHER), header::LOCATION, base_url.as_str()),
         "/" if !accepts(request, "text/html") => {
             let config = view.config();

@@ -10,6 +10,8 @@ use hyper::{Method, Request, StatusCode, Version, header};
 use super::listener::Peer;
 use super::response::{self, EVENT_STREAM, Response, with};
 use super::{Port, endpoint, guard, pages, sign_in};
+use crate::access::Denied;
+use crate::config::Config;
 use crate::limits;
 use crate::server::Refusal;
 use crate::web;
@@ -103,6 +105,14 @@ async fn route(peer: &Arc<Peer>, request: &Parts, body: Incoming) -> Response {
     }
 
     let caller = match sign_in::identify(peer, &request.headers, endpoint.is_none()).await {
+        // A browser sends a password only once it is challenged, which a hub open to all never does unasked.
+        Ok(caller)
+            if path == "/sign-in"
+                && caller.is_anonymous()
+                && peer.http.server.catalog.with_config(Config::has_credentials) =>
+        {
+            return sign_in::refuse(peer, request, Denied::NoCredentials, true);
+        }
         Ok(caller) => caller,
         Err(denied) => return sign_in::refuse(peer, request, denied, endpoint.is_none()),
     };

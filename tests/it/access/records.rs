@@ -63,6 +63,15 @@ async fn each_call_is_one_json_line_without_its_arguments() {
 }
 
 #[tokio::test]
+async fn a_browsers_challenge_is_one_line() {
+    let gateway = logging(&format!("{OPEN}{}", clients()), "json").await;
+    assert_eq!(gateway.get("/sign-in").await.status(), 401);
+    let log = whole_log(gateway).await;
+    let lines: Vec<_> = log.lines().filter(|line| line.contains("/sign-in")).collect();
+    assert!(matches!(lines[..], [line] if line.contains("denied")), "{log}");
+}
+
+#[tokio::test]
 async fn a_callers_text_cannot_forge_a_field_or_a_line() {
     for format in ["text", "json"] {
         let gateway = logging(OPEN, format).await;
