@@ -10,7 +10,7 @@ use super::form::{Form, POSTS_PER_PAGE, Pager};
 use super::frame::{Frame, Problem};
 use super::links::Links;
 use super::reply::Reply;
-use crate::catalog::{Member, PostRef, View};
+use crate::catalog::{PostRef, View};
 use crate::site::{Kind, Prompt};
 
 const SITES_PER_PAGE: usize = 48;
