@@ -5,6 +5,7 @@ use std::collections::BTreeMap;
 use tantivy::TantivyDocument;
 
 use super::language::Language;
+use super::plan::TITLE_COUNT;
 use super::schema::{Fields, Key, Place};
 use super::terms::{Analyzer, TermList};
 use super::units::{Unit, units};
@@ -85,7 +86,7 @@ pub fn documents(
         base += units.last().map_or(0, |unit| unit.position) + 2;
     }
 
-    let head_text = format!("{0}\n{0}\n{1}", head.heading, head.text);
+    let head_text = format!("{}\n", head.heading).repeat(TITLE_COUNT as usize) + &head.text;
     let mut head_terms = TermList::default();
     analyzer.add(&mut head_terms, &head_text, &units(&head_text).collect::<Vec<_>>(), 0, draft.language);
     if let Some(first) = documents.first_mut() {

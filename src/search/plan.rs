@@ -20,6 +20,8 @@ const LENGTH_EFFECT: f32 = 0.75;
 
 /// The share of a term's weight that a match in the title, tags or description can add.
 pub const HEAD_SHARE: f32 = 0.6;
+/// A match in the title counts as this many there, and earns the whole share.
+pub const TITLE_COUNT: u32 = 4;
 
 pub struct Plan<'a> {
     /// Weightiest first.
@@ -69,6 +71,11 @@ fn rarity(holding: usize, posts: usize) -> f32 {
 /// What `count` matches are worth, below 1, in a text of `relative_length` times the usual length.
 pub fn saturated(count: u32, relative_length: f32) -> f32 {
     count as f32 / (count as f32 + SATURATION * (1.0 - LENGTH_EFFECT + LENGTH_EFFECT * relative_length))
+}
+
+/// What `count` matches in the title, tags and description add.
+pub fn head_share(count: u32) -> f32 {
+    HEAD_SHARE * (count.min(TITLE_COUNT) as f32 / TITLE_COUNT as f32).sqrt()
 }
 
 /// Also asks for the indexed words that are one typo from each unquoted word. False if there are none.

@@ -12,7 +12,7 @@ use tantivy::{DocId, TERMINATED};
 
 use super::cursor::{AnyOf, PhraseCursor};
 use super::filter::Filter;
-use super::plan::{HEAD_SHARE, Plan, saturated};
+use super::plan::{HEAD_SHARE, Plan, head_share, saturated};
 use super::schema::Key;
 use super::scope::{Part, Scope};
 
@@ -114,8 +114,7 @@ fn score(scorers: &mut [Scorer], doc: DocId, relative_length: f32, floor: u64) -
         }
         let count = scorer.text.count(doc);
         if count > 0 {
-            let share =
-                saturated(count, relative_length) + HEAD_SHARE * saturated(scorer.head.count(doc), 1.0);
+            let share = saturated(count, relative_length) + head_share(scorer.head.count(doc));
             points += (scorer.weight * share) as u64;
         }
     }

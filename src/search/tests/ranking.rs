@@ -35,6 +35,21 @@ async fn the_listing_counts_for_more_than_the_body() {
 }
 
 #[tokio::test]
+async fn a_post_named_for_a_word_beats_a_shorter_one_that_mentions_it_more() {
+    let mut named = entry("named", &format!("A walrus is a seal. {}", "It eats clams. ".repeat(50)));
+    let mut mentions = entry("mentions", &format!("A walrus met a walrus. {}", "We sailed on. ".repeat(25)));
+    Arc::make_mut(&mut named.post).title = "Walrus basics".into();
+    Arc::make_mut(&mut mentions.post).description = "Whales, and a walrus".into();
+    for entry in [&mut named, &mut mentions] {
+        Arc::make_mut(&mut entry.post).tags = vec!["walrus".into()];
+    }
+    let index = SearchIndex::open(None);
+    index.update(SITE, None, vec![named, mentions], Vec::new()).await;
+    index.flush().await;
+    assert_eq!(slugs(&index, &query("walrus")), ["named", "mentions"]);
+}
+
+#[tokio::test]
 async fn a_long_post_gives_one_hit() {
     let long = "# Walrus\nwalrus walrus\n".repeat(100);
     let index = index_of(&[&long, "a walrus", "one more walrus"]).await;
