@@ -9,7 +9,7 @@ from .client import tool_call
 from .settings import SEED
 
 WORD = re.compile(r"\b[A-Za-z]{3,}\b|[\u4e00-\u9fff]{2,4}")
-MARKUP = re.compile(r"[<&]|\]\(|://")
+MARKUP = re.compile(r"[<&]|\]\(|://|```|~~~")
 
 
 def prose_words(post: Path) -> list[str]:
