@@ -8,6 +8,7 @@ use std::time::Duration;
 
 use tokio::time::Instant;
 
+use super::member::Progress;
 use super::refresh::entry_fingerprint;
 use super::{Member, PostRef, View};
 use crate::limits;
@@ -45,22 +46,22 @@ pub struct Page<T> {
 /// Errors are sentences for the caller.
 impl View<'_> {
     pub async fn wait_for_search(&mut self, selection: &Selection) {
-        let is_searchable = |view: &Self| match view.selected(selection) {
-            Ok(members) => {
-                (!selection.sites.is_empty() || !view.awaits_directory())
-                    && members.iter().all(|member| member.progress.indexed || member.progress.settled)
-            }
-            Err(_) => !view.awaits_directory(),
+        let is_searchable = |view: &Self| {
+            view.has_loaded(selection, !view.awaits_directory(), |site| site.indexed || site.settled)
         };
         self.wait_from_start(SEARCH_WAIT, is_searchable).await;
     }
 
     /// Whether the first load of the selected sites has ended, well or badly.
     pub(super) fn is_settled(&self, selection: &Selection) -> bool {
-        let are_all_known = self.directories().all(|status| status.settled);
+        self.has_loaded(selection, self.directories().all(|status| status.settled), |site| site.settled)
+    }
+
+    /// Until `are_all_known`, a directory may still bring more sites, or one that the selection names.
+    fn has_loaded(&self, selection: &Selection, are_all_known: bool, is_done: fn(&Progress) -> bool) -> bool {
         self.selected(selection).map_or(are_all_known, |members| {
             (are_all_known || !selection.sites.is_empty())
-                && members.iter().all(|member| member.progress.settled)
+                && members.iter().all(|member| is_done(&member.progress))
         })
     }
 

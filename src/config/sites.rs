@@ -55,7 +55,7 @@ impl SiteConfig {
         self.include.is_some() || !self.exclude.is_empty()
     }
 
-    /// People write globs for files and folders too, so `notes.md` and `notes/` both cover the slug `notes`.
+    /// People write globs for files and folders too, so a post's file name and `notes/` cover the slug `notes`.
     pub fn serves(&self, post: &Post) -> bool {
         if !self.is_filtered() {
             return true;
