@@ -9,6 +9,7 @@ mod app;
 mod blocking;
 mod catalog;
 mod cli;
+mod clock;
 mod config;
 mod digest;
 #[cfg(fuzzing)]

@@ -1,7 +1,7 @@
 //! Hears of changes in folders. Watching a file itself would end at an editor's first rename.
 
 use std::path::{Path, PathBuf};
-use std::sync::{Arc, Mutex};
+use std::sync::{Arc, Mutex, Weak};
 use std::time::{Duration, SystemTime};
 
 use notify::{Event, EventKindMask, RecommendedWatcher, RecursiveMode, Watcher as _};
@@ -12,6 +12,9 @@ use crate::blocking::lock;
 /// Saving takes several steps, and only the state after the last is worth reading.
 pub const DEBOUNCE: Duration = Duration::from_millis(150);
 
+/// How often each watched path is checked for leading to another folder, which raises no event.
+const IDENTITY_CHECK: Duration = Duration::from_millis(500);
+
 /// Many watches share one, since systems allow a user few.
 pub struct Watcher {
     mode: RecursiveMode,
@@ -21,7 +24,15 @@ pub struct Watcher {
     interests: Arc<Interests>,
 }
 
-type Interests = Mutex<Vec<(PathBuf, Arc<Notify>)>>;
+type Interests = Mutex<Vec<Interest>>;
+
+#[derive(Clone)]
+struct Interest {
+    /// As it was given, symlinks and all.
+    path: PathBuf,
+    identity: Identity,
+    signal: Arc<Notify>,
+}
 
 /// Ends when dropped.
 pub struct Watch {
@@ -56,7 +67,11 @@ impl Watcher {
             Some(running) => running,
             none => none.insert(self.start()?),
         };
-        lock(&self.interests).push((identity.real_path.clone(), signal.clone()));
+        lock(&self.interests).push(Interest {
+            path: folder.into(),
+            identity: identity.clone(),
+            signal: signal.clone(),
+        });
         if let Err(error) = system.watch(&identity.real_path, self.mode) {
             self.forget(&identity.real_path, &signal);
             return Err(error);
@@ -79,9 +94,11 @@ impl Watcher {
                 |folder: &Path| paths.is_empty() || paths.iter().any(|path| concerns(folder, path));
             lock(&interests)
                 .iter()
-                .filter(|(folder, _)| affected(folder))
-                .for_each(|(_, signal)| signal.notify_one());
+                .filter(|interest| affected(&interest.identity.real_path))
+                .for_each(|interest| interest.signal.notify_one());
         };
+        let interests = Arc::downgrade(&self.interests);
+        std::thread::Builder::new().name("folder-swaps".into()).spawn(move || signal_swaps(&interests))?;
         // Reading a file is an event too, and would make every reload cause the next.
         RecommendedWatcher::new(
             on_event,
@@ -92,12 +109,14 @@ impl Watcher {
     /// Whether no other watch needs any part of the folder.
     fn forget(&self, folder: &Path, signal: &Arc<Notify>) -> bool {
         let mut interests = lock(&self.interests);
-        if let Some(own) =
-            interests.iter().position(|(path, known)| path == folder && Arc::ptr_eq(known, signal))
+        if let Some(own) = interests
+            .iter()
+            .position(|known| known.identity.real_path == folder && Arc::ptr_eq(&known.signal, signal))
         {
             interests.swap_remove(own);
         }
-        !interests.iter().any(|(other, _)| other.starts_with(folder) || folder.starts_with(other))
+        let mut others = interests.iter().map(|other| &other.identity.real_path);
+        !others.any(|other| other.starts_with(folder) || folder.starts_with(other))
     }
 }
 
@@ -116,6 +135,18 @@ impl Drop for Watch {
         {
             let _ = system.unwatch(&self.identity.real_path);
         }
+    }
+}
+
+/// Signals the watches whose path has come to mean another folder, by a swapped symlink, a rename or a mount.
+fn signal_swaps(interests: &Weak<Interests>) {
+    while let Some(interests) = interests.upgrade().map(|interests| lock(&interests).clone()) {
+        for Interest { path, identity, signal } in interests {
+            if !Identity::of(&path).is_ok_and(|now| now == identity) {
+                signal.notify_one();
+            }
+        }
+        std::thread::sleep(IDENTITY_CHECK);
     }
 }
 

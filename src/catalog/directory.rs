@@ -1,6 +1,5 @@
 //! Follows one member directory, and keeps its last good list.
 
-use std::collections::HashSet;
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -12,6 +11,7 @@ use super::refresh::{Backoff, jittered};
 use super::{Catalog, State};
 use crate::config::{DirectoryConfig, Source};
 use crate::location::{is_web, shown};
+use crate::site::Document;
 use crate::source::directory::{self, Directory};
 use crate::upstream::store::{Update, Visit};
 use crate::upstream::{Scope, SizeLimit, Validators};
@@ -19,8 +19,8 @@ use crate::upstream::{Scope, SizeLimit, Validators};
 #[derive(Clone, Default, PartialEq)]
 pub struct Report {
     listed: Option<Arc<Directory>>,
-    error: Option<String>,
-    settled: bool,
+    pub error: Option<String>,
+    pub settled: bool,
 }
 
 pub struct DirectoryStatus {
@@ -59,8 +59,8 @@ pub async fn follow(catalog: Arc<Catalog>, url: Url) {
     let base = url.join(if is_web(&url) { "/" } else { "./" }).unwrap_or_else(|_| url.clone());
     let source = Arc::new(Source { feed: Some(url.clone()), ..Source::at(base) });
     let (shelf, scope) = (catalog.store.shelf(&format!("directory-{}", source.id())), Scope::new(source));
-    let mut copy: Option<Copy> =
-        shelf.restore().await.and_then(|stored| serde_json::from_str(&stored.listing).ok());
+    let stored = shelf.restore().await.filter(|stored| stored.outdated.is_empty());
+    let mut copy: Option<Copy> = stored.and_then(|stored| serde_json::from_str(&stored.listing).ok());
     let mut report = Report { listed: copy.as_ref().map(|copy| copy.directory.clone()), ..Report::default() };
     if is_web(&url) {
         catalog.report_directory(&url, report.clone());
@@ -75,8 +75,20 @@ pub async fn follow(catalog: Arc<Catalog>, url: Url) {
             Ok(changed) => {
                 match changed.as_ref().and_then(|changed| serde_json::to_string(changed).ok()) {
                     Some(listing) => {
+                        // Who is a member decides what is served and what is private, so no older list may be used.
+                        let is_other = copy
+                            .as_ref()
+                            .zip(changed.as_ref())
+                            .is_some_and(|(old, new)| old.directory != new.directory);
+                        let outdated = is_other.then(|| Document::at(&url)).into_iter().collect();
                         shelf
-                            .update(Update { listing, visit, inline: Vec::new(), listed: HashSet::new() })
+                            .update(Update {
+                                listing,
+                                visit,
+                                inline: Vec::new(),
+                                listed: Arc::default(),
+                                outdated,
+                            })
                             .await
                     }
                     None => shelf.note_visit(visit).await,

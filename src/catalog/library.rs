@@ -13,6 +13,7 @@ use tokio::sync::Semaphore;
 use tokio::time::{Instant, timeout};
 
 use crate::blocking::{Crashed, lock};
+use crate::clock::is_since;
 use crate::limits;
 use crate::search::SiteKey;
 use crate::site::{Content, Document, ENCRYPTED_MARKER, Kind};
@@ -123,7 +124,10 @@ pub enum Form {
 pub enum Version {
     /// The worker keeps it fresh, and last saw this digest.
     Held(u64),
-    FetchedSince(Timestamp),
+    Fetched {
+        since: Timestamp,
+        listed_at: Timestamp,
+    },
 }
 
 /// Where reads were answered from.
@@ -211,16 +215,19 @@ impl Library {
     /// `Ok` is to be remembered as this version; `Err` is only for those who are waiting now.
     async fn load(&self, scope: &Scope, wanted: &Wanted, version: Version) -> Result<Outcome, Outcome> {
         let since = match version {
-            Version::Held(_) => Timestamp::MIN,
-            Version::FetchedSince(since) => since,
+            Version::Held(_) => None,
+            Version::Fetched { since, .. } => Some(since),
         };
         // The store may be ahead of the reader, and the site may yet go back to the reader's version.
         let answer = |record: Record| match version {
             Version::Held(digest) if digest != record.held.digest => Err(outcome_of(record)),
             _ => Ok(outcome_of(record)),
         };
-        if let Some(stored) =
-            self.shelf.record(&wanted.document).await.filter(|stored| stored.fetched_at >= since)
+        if let Some(stored) = self
+            .shelf
+            .record(&wanted.document)
+            .await
+            .filter(|stored| since.is_none_or(|since| is_since(stored.fetched_at, since)))
         {
             self.hot.counts.store.fetch_add(1, Relaxed);
             return answer(stored);
@@ -228,9 +235,11 @@ impl Library {
         self.hot.counts.site.fetch_add(1, Relaxed);
         let fetched = match self.waiting.try_acquire() {
             // The wait for a turn counts here, or a queue of these could keep the listing waiting for long.
-            Ok(_place) => timeout(limits::FETCH_TIMEOUT, self.obtain(scope, wanted, since))
-                .await
-                .unwrap_or(Err(FetchError::Timeout.into())),
+            Ok(_place) => {
+                timeout(limits::FETCH_TIMEOUT, self.obtain(scope, wanted, since.unwrap_or(Timestamp::MIN)))
+                    .await
+                    .unwrap_or(Err(FetchError::Timeout.into()))
+            }
             Err(_) => Err(ReadError::Busy),
         };
         match fetched {
@@ -283,7 +292,7 @@ impl Library {
     ) -> Result<Record, ReadError> {
         let _turn = self.turns.take(wanted.document.clone()).await;
         let stored = self.shelf.record(&wanted.document).await;
-        if let Some(stored) = stored.as_ref().filter(|stored| stored.fetched_at >= since) {
+        if let Some(stored) = stored.as_ref().filter(|stored| is_since(stored.fetched_at, since)) {
             return Ok(stored.clone());
         }
         let changed = self.fetch(scope, wanted, stored.as_ref().map(|stored| &stored.held)).await?;
@@ -317,7 +326,10 @@ impl Library {
                 };
                 self.fetcher.cpu.run(read).await??
             }
-            Err(FetchError::Missing) => Record::absent(DocumentState::Missing, Validators::default()),
+            Err(FetchError::Missing) => {
+                self.fetcher.check_mounted(scope).await?;
+                Record::absent(DocumentState::Missing, Validators::default())
+            }
             Err(error) => {
                 self.heed(&error);
                 return Err(error.into());

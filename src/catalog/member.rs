@@ -82,7 +82,13 @@ pub struct Progress {
     pub indexed: bool,
     /// Its first load is over, one way or the other.
     pub settled: bool,
+    /// It has no worker, since a restricted directory has yet to say which pages it must keep out of.
+    pub awaits_restrictions: bool,
 }
+
+/// Callers see this, so it does not name the directory.
+pub const AWAITS_RESTRICTIONS: &str =
+    "it waits until a restricted directory has answered, to know which pages are private";
 
 pub struct Member {
     pub config: Arc<SiteConfig>,
@@ -251,6 +257,7 @@ impl Member {
         let age = crate::text::rough_duration(self.age().unwrap_or_default());
         let detail = match self.state() {
             State::Ready => return None,
+            State::Loading if self.progress.awaits_restrictions => format!(" ({AWAITS_RESTRICTIONS})"),
             State::Loading => ", so some of its posts may be missing".to_owned(),
             State::Stale => format!("{cause}: its copy is {age} old"),
             State::Down if self.fetched_at().is_some() => {
@@ -289,7 +296,10 @@ impl Member {
             // All readers within one refresh period agree on this, and so share one fetch.
             let period = i64::try_from(self.config.refresh.as_secs()).unwrap_or(i64::MAX).max(1);
             let period_start = Timestamp::from_second(Timestamp::now().as_second() / period * period);
-            Version::FetchedSince(edition.listed_at.max(period_start.unwrap_or_default()))
+            // After the clock is set back, the listing's time only tells its answers from earlier ones.
+            let listed_at = Some(edition.listed_at).filter(|time| *time <= Timestamp::now());
+            let since = listed_at.max(period_start.ok()).unwrap_or_default();
+            Version::Fetched { since, listed_at: edition.listed_at }
         });
         self.library.read(&edition.scope, wanted, version).await
     }

@@ -12,6 +12,7 @@ mod post_ref;
 mod query;
 mod refresh;
 mod resolve;
+mod restart;
 mod snapshot;
 mod supervisor;
 mod surface;

@@ -32,6 +32,11 @@ pub fn sites<'a>(
     fenced.collect()
 }
 
+/// Whether a site could reach pages that `directory` keeps from some of the site's callers.
+pub fn may_reach_members_of(site: &SiteConfig, directory: &DirectoryConfig) -> bool {
+    !directory.allow.covers(&site.allow) && reach(&site.source).into_iter().any(is_web)
+}
+
 fn members<'a>(
     config: &Config,
     directories: &[(&DirectoryConfig, Arc<Directory>)],
@@ -70,7 +75,8 @@ fn members<'a>(
     let mut claims: HashMap<Namespace, usize> = HashMap::new();
     members.iter().for_each(|site| *claims.entry(site.namespace.clone()).or_default() += 1);
     let mut granted = HashSet::new();
-    members.retain(|site| {
+    // One that is left out is only disabled, so that its pages stay private.
+    for site in &mut members {
         let has_right = claims[&site.namespace] == 1 || running(&site.namespace) == Some(&site.source.base);
         let is_granted =
             has_right && !taken.contains(&site.namespace) && granted.insert(site.namespace.clone());
@@ -81,8 +87,8 @@ fn members<'a>(
                 site.namespace
             );
         }
-        is_granted
-    });
+        site.enabled = is_granted;
+    }
     let room = limits::SITES.saturating_sub(config.sites.len());
     if members.len() > room {
         tracing::warn!(
@@ -90,7 +96,7 @@ fn members<'a>(
             members.len() - room,
             limits::SITES
         );
-        members.truncate(room);
+        members[room..].iter_mut().for_each(|site| site.enabled = false);
     }
     members
 }

@@ -10,11 +10,12 @@ use url::Url;
 
 use super::directory::{self, DirectoryStatus};
 use super::library::Library;
-use super::member::Progress;
+use super::member::{AWAITS_RESTRICTIONS, Progress};
 use super::snapshot::Snapshot;
-use super::{Catalog, Member, State, plan, refresh};
-use crate::blocking::lock;
+use super::{Catalog, Member, State, plan, refresh, restart};
+use crate::blocking::{Crashed, lock};
 use crate::config::{Config, SiteConfig};
+use crate::location::shown;
 use crate::search::SiteKey;
 
 const EXPIRE_EVERY: Duration = Duration::from_secs(6 * 3600);
@@ -45,13 +46,14 @@ impl Catalog {
             .directories
             .retain(|url, _| config.directories.iter().any(|directory| directory.url == *url));
         for url in config.directories.iter().map(|directory| &directory.url) {
-            let follow =
-                || (directory::Report::default(), spawn(directory::follow(self.clone(), url.clone())));
+            let follow = || (directory::Report::default(), self.spawn_directory(url.clone()));
             supervisor.directories.entry(url.clone()).or_insert_with(follow);
         }
         if supervisor.housekeeping.is_none() {
+            let (catalog, indexed_sites) = (self.clone(), supervisor.indexed_sites.subscribe());
+            let task = move || catalog.clone().keep_house(indexed_sites.clone());
             supervisor.housekeeping =
-                Some(spawn(self.clone().keep_house(supervisor.indexed_sites.subscribe())));
+                Some(spawn(restart::on_panic("the cache's upkeep".into(), task, || ())));
         }
         self.apply_plan(&mut supervisor, config);
     }
@@ -101,7 +103,28 @@ impl Catalog {
 
         let mut members = Vec::new();
         for site in plan::sites(&config, &listed, |namespace| Some(&running(namespace)?.config.source.base)) {
-            let kept = running(&site.namespace).filter(|member| member.config.source == site.source);
+            let is_awaited = |status: &&DirectoryStatus| {
+                status.listed.is_none() && plan::may_reach_members_of(&site, &status.config)
+            };
+            if let Some(awaited) = directories.iter().filter(is_awaited).max_by_key(|status| status.settled) {
+                let was_settled = running(&site.namespace)
+                    .is_some_and(|member| member.progress.awaits_restrictions && member.progress.settled);
+                if awaited.settled && !was_settled {
+                    let (site, url) = (&site.namespace, shown(&awaited.config.url));
+                    tracing::warn!(
+                        "site {site} is not served until the restricted directory {url} has said which pages are private"
+                    );
+                }
+                members.push(Arc::new(self.new_member(site, &config).advanced(Progress {
+                    awaits_restrictions: true,
+                    error: awaited.settled.then(|| AWAITS_RESTRICTIONS.into()),
+                    settled: awaited.settled,
+                    ..Progress::default()
+                })));
+                continue;
+            }
+            let kept = running(&site.namespace)
+                .filter(|member| member.config.source == site.source && !member.progress.awaits_restrictions);
             members.push(match kept {
                 Some(member) if *member.config == site && before.config.max_stale == config.max_stale => {
                     member.clone()
@@ -114,11 +137,13 @@ impl Catalog {
         let snapshot = Arc::new(Snapshot::new(config, members, directories));
         self.snapshot.store(snapshot.clone());
 
-        supervisor.workers.retain(|key, _| snapshot.roster.by_key.contains_key(key));
-        for member in &snapshot.members {
+        let active = || snapshot.members.iter().filter(|member| !member.progress.awaits_restrictions);
+        let keys: HashSet<_> = active().map(|member| member.key()).collect();
+        supervisor.workers.retain(|key, _| keys.contains(key));
+        for member in active() {
             let (config, _) = supervisor.workers.entry(member.key()).or_insert_with(|| {
                 let (sender, config) = watch::channel(member.config.clone());
-                (sender, spawn(refresh::run(self.clone(), member.library.clone(), config)))
+                (sender, self.spawn_worker(member, config))
             });
             if !Arc::ptr_eq(&config.borrow(), &member.config) {
                 config.send_replace(member.config.clone());
@@ -130,6 +155,38 @@ impl Catalog {
         self.changes.send_replace(());
     }
 
+    fn spawn_worker(self: &Arc<Self>, member: &Member, config: watch::Receiver<Arc<SiteConfig>>) -> Task {
+        let (catalog, library) = (self.clone(), member.library.clone());
+        let name = format!("the worker of site {}", member.namespace());
+        spawn(async move {
+            let run = || refresh::run(catalog.clone(), library.clone(), config.clone());
+            let report = || {
+                let snapshot = catalog.snapshot.load();
+                let last = snapshot.roster.by_key.get(&library.key).map(|&place| &snapshot.members[place]);
+                let last = last.map(|member| member.progress.clone()).unwrap_or_default();
+                catalog.report_site(
+                    &library,
+                    Progress { error: Some(Crashed.to_string()), settled: true, ..last },
+                );
+            };
+            restart::on_panic(name, run, report).await;
+        })
+    }
+
+    fn spawn_directory(self: &Arc<Self>, url: Url) -> Task {
+        let catalog = self.clone();
+        spawn(async move {
+            let run = || directory::follow(catalog.clone(), url.clone());
+            let report = || {
+                let last = lock(&catalog.supervisor).directories.get(&url).map(|(report, _)| report.clone());
+                let mut report = last.unwrap_or_default();
+                (report.error, report.settled) = (Some(Crashed.to_string()), true);
+                catalog.report_directory(&url, report);
+            };
+            restart::on_panic(format!("the worker of directory {}", shown(&url)), run, report).await;
+        })
+    }
+
     fn new_member(&self, site: SiteConfig, config: &Config) -> Member {
         let source_id = site.source.id();
         let key = SiteKey::new(site.namespace.as_str(), &source_id);
@@ -139,8 +196,10 @@ impl Catalog {
 
     async fn keep_house(self: Arc<Self>, mut indexed_sites: watch::Receiver<Option<HashSet<SiteKey>>>) {
         let mut expiry = tokio::time::interval_at(tokio::time::Instant::now() + FIRST_EXPIRY, EXPIRE_EVERY);
+        let mut saving = std::pin::pin!(self.store.keep_saving());
         loop {
             tokio::select! {
+                () = &mut saving => {}
                 _ = expiry.tick() => {
                     self.store.expire().await;
                     if let Some(folder) = self.config().cache_dir.clone() {

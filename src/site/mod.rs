@@ -206,6 +206,11 @@ impl Document {
         Self(format!("{}{slug}", Self::INLINE).into())
     }
 
+    /// Stands for what the listing says about a post. Nothing is stored under it.
+    pub fn entry(slug: &Slug) -> Self {
+        Self(format!("entry:{slug}").into())
+    }
+
     pub fn from_key(key: &str) -> Self {
         Self(key.into())
     }

@@ -26,7 +26,8 @@ use serde::{Deserialize, Serialize};
 use crate::blocking::Crashed;
 use crate::config::Source;
 use crate::limits;
-use crate::site::{Document, Site};
+use crate::location::decode;
+use crate::site::{Document, Post, Site, post_slug_in};
 use crate::upstream::{FetchError, Fetcher, Scope};
 use probe::{Consulted, Probe};
 
@@ -47,6 +48,22 @@ impl Listing {
     /// For when the bodies that came with it are lost. The next refresh reads its files again.
     pub fn without_bodies(mut self) -> Self {
         Arc::make_mut(&mut self.site).posts.retain(|post| post.body.url().is_some());
+        Self { parser_revision: 0, ..self }
+    }
+
+    /// Less these posts. If there are any, the next refresh reads its files again.
+    pub fn without(mut self, is_outdated: impl Fn(&Post) -> bool) -> Self {
+        if !self.site.posts.iter().any(|post| is_outdated(post)) {
+            return self;
+        }
+        let site = Arc::make_mut(&mut self.site);
+        let gone: HashSet<_> =
+            site.posts.extract_if(.., |post| is_outdated(post)).map(|post| post.slug.clone()).collect();
+        if let Some(manifest) = &mut site.manifest {
+            let is_gone = |path: &str| post_slug_in(&decode(path)).is_some_and(|slug| gone.contains(slug));
+            manifest.resources.retain(|listed| !is_gone(&listed.path));
+            manifest.prompts.retain(|prompt| !gone.contains(&prompt.slug));
+        }
         Self { parser_revision: 0, ..self }
     }
 

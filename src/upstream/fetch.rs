@@ -17,6 +17,9 @@ use crate::limits;
 pub struct Validators {
     pub etag: Option<String>,
     pub last_modified: Option<String>,
+    /// The digest of the URL that gave them, if a redirect led there. They say nothing about any other URL.
+    #[serde(default)]
+    pub redirected_to: Option<u64>,
 }
 
 #[derive(Debug, Clone)]
@@ -116,6 +119,20 @@ impl Fetcher {
     /// Trusts these PEM certificates besides the system's.
     pub fn trust(&self, roots: Option<Bytes>) {
         self.web.trust(roots);
+    }
+
+    /// Fails if the site is a folder with nothing at all in it, which is what an unmounted share leaves.
+    pub async fn check_mounted(&self, scope: &Scope) -> Result<(), FetchError> {
+        let Some(folder) = Some(scope.base()).filter(|base| base.scheme() == "file") else { return Ok(()) };
+        let folder = folder.to_file_path().unwrap_or_default();
+        let is_empty = move || std::fs::read_dir(folder).is_ok_and(|mut entries| entries.next().is_none());
+        match tokio::task::spawn_blocking(is_empty).await {
+            Ok(true) => Err(FetchError::Unreachable(
+                "it is empty, as when a share is not mounted; to serve no posts, put a file such as `.keep` in it"
+                    .into(),
+            )),
+            _ => Ok(()),
+        }
     }
 
     pub async fn get(&self, scope: &Scope, url: &Url, limit: SizeLimit) -> Result<Fetched, FetchError> {

@@ -8,6 +8,7 @@ use std::time::{Duration, SystemTime};
 use bytes::Bytes;
 use include_dir::{Dir, include_dir};
 use url::Url;
+use xxhash_rust::xxh3::xxh3_64;
 
 use super::{FetchError, Fetched, Scope, SizeLimit, Validators};
 use crate::location::decode;
@@ -33,7 +34,7 @@ pub(super) fn read_if_changed(
     held: &Validators,
 ) -> Result<Option<Fetched>, FetchError> {
     let fetched = |bytes, etag| {
-        let validators = Validators { etag, last_modified: None };
+        let validators = Validators { etag, ..Validators::default() };
         Ok(Some(Fetched { url: url.clone(), bytes, content_type: None, validators }))
     };
     if let Some(site) = sample(url) {
@@ -56,7 +57,9 @@ pub(super) fn read_if_changed(
 
     let settled = metadata.modified().ok().filter(|time| time.elapsed().is_ok_and(|age| age > CLOCK_GRAIN));
     let modified = settled.and_then(|time| time.duration_since(SystemTime::UNIX_EPOCH).ok());
-    let etag = modified.map(|time| format!("{}-{}", time.as_nanos(), metadata.len()));
+    // Two releases behind one symlink may give their files the same times and sizes.
+    let place = xxh3_64(path.as_os_str().as_encoded_bytes());
+    let etag = modified.map(|time| format!("{}-{}-{place:x}", time.as_nanos(), metadata.len()));
     if etag.is_some() && etag == held.etag {
         return Ok(None);
     }

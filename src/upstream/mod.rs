@@ -1,9 +1,11 @@
 //! Reaching sites: what may be fetched, the fetching itself, and the last good copies.
 
 mod address;
+mod body;
 mod fetch;
 mod folder;
 mod scope;
+mod slots;
 pub mod store;
 mod turns;
 mod web;

@@ -10,28 +10,39 @@ use crate::blocking::lock;
 
 pub struct Turns<K> {
     at_once: usize,
-    queues: Mutex<HashMap<K, Weak<Semaphore>>>,
+    queues: PerKey<K, Semaphore>,
 }
 
 impl<K: Eq + Hash> Turns<K> {
     pub fn new(at_once: usize) -> Self {
-        Self { at_once, queues: Mutex::default() }
+        Self { at_once, queues: PerKey::default() }
     }
 
     /// The turn lasts until the result is dropped.
     pub async fn take(&self, key: K) -> Option<OwnedSemaphorePermit> {
-        self.queue(key).acquire_owned().await.ok()
+        self.queues.get(key, || Semaphore::new(self.at_once)).acquire_owned().await.ok()
     }
+}
 
-    fn queue(&self, key: K) -> Arc<Semaphore> {
-        let mut queues = lock(&self.queues);
-        queues.get(&key).and_then(Weak::upgrade).unwrap_or_else(|| {
-            if queues.len() == queues.capacity() {
-                queues.retain(|_, queue| queue.strong_count() > 0);
+/// One shared value a key, which lives only while someone holds it.
+pub struct PerKey<K, V>(Mutex<HashMap<K, Weak<V>>>);
+
+impl<K, V> Default for PerKey<K, V> {
+    fn default() -> Self {
+        Self(Mutex::default())
+    }
+}
+
+impl<K: Eq + Hash, V> PerKey<K, V> {
+    pub fn get(&self, key: K, make: impl FnOnce() -> V) -> Arc<V> {
+        let mut values = lock(&self.0);
+        values.get(&key).and_then(Weak::upgrade).unwrap_or_else(|| {
+            if values.len() == values.capacity() {
+                values.retain(|_, value| value.strong_count() > 0);
             }
-            let queue = Arc::new(Semaphore::new(self.at_once));
-            queues.insert(key, Arc::downgrade(&queue));
-            queue
+            let value = Arc::new(make());
+            values.insert(key, Arc::downgrade(&value));
+            value
         })
     }
 }

@@ -4,32 +4,37 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use arc_swap::ArcSwap;
-use bytes::{Bytes, BytesMut};
+use bytes::Bytes;
 use jiff::Timestamp;
 use reqwest::header::{self, HeaderName, HeaderValue};
 use reqwest::{Client, Response, StatusCode};
 use tokio::sync::{OnceCell, Semaphore};
 use tokio::time::{Instant, timeout};
 use url::{Host, Url};
+use xxhash_rust::xxh3::xxh3_64;
 
 use super::address::{NotPublic, PublicResolver, is_public};
-use super::{FetchError, Fetched, Scope, SizeLimit, Turns, Validators};
+use super::slots::Slots;
+use super::turns::PerKey;
+use super::{FetchError, Fetched, Scope, SizeLimit, Turns, Validators, body};
+use crate::digest::fingerprint;
 use crate::http_client::{self, reason, root_cause};
 use crate::limits;
 use crate::location::is_web;
 
 /// Across all hosts, to bound sockets and buffers when thousands of sites load at once.
 const FETCHES_AT_ONCE: usize = 512;
-/// Bodies past `SMALL_BYTES` that are read at once, so that many sites with endless ones cannot use up memory.
+/// Large bodies that are read at once, so that many sites with endless ones cannot use up memory.
 const LARGE_BODIES_AT_ONCE: usize = 32;
-const SMALL_BYTES: usize = limits::MIB;
 const LONGEST_RETRY_AFTER: Duration = Duration::from_secs(24 * 3600);
 const LONGEST_VALIDATOR: usize = 512;
 
 pub struct Web {
     clients: ArcSwap<Clients>,
-    hosts: Turns<String>,
-    all_hosts: Semaphore,
+    /// By site and host, so that one site's backlog waits here and not in front of its neighbours.
+    sites: Turns<u64>,
+    hosts: PerKey<String, Slots>,
+    all_hosts: Slots,
     large_bodies: Semaphore,
 }
 
@@ -37,8 +42,9 @@ impl Default for Web {
     fn default() -> Self {
         Self {
             clients: ArcSwap::default(),
-            hosts: Turns::new(limits::FETCHES_PER_HOST),
-            all_hosts: Semaphore::new(FETCHES_AT_ONCE),
+            sites: Turns::new(limits::FETCHES_PER_HOST),
+            hosts: PerKey::default(),
+            all_hosts: Slots::new(FETCHES_AT_ONCE),
             large_bodies: Semaphore::new(LARGE_BODIES_AT_ONCE),
         }
     }
@@ -77,8 +83,13 @@ impl Web {
         while visited.len() <= limits::REDIRECTS {
             // Waiting for a turn is our doing, so it does not count against the site's time.
             let host = hop.url[url::Position::BeforeHost..url::Position::AfterPort].to_owned();
-            let _turn = (self.hosts.take(host).await, self.all_hosts.acquire().await);
+            let site = fingerprint(&(scope.base(), &scope.source().feed, &host));
+            let host = self.hosts.get(host, || Slots::new(limits::FETCHES_PER_HOST));
+            let _turn = (self.sites.take(site).await, host.take(site).await, self.all_hosts.take(site).await);
             let started = Instant::now();
+            let redirected_to = (!visited.is_empty()).then(|| xxh3_64(hop.url.as_str().as_bytes()));
+            let none = Validators { redirected_to, ..Validators::default() };
+            let held = if held.redirected_to == redirected_to { held } else { &none };
             let answer = timeout(time_left, self.send(scope, &hop, limit, held)).await;
             time_left = time_left.saturating_sub(started.elapsed());
             match answer.map_err(|_| FetchError::Timeout)?? {
@@ -110,6 +121,7 @@ impl Web {
         }
 
         let mut request = self.clients.load_full().get(hop).await?.get(hop.url.clone());
+        request = request.header(header::ACCEPT_ENCODING, "gzip");
         for (name, secret) in scope.source().headers.iter().filter(|_| hop.with_headers) {
             if let Ok(mut value) = HeaderValue::from_str(secret.expose()) {
                 value.set_sensitive(true);
@@ -124,15 +136,18 @@ impl Web {
             }
         }
 
-        let response = request.send().await.map_err(network_error)?;
+        let mut response = request.send().await?;
         let status = response.status();
         let location =
             response.headers().get(header::LOCATION).map(|value| String::from_utf8_lossy(value.as_bytes()));
         match (status, location.and_then(|location| hop.url.join(&location).ok())) {
             (StatusCode::OK | StatusCode::NON_AUTHORITATIVE_INFORMATION, _) => {
-                Ok(Answer::Done(Some(read_body(response, limit, &self.large_bodies).await?)))
+                let bytes = body::read(&mut response, limit, &self.large_bodies).await?;
+                Ok(Answer::Done(Some(fetched(&response, bytes, held.redirected_to))))
             }
-            (StatusCode::NOT_MODIFIED, _) if *held != Validators::default() => Ok(Answer::Done(None)),
+            (StatusCode::NOT_MODIFIED, _) if held.etag.is_some() || held.last_modified.is_some() => {
+                Ok(Answer::Done(None))
+            }
             (StatusCode::NOT_FOUND | StatusCode::GONE, _) => Err(FetchError::Missing),
             (_, Some(target)) if status.is_redirection() => Ok(Answer::Redirect(target)),
             _ => Err(FetchError::Status { status: status.as_u16(), retry_after: retry_after(&response) }),
@@ -189,33 +204,16 @@ impl Clients {
     }
 }
 
-async fn read_body(
-    mut response: Response,
-    limit: SizeLimit,
-    large_bodies: &Semaphore,
-) -> Result<Fetched, FetchError> {
-    if response.content_length().is_some_and(|length| length > limit.bytes() as u64) {
-        return Err(FetchError::TooLarge(limit));
-    }
-    let (mut bytes, mut place) = (BytesMut::new(), None);
-    while let Some(chunk) = response.chunk().await.map_err(network_error)? {
-        if bytes.len() + chunk.len() > limit.bytes() {
-            return Err(FetchError::TooLarge(limit));
-        }
-        if bytes.len() > SMALL_BYTES && place.is_none() {
-            place = large_bodies.acquire().await.ok();
-        }
-        bytes.extend_from_slice(&chunk);
-    }
-    let text = |name| header_text(&response, name).map(str::to_owned);
+fn fetched(response: &Response, bytes: Bytes, redirected_to: Option<u64>) -> Fetched {
+    let text = |name| header_text(response, name).map(str::to_owned);
     // A file changed in this very second may change again with no new date to show for it.
     let last_modified = text(header::LAST_MODIFIED).filter(|date| Some(date) != text(header::DATE).as_ref());
-    Ok(Fetched {
+    Fetched {
         url: response.url().clone(),
-        bytes: bytes.freeze(),
+        bytes,
         content_type: text(header::CONTENT_TYPE).map(|value| value.to_ascii_lowercase()),
-        validators: Validators { etag: text(header::ETAG), last_modified },
-    })
+        validators: Validators { etag: text(header::ETAG), last_modified, redirected_to },
+    }
 }
 
 fn header_text(response: &Response, name: HeaderName) -> Option<&str> {
@@ -230,10 +228,12 @@ fn retry_after(response: &Response) -> Option<Duration> {
     Some(value.parse().ok().map(Duration::from_secs).or_else(until_date)?.min(LONGEST_RETRY_AFTER))
 }
 
-fn network_error(error: reqwest::Error) -> FetchError {
-    match error.without_url() {
-        error if error.is_timeout() => FetchError::ConnectTimeout,
-        error if root_cause(&error).is::<NotPublic>() => FetchError::Refused(reason(error)),
-        error => FetchError::Unreachable(reason(error)),
+impl From<reqwest::Error> for FetchError {
+    fn from(error: reqwest::Error) -> Self {
+        match error.without_url() {
+            error if error.is_timeout() => Self::ConnectTimeout,
+            error if root_cause(&error).is::<NotPublic>() => Self::Refused(reason(error)),
+            error => Self::Unreachable(reason(error)),
+        }
     }
 }

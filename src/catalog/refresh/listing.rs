@@ -12,10 +12,11 @@ use super::schedule::{Backoff, jittered, sweep_period};
 use super::{URGENT_WAIT, Worker, edition};
 use crate::blocking::Crashed;
 use crate::catalog::member::Edition;
+use crate::clock::is_within;
 use crate::site::{Content, Document, ENCRYPTED_MARKER, Post};
 use crate::source::{self, Depth, Inline, Listing, SourceError};
-use crate::upstream::Validators;
 use crate::upstream::store::{DocumentState, Record, Update};
+use crate::upstream::{Scope, Validators};
 use crate::watch::Watch;
 
 /// How long a site gets to answer before a copy that is due for a refresh is served.
@@ -29,10 +30,6 @@ pub struct Refreshed {
     folder_watch: Option<Watch>,
 }
 
-pub fn is_older(time: Timestamp, than: Duration) -> bool {
-    Duration::try_from(Timestamp::now().duration_since(time)).is_ok_and(|age| age > than)
-}
-
 impl Worker {
     /// Serves the stored copy while the site is first asked.
     pub(super) async fn restore(&mut self) {
@@ -40,19 +37,25 @@ impl Worker {
             && let Ok(Ok(listing)) =
                 self.catalog.fetcher.cpu.run(move || serde_json::from_str::<Listing>(&stored.listing)).await
         {
+            let listing = listing.without(|post| {
+                stored.outdated.contains(&post.body) || stored.outdated.contains(&Document::entry(&post.slug))
+            });
             // Files that only templates reach were deleted with the last change of listing.
             let edition = edition::as_listed(&self.config.source, &listing, Timestamp::UNIX_EPOCH);
-            self.copy = Some((listing, edition));
             self.holdings = Holdings::new(stored.documents);
             (self.progress.fetched_at, self.swept_at) =
                 (Some(stored.visit.fetched_at), stored.visit.swept_at);
+            if !stored.outdated.is_empty() {
+                self.store(&listing, &edition, Vec::new(), None).await;
+            }
+            self.copy = Some((listing, edition));
         }
         self.has_made_up_for_loss = self.library.shelf.has_lost_copies().await;
         self.start_refresh();
         // A folder is quick to read, and an answer from its old copy would only surprise.
         match self.progress.fetched_at.filter(|_| !self.is_local()) {
             // A process that lives for one request would otherwise never get past its old copy.
-            Some(time) if is_older(time, self.config.refresh) => {
+            Some(time) if !is_within(time, self.config.refresh) => {
                 self.settle_at = Some(Instant::now() + HEAD_START)
             }
             Some(_) => self.settle().await,
@@ -62,7 +65,8 @@ impl Worker {
 
     pub(super) fn start_refresh(&mut self) {
         self.refresh_at = None;
-        let is_sweep_due = self.swept_at.is_none_or(|time| is_older(time, sweep_period(self.config.refresh)));
+        let is_sweep_due =
+            self.swept_at.is_none_or(|time| !is_within(time, sweep_period(self.config.refresh)));
         let is_under_way = self.progress.confirmed && self.swept_at.is_none();
         let depth =
             if self.is_local() || (is_sweep_due && !is_under_way) { Depth::Sweep } else { Depth::Poll };
@@ -92,7 +96,13 @@ impl Worker {
             }
             let is_after_loss = may_have_lost && library.shelf.has_lost_copies().await;
             let previous = if is_after_loss { previous.map(Listing::without_bodies) } else { previous };
-            let outcome = source::refresh(&catalog.fetcher, &config.source, previous.as_ref(), depth).await;
+            let mut outcome =
+                source::refresh(&catalog.fetcher, &config.source, previous.as_ref(), depth).await;
+            if previous.is_some_and(|previous| !previous.site.posts.is_empty())
+                && let Err(error) = catalog.fetcher.check_mounted(&Scope::new(config.source.clone())).await
+            {
+                outcome = Err(SourceError::Fetch { file: "the folder".into(), error });
+            }
             Refreshed { depth, is_after_loss, outcome, folder_watch }
         });
     }
@@ -182,7 +192,7 @@ impl Worker {
         if is_stored {
             self.note_visit().await;
         } else {
-            self.store(&listing, &edition, inline).await;
+            self.store(&listing, &edition, inline, before.as_ref().map(|(_, edition)| &**edition)).await;
         }
         self.urgent = if revalidates {
             self.urgent_documents(&edition, before.as_ref().map(|(_, edition)| &**edition))
@@ -206,12 +216,30 @@ impl Worker {
     }
 
     /// Stores a listing, and forgets all that it no longer names.
-    async fn store(&mut self, listing: &Listing, edition: &Edition, mut inline: Vec<(Document, Record)>) {
+    async fn store(
+        &mut self,
+        listing: &Listing,
+        edition: &Edition,
+        mut inline: Vec<(Document, Record)>,
+        before: Option<&Edition>,
+    ) {
         let listed: HashSet<_> = errands(edition).into_iter().map(|errand| errand.wanted.document).collect();
         self.in_flight
             .iter()
             .filter(|(document, _)| !listed.contains(document))
             .for_each(|(_, task)| task.abort());
+        let posts: HashSet<_> = edition.site.posts.iter().collect();
+        let changed =
+            before.iter().flat_map(|before| &before.site.posts).filter(|post| !posts.contains(post));
+        let held = self.holdings.held();
+        let dropped = held.keys().filter(|document| !listed.contains(document));
+        let replaced =
+            inline.iter().map(|(document, _)| document).filter(|document| held.contains_key(document));
+        // Marking an entry that only aged off its feed would lose it for good.
+        let changed =
+            changed.filter(|post| !posts.contains(&Arc::new(Post { aged_off: true, ..(***post).clone() })));
+        let outdated =
+            dropped.chain(replaced).cloned().chain(changed.map(|post| Document::entry(&post.slug))).collect();
         self.holdings.retain(|document| listed.contains(document));
         inline.retain(|(document, _)| listed.contains(document));
         inline.iter().for_each(|(document, record)| self.holdings.hold(document, record.held.clone()));
@@ -219,7 +247,10 @@ impl Worker {
         if let (Ok(Ok(listing)), Some(visit)) =
             (self.catalog.fetcher.cpu.run(move || serde_json::to_string(&copy)).await, self.visit())
         {
-            self.library.shelf.update(Update { listing, visit, inline, listed }).await;
+            self.library
+                .shelf
+                .update(Update { listing, visit, inline, listed: Arc::new(listed), outdated })
+                .await;
         }
     }
 

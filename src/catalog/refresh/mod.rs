@@ -178,7 +178,8 @@ impl Worker {
             && self
                 .progress
                 .fetched_at
-                .is_some_and(|time| listing::is_older(time, self.catalog.config().max_stale));
+                .and_then(|time| Duration::try_from(Timestamp::now().duration_since(time)).ok())
+                .is_some_and(|age| age > self.catalog.config().max_stale);
         self.progress.edition = self.edition().filter(|_| !is_expired).cloned();
         self.catalog.report_site(&self.library, self.progress.clone());
     }

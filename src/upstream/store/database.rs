@@ -7,14 +7,16 @@ use std::time::{Duration, Instant};
 
 use rusqlite::{Connection, ErrorCode, TransactionBehavior};
 
-use super::tables::SCHEMA;
+use super::tables::MIGRATIONS;
 use crate::limits::{CACHE_BYTES, MEMORY_CACHE_BYTES};
 
 pub const FILE_NAME: &str = "store.sqlite3";
-/// A change to the tables or to the stored JSON raises this and adds a migration to [`prepare`].
-const FORMAT_VERSION: i64 = 1;
+const FORMAT_VERSION: i64 = MIGRATIONS.len() as i64;
 const PAGE_BYTES: u64 = 4096;
-const BUSY_TIMEOUT: Duration = Duration::from_secs(10);
+/// For another process that is creating or migrating the same file.
+const OPEN_TIMEOUT: Duration = Duration::from_secs(10);
+/// For another process's write. It is short, since every cold read waits too; memory then takes the write.
+const WRITE_TIMEOUT: Duration = Duration::from_millis(500);
 
 #[derive(Debug, thiserror::Error)]
 pub enum OpenError {
@@ -48,6 +50,16 @@ pub fn in_memory() -> Result<Connection, OpenError> {
     Ok(database)
 }
 
+/// Runs `work` so that it fails at once if another process is in the way.
+pub fn without_waiting<T>(
+    database: &Connection,
+    work: impl FnOnce(&Connection) -> rusqlite::Result<T>,
+) -> rusqlite::Result<T> {
+    database.busy_timeout(Duration::ZERO)?;
+    let outcome = work(database);
+    database.busy_timeout(WRITE_TIMEOUT).and(outcome)
+}
+
 pub fn is_damage(error: &rusqlite::Error) -> bool {
     matches!(error.sqlite_error_code(), Some(ErrorCode::DatabaseCorrupt | ErrorCode::NotADatabase))
 }
@@ -70,7 +82,7 @@ pub fn create_private_folder(folder: &Path) -> io::Result<()> {
     builder.recursive(true).create(folder)
 }
 
-fn create_private_file(file: &Path) -> io::Result<()> {
+pub fn create_private_file(file: &Path) -> io::Result<()> {
     let mut options = OpenOptions::new();
     #[cfg(unix)]
     std::os::unix::fs::OpenOptionsExt::mode(&mut options, 0o600);
@@ -86,7 +98,7 @@ fn open_file(file: &Path) -> Result<Connection, OpenError> {
             // Switching to WAL does not wait for another process that is doing the same.
             Err(OpenError::Sqlite(error))
                 if error.sqlite_error_code() == Some(ErrorCode::DatabaseBusy)
-                    && started.elapsed() < BUSY_TIMEOUT =>
+                    && started.elapsed() < OPEN_TIMEOUT =>
             {
                 std::thread::sleep(Duration::from_millis(fastrand::u64(1..20)));
             }
@@ -97,7 +109,7 @@ fn open_file(file: &Path) -> Result<Connection, OpenError> {
 
 fn connect(file: &Path) -> Result<Connection, OpenError> {
     let mut database = Connection::open(file)?;
-    database.busy_timeout(BUSY_TIMEOUT)?;
+    database.busy_timeout(WRITE_TIMEOUT)?;
     check_version(&database)?;
     database.execute_batch(
         "PRAGMA synchronous = NORMAL; PRAGMA journal_mode = WAL;
@@ -117,7 +129,9 @@ fn check_version(database: &Connection) -> Result<i64, OpenError> {
 fn prepare(database: &mut Connection, max_bytes: u64) -> Result<(), OpenError> {
     if check_version(database)? < FORMAT_VERSION {
         let transaction = database.transaction_with_behavior(TransactionBehavior::Immediate)?;
-        transaction.execute_batch(SCHEMA)?;
+        // Another process may have migrated it in the meantime.
+        let version = usize::try_from(check_version(&transaction)?).unwrap_or_default();
+        MIGRATIONS.iter().skip(version).try_for_each(|migration| transaction.execute_batch(migration))?;
         transaction.pragma_update(None, "user_version", FORMAT_VERSION)?;
         transaction.commit()?;
     }

@@ -5,6 +5,7 @@ mod tables;
 #[cfg(test)]
 mod tests;
 mod tiers;
+mod tombstones;
 
 use std::collections::{HashMap, HashSet};
 use std::path::PathBuf;
@@ -14,13 +15,17 @@ use std::time::Duration;
 use arc_swap::ArcSwapOption;
 use jiff::Timestamp;
 use rusqlite::Connection;
-use tokio::sync::Mutex;
+use tokio::sync::{Mutex, Notify};
 use xxhash_rust::xxh3::xxh3_64;
 
 use super::Validators;
 use crate::site::{Content, Document};
 pub use database::create_private_folder;
-use tiers::Tiers;
+use tiers::{Obsolete, Tiers};
+pub use tombstones::Outdated;
+
+const FIRST_RETRY: Duration = Duration::from_millis(500);
+const LAST_RETRY: Duration = Duration::from_secs(8);
 
 /// What was last seen of a document.
 #[derive(Debug, Clone, PartialEq, Eq)]
@@ -73,6 +78,8 @@ pub struct Stored {
     pub listing: String,
     pub visit: Visit,
     pub documents: HashMap<Document, Held>,
+    /// What the site has changed or withdrawn since, while the disk took no writes. It must not be served.
+    pub outdated: Outdated,
 }
 
 /// A new listing and all that has to change with it, in one transaction.
@@ -81,11 +88,16 @@ pub struct Update {
     pub visit: Visit,
     pub inline: Vec<(Document, Record)>,
     /// Every other document of the source is deleted.
-    pub listed: HashSet<Document>,
+    pub listed: Arc<HashSet<Document>>,
+    /// The documents of the listing before that this one changes or drops.
+    pub outdated: Vec<Document>,
 }
 
 #[derive(Clone)]
-pub struct Store(Arc<Mutex<Tiers>>);
+pub struct Store {
+    tiers: Arc<Mutex<Tiers>>,
+    fell_behind: Arc<Notify>,
+}
 
 /// One source's part of the store.
 #[derive(Clone)]
@@ -98,7 +110,7 @@ pub struct Shelf {
 
 impl Store {
     pub fn new(folder: Option<PathBuf>) -> Self {
-        Self(Arc::new(Mutex::new(Tiers::new(folder))))
+        Self { tiers: Arc::new(Mutex::new(Tiers::new(folder))), fell_behind: Arc::default() }
     }
 
     pub fn shelf(&self, source_id: &str) -> Shelf {
@@ -108,25 +120,50 @@ impl Store {
     /// Deletes the copies that no process has renewed for as long as they could be served.
     pub async fn expire(&self) {
         self.with(|tiers| {
-            tiers.erase_on_disk(|database| tables::expire(database, Timestamp::now()));
-            tiers.write(|database| tables::expire(database, Timestamp::now()));
+            tiers.expire();
             tiers.scrub();
         })
         .await;
+    }
+
+    /// Never returns. Whenever the disk has refused a write, it is tried again until it has them all.
+    pub async fn keep_saving(&self) {
+        loop {
+            self.fell_behind.notified().await;
+            let mut pause = FIRST_RETRY;
+            while self.tiers.lock().await.is_behind() {
+                tokio::time::sleep(pause).await;
+                self.with(Tiers::save).await;
+                pause = LAST_RETRY.min(pause * 2);
+            }
+        }
     }
 
     async fn with<T: Default + Send + 'static>(
         &self,
         work: impl FnOnce(&mut Tiers) -> T + Send + 'static,
     ) -> T {
-        let mut tiers = self.0.clone().lock_owned().await;
-        tokio::task::spawn_blocking(move || work(tiers.opened())).await.unwrap_or_default()
+        let (mut tiers, fell_behind) = (self.tiers.clone().lock_owned().await, self.fell_behind.clone());
+        let work = move || {
+            let outcome = work(tiers.opened());
+            if tiers.is_behind() {
+                fell_behind.notify_one();
+            }
+            outcome
+        };
+        tokio::task::spawn_blocking(work).await.unwrap_or_default()
     }
 }
 
 impl Shelf {
     pub async fn restore(&self) -> Option<Stored> {
-        self.with(|tiers, shelf| tiers.read(true, |database| tables::restore(database, &shelf.source))).await
+        self.with(|tiers, Shelf { source, .. }| {
+            let mut stored = tiers.read(source, None, |database| tables::restore(database, source))?;
+            stored.outdated = tiers.outdated(source);
+            stored.documents.retain(|document, _| !stored.outdated.contains(document));
+            Some(stored)
+        })
+        .await
     }
 
     pub async fn record(&self, document: &Document) -> Option<Record> {
@@ -140,15 +177,15 @@ impl Shelf {
 
     /// Whether the disk has turned out to be damaged, so that all that was stored until then is gone.
     pub async fn has_lost_copies(&self) -> bool {
-        self.store.0.lock().await.has_lost_disk()
+        self.store.tiers.lock().await.has_lost_disk()
     }
 
     pub async fn update(&self, update: Update) {
         self.with(move |tiers, shelf| {
-            tiers.write(|database| tables::update(database, &shelf.source, &update));
-            tiers.erase_on_disk(|database| tables::keep_only(database, &shelf.source, &update.listed));
+            let obsolete = Obsolete { outdated: &update.outdated, all_but: Some(update.listed.clone()) };
+            tiers.write(&shelf.source, obsolete, |database| tables::update(database, &shelf.source, &update));
             tiers.scrub();
-            shelf.listed.store(Some(Arc::new(update.listed)));
+            shelf.listed.store(Some(update.listed));
         })
         .await;
     }
@@ -156,7 +193,8 @@ impl Shelf {
     /// This ends every refresh and every pass, so it also clears away the texts that they replaced.
     pub async fn note_visit(&self, visit: Visit) {
         self.with(move |tiers, shelf| {
-            tiers.write(|database| tables::note_visit(database, &shelf.source, &visit).map(|()| 0));
+            let note = |database: &mut _| tables::note_visit(database, &shelf.source, &visit).map(|()| 0);
+            tiers.write(&shelf.source, Obsolete::default(), note);
             tiers.scrub();
         })
         .await;
@@ -170,10 +208,14 @@ impl Shelf {
             if is_listed && !shelf.may_list(&document) {
                 return;
             }
-            tiers.write(|database| tables::put(database, &shelf.source, &document, &record, is_listed));
-            if record.content.is_none() {
-                tiers.erase_on_disk(|database| tables::delete(database, &shelf.source, &document));
-            }
+            let (source, key) = (&shelf.source, Some((&document, true)));
+            let before = tiers.read(source, key, |database| tables::held_of(database, source, &document));
+            let replaces = before.is_some_and(|held| {
+                held.state == DocumentState::Present && held.digest != record.held.digest
+            });
+            let outdated = if replaces { std::slice::from_ref(&document) } else { &[] };
+            let put = |database: &mut _| tables::put(database, source, &document, &record, is_listed);
+            tiers.write(source, Obsolete { outdated, all_but: None }, put);
         })
         .await;
     }
@@ -189,7 +231,8 @@ impl Shelf {
     ) -> Option<T> {
         let document = document.clone();
         self.with(move |tiers, shelf| {
-            tiers.read(shelf.may_list(&document), |database| read(database, &shelf.source, &document))
+            let key = Some((&document, shelf.may_list(&document)));
+            tiers.read(&shelf.source, key, |database| read(database, &shelf.source, &document))
         })
         .await
     }

@@ -2,21 +2,24 @@
 //!
 //! A write gives the number of texts that it deleted or replaced, since those linger in the log.
 
-use std::collections::HashSet;
 use std::sync::Arc;
 use std::time::Duration;
 
 use jiff::Timestamp;
 use rusqlite::types::{Value, ValueRef};
-use rusqlite::{Connection, OptionalExtension, Result, Row, params};
+use rusqlite::{Connection, OptionalExtension, Result, Row, params, params_from_iter};
 
-use super::{DocumentState, Held, Record, Stored, Update, Visit};
+use super::{DocumentState, Held, Outdated, Record, Stored, Update, Visit};
 use crate::limits::MIB;
 use crate::site::{Content, Document};
 use crate::upstream::Validators;
 
+/// The statements that lead to each format from the one before. A change to the tables or to the stored JSON
+/// adds one, and a released one never changes.
+pub const MIGRATIONS: [&str; 2] = [FORMAT_1, "ALTER TABLE documents ADD COLUMN redirected_to INTEGER"];
+
 /// Bodies have a table of their own, so that a start reads only the small rows.
-pub const SCHEMA: &str = "
+const FORMAT_1: &str = "
     CREATE TABLE IF NOT EXISTS sources (
         id TEXT PRIMARY KEY, fetched_at INTEGER NOT NULL, swept_at INTEGER, expires_at INTEGER NOT NULL
     ) WITHOUT ROWID;
@@ -56,32 +59,37 @@ pub fn restore(database: &Connection, source: &str) -> Result<Option<Stored>> {
     });
     let Some((listing, visit)) = found.optional()? else { return Ok(None) };
     let mut documents = database.prepare_cached(
-        "SELECT state, digest, size, etag, last_modified, key FROM documents WHERE source = ? AND listed",
+        "SELECT state, digest, size, etag, last_modified, redirected_to, key FROM documents WHERE source = ? AND listed",
     )?;
     let rows = documents
-        .query_map([source], |row| Ok((Document::from_key(row.get_ref(5)?.as_str()?), held(row)?)))?;
-    Ok(Some(Stored { listing, visit, documents: rows.collect::<Result<_>>()? }))
+        .query_map([source], |row| Ok((Document::from_key(row.get_ref("key")?.as_str()?), held(row)?)))?;
+    Ok(Some(Stored {
+        listing,
+        visit,
+        documents: rows.collect::<Result<_>>()?,
+        outdated: Outdated::default(),
+    }))
 }
 
 pub fn record(database: &Connection, source: &str, document: &Document) -> Result<Option<Record>> {
     let mut query = database.prepare_cached(
-        "SELECT state, digest, size, etag, last_modified, fetched_at, body
+        "SELECT state, digest, size, etag, last_modified, redirected_to, fetched_at, body
          FROM documents LEFT JOIN bodies USING (source, key) WHERE source = ? AND key = ?",
     )?;
     let record = query.query_row([source, document.key()], |row| {
-        let content = match row.get(6)? {
+        let content = match row.get(7)? {
             Value::Text(text) => Some(Content::Text(text)),
             Value::Blob(bytes) => Some(Content::Blob(bytes)),
             _ => None,
         };
-        Ok(Record { held: held(row)?, fetched_at: time(row.get(5)?), content: content.map(Arc::new) })
+        Ok(Record { held: held(row)?, fetched_at: time(row.get(6)?), content: content.map(Arc::new) })
     });
     record.optional()
 }
 
 pub fn held_of(database: &Connection, source: &str, document: &Document) -> Result<Option<Held>> {
     let mut query = database.prepare_cached(
-        "SELECT state, digest, size, etag, last_modified FROM documents WHERE source = ? AND key = ?",
+        "SELECT state, digest, size, etag, last_modified, redirected_to FROM documents WHERE source = ? AND key = ?",
     )?;
     query.query_row([source, document.key()], held).optional()
 }
@@ -89,7 +97,7 @@ pub fn held_of(database: &Connection, source: &str, document: &Document) -> Resu
 pub fn update(database: &mut Connection, source: &str, update: &Update) -> Result<usize> {
     let transaction = database.transaction()?;
     // Deleting comes first, so that a full cache can use the room.
-    let mut erased = keep_only(&transaction, source, &update.listed)?;
+    let mut erased = delete_where(&transaction, source, |key| !update.listed.contains(key))?;
     erased += transaction.prepare_cached("DELETE FROM listings WHERE source = ?")?.execute([source])?;
     note_visit(&transaction, source, &update.visit)?;
     transaction.prepare_cached("INSERT INTO listings VALUES (?, ?)")?.execute([source, &update.listing])?;
@@ -100,18 +108,52 @@ pub fn update(database: &mut Connection, source: &str, update: &Update) -> Resul
     Ok(erased)
 }
 
-pub fn keep_only(database: &Connection, source: &str, listed: &HashSet<Document>) -> Result<usize> {
-    let keys: Vec<Document> = database
+pub fn keys(database: &Connection, source: &str) -> Result<Vec<Document>> {
+    database
         .prepare_cached("SELECT key FROM documents WHERE source = ?")?
         .query_map([source], |row| Ok(Document::from_key(row.get_ref(0)?.as_str()?)))?
-        .collect::<Result<_>>()?;
-    keys.iter().filter(|key| !listed.contains(key)).map(|key| delete(database, source, key)).sum()
+        .collect()
 }
 
-pub fn delete(database: &Connection, source: &str, document: &Document) -> Result<usize> {
-    database
-        .prepare_cached("DELETE FROM documents WHERE source = ? AND key = ?")?
-        .execute([source, document.key()])
+pub fn delete_where(
+    database: &Connection,
+    source: &str,
+    is_doomed: impl Fn(&Document) -> bool,
+) -> Result<usize> {
+    let mut delete = database.prepare_cached("DELETE FROM documents WHERE source = ? AND key = ?")?;
+    keys(database, source)?
+        .iter()
+        .filter(|key| is_doomed(key))
+        .map(|key| delete.execute([source, key.key()]))
+        .sum()
+}
+
+/// Lays a source's rows in `from` over those in `to`, less the documents there that are obsolete.
+pub fn move_source(
+    from: &Connection,
+    to: &Connection,
+    source: &str,
+    is_obsolete: impl Fn(&Document) -> bool,
+) -> Result<()> {
+    let transaction = to.unchecked_transaction()?;
+    let replaced: std::collections::HashSet<_> = keys(from, source)?.into_iter().collect();
+    delete_where(to, source, |key| replaced.contains(key) || is_obsolete(key))?;
+    for (table, key) in
+        [("sources", "id"), ("listings", "source"), ("documents", "source"), ("bodies", "source")]
+    {
+        let mut select = from.prepare(&format!("SELECT * FROM {table} WHERE {key} = ?"))?;
+        let columns = select.column_count();
+        let marks = vec!["?"; columns].join(", ");
+        let mut insert = to.prepare(&format!("INSERT OR REPLACE INTO {table} VALUES ({marks})"))?;
+        let mut rows = select.query([source])?;
+        while let Some(row) = rows.next()? {
+            let values: Vec<Value> = (0..columns).map(|column| row.get(column)).collect::<Result<_>>()?;
+            insert.execute(params_from_iter(values))?;
+        }
+    }
+    transaction.commit()?;
+    delete_where(from, source, |_| true)?;
+    from.execute("DELETE FROM sources WHERE id = ?", [source]).map(drop)
 }
 
 pub fn note_visit(database: &Connection, source: &str, visit: &Visit) -> Result<()> {
@@ -151,7 +193,7 @@ pub fn put(
     Ok(erased)
 }
 
-pub fn expire(database: &mut Connection, now: Timestamp) -> Result<usize> {
+pub fn expire(database: &Connection, now: Timestamp) -> Result<usize> {
     database.execute("DELETE FROM sources WHERE expires_at < ?", [now.as_millisecond()])
 }
 
@@ -162,7 +204,8 @@ fn write_record(
     record: &Record,
     is_listed: bool,
 ) -> Result<usize> {
-    let Held { state, digest, size, validators: Validators { etag, last_modified } } = &record.held;
+    let Held { state, digest, size, validators: Validators { etag, last_modified, redirected_to } } =
+        &record.held;
     let state = STATES.iter().find(|(known, _)| known == state).map(|(_, name)| name);
     let (key, fetched_at) = (document.key(), record.fetched_at.as_millisecond());
     let row = params![
@@ -174,10 +217,11 @@ fn write_record(
         etag,
         last_modified,
         fetched_at,
-        is_listed
+        is_listed,
+        redirected_to.map(u64::cast_signed)
     ];
     database
-        .prepare_cached("INSERT OR REPLACE INTO documents VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?)")?
+        .prepare_cached("INSERT OR REPLACE INTO documents VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?)")?
         .execute(row)?;
     let erased =
         database.prepare_cached("DELETE FROM bodies WHERE source = ? AND key = ?")?.execute([source, key])?;
@@ -191,8 +235,8 @@ fn write_record(
 }
 
 /// Empties the write-ahead log. Gives whether it could, which another process may prevent.
-pub fn scrub_log(database: &Connection) -> bool {
-    database.query_row("PRAGMA wal_checkpoint(TRUNCATE)", [], |row| row.get(0)) == Ok(0)
+pub fn scrub_log(database: &Connection) -> Result<bool> {
+    database.query_row("PRAGMA wal_checkpoint(TRUNCATE)", [], |row| Ok(row.get::<_, i64>(0)? == 0))
 }
 
 fn held(row: &Row<'_>) -> Result<Held> {
@@ -204,7 +248,11 @@ fn held(row: &Row<'_>) -> Result<Held> {
             .map_or(DocumentState::Missing, |(state, _)| *state),
         digest: row.get::<_, i64>(1)?.cast_unsigned(),
         size: row.get::<_, i64>(2)?.try_into().unwrap_or_default(),
-        validators: Validators { etag: row.get(3)?, last_modified: row.get(4)? },
+        validators: Validators {
+            etag: row.get(3)?,
+            last_modified: row.get(4)?,
+            redirected_to: row.get::<_, Option<i64>>(5)?.map(i64::cast_unsigned),
+        },
     })
 }
 

@@ -13,7 +13,8 @@ fn listing_of(posts: &[(&str, &str)]) -> Update {
     Update {
         listing: "{}".into(),
         visit,
-        listed: inline.iter().map(|(key, _)| key.clone()).collect(),
+        listed: Arc::new(inline.iter().map(|(key, _)| key.clone()).collect()),
+        outdated: Vec::new(),
         inline,
     }
 }
@@ -55,25 +56,50 @@ async fn a_full_disk_keeps_old_copies_and_takes_new_ones_in_memory() {
     let store = Store::new(Some(folder.path().into()));
     let shelf = store.shelf("one");
     shelf.update(listing_of(&[("old", "on disk")])).await;
-    store.0.lock().await.disk.as_ref().unwrap().execute_batch("PRAGMA max_page_count = 1").unwrap();
+    store.tiers.lock().await.disk.as_ref().unwrap().execute_batch("PRAGMA max_page_count = 1").unwrap();
     shelf.put(&Document::from_key("new"), &text(&"x".repeat(100_000)), false).await;
-    assert!(store.0.lock().await.memory.is_some());
+    assert!(store.tiers.lock().await.memory.is_some());
     assert!(body(&shelf, "old").await.is_some() && body(&shelf, "new").await.is_some());
 }
 
 #[tokio::test]
 async fn a_disk_that_takes_no_writes_never_serves_what_was_withdrawn() {
-    for (refusal, can_delete) in [("PRAGMA max_page_count = 1", true), ("PRAGMA query_only = ON", false)] {
+    for refusal in ["PRAGMA max_page_count = 1", "PRAGMA query_only = ON"] {
         let folder = tempfile::tempdir().unwrap();
         let store = Store::new(Some(folder.path().into()));
         let shelf = store.shelf("one");
         shelf.update(listing_of(&[("withdrawn", "text")])).await;
-        store.0.lock().await.disk.as_ref().unwrap().execute_batch(refusal).unwrap();
-        shelf.update(listing_of(&[("new", &"x".repeat(100_000))])).await;
+        store.tiers.lock().await.disk.as_ref().unwrap().execute_batch(refusal).unwrap();
+        let outdated = vec![Document::from_key("withdrawn")];
+        shelf.update(Update { outdated, ..listing_of(&[("new", &"x".repeat(100_000))]) }).await;
         assert_eq!(body(&shelf, "withdrawn").await, None);
         let reopened = Store::new(Some(folder.path().into())).shelf("one");
-        assert_eq!(body(&reopened, "withdrawn").await.is_none(), can_delete);
+        assert_eq!(body(&reopened, "withdrawn").await, None);
     }
+}
+
+#[tokio::test]
+async fn a_disk_that_has_room_again_gets_all_that_waited() {
+    let folder = tempfile::tempdir().unwrap();
+    let store = Store::new(Some(folder.path().into()));
+    let (shelf, long) = (store.shelf("one"), "x".repeat(100_000));
+    let limit = async |pages: u32| {
+        store.tiers.lock().await.disk.as_ref().unwrap().pragma_update(None, "max_page_count", pages).unwrap()
+    };
+    shelf.update(listing_of(&[("edited", "before"), ("withdrawn", "text")])).await;
+    limit(1).await;
+    let outdated = ["edited", "withdrawn"].map(Document::from_key).into();
+    shelf.update(Update { outdated, ..listing_of(&[("edited", &long)]) }).await;
+    store.with(Tiers::save).await;
+    assert!(store.tiers.lock().await.is_behind());
+    limit(10_000).await;
+    store.with(Tiers::save).await;
+    assert!(!store.tiers.lock().await.is_behind());
+
+    let reopened = Store::new(Some(folder.path().into())).shelf("one");
+    assert!(reopened.restore().await.unwrap().outdated.is_empty());
+    assert_eq!(body(&reopened, "edited").await, Some(Content::Text(long)));
+    assert_eq!(body(&reopened, "withdrawn").await, None);
 }
 
 #[tokio::test]
@@ -100,7 +126,7 @@ async fn unlisted_documents_are_bounded_and_unrenewed_sources_expire() {
     for number in 0..300 {
         shelf.put(&Document::from_key(&number.to_string()), &text("extra"), false).await;
     }
-    let mut tiers = store.0.lock().await;
+    let mut tiers = store.tiers.lock().await;
     let database = tiers.memory().unwrap();
     let bodies = |database: &Connection| {
         database.query_row("SELECT count(*) FROM bodies", [], |row| row.get::<_, i64>(0))

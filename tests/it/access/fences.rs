@@ -220,3 +220,37 @@ async fn a_visible_site_inside_a_private_one_keeps_its_pages() {
     let sites = host.entry("hr") + STAFF_ONLY + &entry("again", &open) + STAFF_ONLY + &entry("open", &open);
     assert_eq!(only_an_insider_finds_it(&start(&Home::empty(), &sites).await).await, ["open/hello"]);
 }
+
+#[tokio::test]
+async fn a_site_waits_while_a_restricted_directory_has_not_said_what_is_private() {
+    for fault in [Fault::status(500), Fault::Hang] {
+        let (host, hub, home) = (Site::empty().await, Site::empty().await, Home::empty());
+        nested_sites().into_iter().for_each(|(path, text)| host.put(path, text));
+        let links = format!("- [Hello](api/posts/hello.md)\n- [{CANARY}](hr/api/posts/pay.md)\n");
+        host.put("llms.txt", format!("# Docs\n\n## Pages\n\n{links}"));
+        hub.put(
+            "roll.opml",
+            format!("<opml><body><outline text=\"A\" htmlUrl=\"{}/hr\"/></body></opml>", host.url),
+        );
+        hub.fail("", fault);
+        home.write("notes/a.md", "Alpha");
+        let directory = format!("[[directories]]\nurl = \"{}/roll.opml\"\nallow_private = true\n", hub.url);
+        let sites = host.entry("outer") + "kind = \"llms-txt\"\n" + &folder("notes", "notes");
+        home.write_config(&format!("{OPEN}{}{sites}{directory}{STAFF_ONLY}", clients()));
+        let gateway = Gateway::start(&home).await;
+
+        // A folder cannot reach the web, and does not wait.
+        gateway.wait_for_state("notes", "ready").await;
+        let recent = gateway.ask("recent_posts", json!({})).await;
+        assert_eq!(field(&recent["results"], "id"), ["notes/a"]);
+        let notes = recent["notes"].to_string();
+        assert!(notes.contains("waits until a restricted directory") && !notes.contains(&hub.url), "{notes}");
+        assert!(host.visits().is_empty());
+
+        hub.recover();
+        gateway.wait_for_state("outer", "ready").await;
+        let insider = gateway.with_token(INSIDER);
+        crate::support::until("the member", async || !insider.search(CANARY).await.is_empty()).await;
+        assert_eq!(only_an_insider_finds_it(&gateway).await.len(), 2);
+    }
+}

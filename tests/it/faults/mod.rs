@@ -2,13 +2,17 @@
 
 mod bad_answers;
 mod bad_cache;
+mod busy_cache;
 mod cache;
 mod fetch_rules;
+mod folders;
 mod format;
 mod good_guest;
 mod large_requests;
 mod large_sites;
+mod neighbours;
 mod slow_clients;
+mod staleness;
 mod storm;
 
 use std::path::PathBuf;

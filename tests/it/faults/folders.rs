@@ -1,0 +1,46 @@
+//! A folder that is unmounted, or replaced by another.
+
+use std::fs;
+
+use super::*;
+
+const NOTES: &str = "[[sites]]\nnamespace = \"notes\"\npath = \"notes\"\n";
+
+#[tokio::test]
+async fn a_folder_left_empty_keeps_its_copy_until_it_is_emptied_on_purpose() {
+    let home = Home::new(&calm_config(NOTES));
+    home.write("notes/a.md", "Alpha");
+    let mut gateway = ready_in(&home).await;
+    fs::rename(home.path("notes"), home.path("share")).unwrap();
+    fs::create_dir(home.path("notes")).unwrap();
+    for _ in ["running", "restarted"] {
+        gateway.log.wait_for("put a file such as `.keep` in it", 1).await;
+        gateway.wait_for_state("notes", "stale").await;
+        assert_eq!(text(&gateway, "notes/a").await.unwrap(), "Alpha");
+        gateway = ready_in(&killed(gateway).await).await;
+    }
+    home.write("notes/.keep", "");
+    gateway.wait_for_state("notes", "ready").await;
+    assert_eq!(gateway.site("notes").await["posts"], 0);
+}
+
+#[cfg(unix)]
+#[tokio::test]
+async fn a_release_that_a_symlink_is_swapped_to_is_served_at_once() {
+    let home = Home::new(&calm_config(&NOTES.replace("path = \"notes", "path = \"current/docs")));
+    let publish = |release: &str| {
+        let file = format!("{release}/docs/a.md");
+        home.write(&file, release);
+        // As in a reproducible build, only the content differs.
+        let time = std::time::UNIX_EPOCH + std::time::Duration::from_secs(1);
+        fs::File::options().write(true).open(home.path(&file)).unwrap().set_modified(time).unwrap();
+        std::os::unix::fs::symlink(release, home.path("next")).unwrap();
+        fs::rename(home.path("next"), home.path("current")).unwrap();
+    };
+    publish("one");
+    let gateway = ready_in(&home).await;
+    for release in ["two", "six"] {
+        publish(release);
+        wait_for_text(&gateway, "notes/a", release).await;
+    }
+}
