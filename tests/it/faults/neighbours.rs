@@ -14,10 +14,10 @@ async fn sites_that_hang_leave_their_neighbour_a_way_in() {
         entries += &entry(name, &format!("{}/{name}", host.url));
     }
     let gateway = Gateway::start(&Home::new(&config(&entries))).await;
-    let hanging = || host.visits().iter().filter(|visit| visit.path.contains("/api/posts/")).count();
-    until("every slot hangs", async || hanging() >= 6).await;
+    let hanging = || host.visits().into_iter().filter(|visit| visit.path.contains("/api/posts/"));
+    until("every slot hangs", async || hanging().count() >= 6).await;
     host.publish(&[("a", "Alpha"), ("b", "Beta")]);
     wait_for_text(&gateway, "good/b", "Beta").await;
-    // Nine is all that they ask for until one of their fetches has timed out.
-    assert!(hanging() <= 9, "{} hanging requests", hanging());
+    let waited = hanging().next().unwrap().at.elapsed();
+    assert!(waited.as_secs() < 29, "the neighbour got in only once a fetch had timed out");
 }
