@@ -1,6 +1,7 @@
 //! Turns posts into the index's documents.
 
 use std::collections::BTreeMap;
+use std::panic::{AssertUnwindSafe, catch_unwind};
 
 use tantivy::TantivyDocument;
 
@@ -11,6 +12,7 @@ use super::terms::{Analyzer, TermList};
 use super::units::{Unit, units};
 use super::{Entry, SiteKey};
 use crate::digest::fingerprint;
+use crate::location::shown;
 use crate::markdown::{PlainSection, plain_sections};
 
 /// A passage ends at the first line or sentence after this many bytes, and anywhere after twice as many.
@@ -23,13 +25,33 @@ pub struct Draft<'a> {
     language: Language,
 }
 
+/// Runs the analysis of one post. A panic leaves that post out, since failing the whole index would only have
+/// the same post sent again.
+pub fn analysed<T>(entry: &Entry, analysis: impl FnOnce() -> T) -> Option<T> {
+    let outcome = catch_unwind(AssertUnwindSafe(analysis));
+    if outcome.is_err() {
+        let place = entry.post.body.url().map(|url| format!(" ({})", shown(&url))).unwrap_or_default();
+        tracing::error!(
+            "the post `{}`{place} is left out of search: an internal error stopped its analysis",
+            entry.post.slug
+        );
+    }
+    outcome.ok()
+}
+
 /// A post too short to tell its language takes the commonest one of the posts that came with it.
 pub fn drafts(entries: &[Entry], declared: Option<Language>) -> Vec<Draft<'_>> {
     let mut votes = BTreeMap::new();
     let mut read = Vec::new();
     for entry in entries {
-        let sections = entry.body.as_deref().map(plain_sections).unwrap_or_default();
-        let language = declared.or_else(|| Language::detect(&prose(entry, &sections)));
+        let analysis = || {
+            #[cfg(test)]
+            super::tests::panic_at("reading", entry);
+            let sections = entry.body.as_deref().map(plain_sections).unwrap_or_default();
+            let language = declared.or_else(|| Language::detect(&prose(entry, &sections)));
+            (sections, language)
+        };
+        let Some((sections, language)) = analysed(entry, analysis) else { continue };
         if let Some(language) = language {
             *votes.entry(language).or_insert(0) += 1;
         }
@@ -60,6 +82,8 @@ pub fn documents(
     site: SiteKey,
     draft: &Draft<'_>,
 ) -> Vec<TantivyDocument> {
+    #[cfg(test)]
+    super::tests::panic_at("terms", draft.entry);
     let post = &draft.entry.post;
     let summary = format!("{}\n{}", post.description, post.tags.join(", "));
     let head = PlainSection { anchor: None, heading: post.title.clone(), text: summary.trim().to_owned() };

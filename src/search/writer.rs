@@ -9,7 +9,7 @@ use arc_swap::ArcSwap;
 use tantivy::indexer::UserOperation;
 use tokio::sync::{mpsc, oneshot, watch};
 
-use super::document::{documents, drafts};
+use super::document::{analysed, documents, drafts};
 use super::language::Language;
 use super::schema::Key;
 use super::snapshot::Snapshot;
@@ -141,17 +141,16 @@ impl Writer<'_> {
     ) -> tantivy::Result<()> {
         self.touch(site).bytes += entries.iter().map(Entry::bytes).sum::<usize>();
         let fields = &self.published.snapshot.load_full().fields;
-        for slug in removed {
+        // An entry's earlier text goes even if the new one cannot be analysed.
+        for slug in removed.iter().chain(entries.iter().map(|entry| &entry.post.slug)) {
             self.storage.writer.delete_term(fields.term(&Key::post(site, slug)));
         }
         for draft in drafts(entries, language) {
-            let mut operations =
-                vec![UserOperation::Delete(fields.term(&Key::post(site, &draft.entry.post.slug)))];
-            // One call keeps a post's documents together in one segment.
-            operations.extend(
-                documents(fields, &mut self.analyzer, site, &draft).into_iter().map(UserOperation::Add),
-            );
-            self.storage.writer.run(operations)?;
+            let analysis = || documents(fields, &mut self.analyzer, site, &draft);
+            if let Some(documents) = analysed(draft.entry, analysis) {
+                // One call keeps a post's documents together in one segment.
+                self.storage.writer.run(documents.into_iter().map(UserOperation::Add))?;
+            }
         }
         Ok(())
     }

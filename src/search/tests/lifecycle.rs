@@ -53,6 +53,20 @@ async fn a_withdrawn_body_is_no_longer_found_even_by_a_typo() {
 }
 
 #[tokio::test]
+async fn a_post_that_panics_the_analysis_costs_that_post_alone() {
+    for step in ["reading", "terms"] {
+        let index = index_of(&["walrus", "heron", "otter", "stoat"]).await;
+        fill(&index, SITE, None, &["wombat", &format!("PANIC in {step}"), "badger"]).await;
+        assert_eq!(*index.resets().borrow(), 0, "{step}");
+        let found = ["wombat", "heron", "badger", "stoat"].map(|word| slugs(&index, &query(word)).join(" "));
+        assert_eq!(found, ["0", "", "2", "3"], "{step}");
+
+        fill(&index, SITE, None, &["wombat", "mended"]).await;
+        assert_eq!(slugs(&index, &query("mended")), ["1"], "{step}");
+    }
+}
+
+#[tokio::test]
 async fn a_title_is_found_without_a_body_or_a_flush() {
     let index = SearchIndex::open(None);
     index.update(SITE, None, vec![Entry { body: None, ..entry("a", "") }], Vec::new()).await;

@@ -15,6 +15,11 @@ fn entry(slug: &str, body: &str) -> Entry {
     Entry { post: Arc::new(post), body: Some(body.to_owned()), fingerprint: body.len() as u64 }
 }
 
+/// Stands in for a bug in one step of the analysis, which a post sets off with `PANIC in STEP`.
+pub fn panic_at(step: &str, entry: &Entry) {
+    assert!(entry.body.as_deref() != Some(&format!("PANIC in {step}")), "the test asked for this panic");
+}
+
 /// Adds posts named `0`, `1` and so on.
 async fn fill(index: &SearchIndex, site: SiteKey, language: Option<&str>, bodies: &[impl AsRef<str>]) {
     let entries = bodies.iter().enumerate().map(|(number, body)| entry(&number.to_string(), body.as_ref()));
