@@ -116,6 +116,8 @@ async fn speak_http(stream: impl AsyncRead + AsyncWrite + Unpin + Send + 'static
         _ = repolled(connection.as_mut()) => return,
         () = peer.activity.told_to_close() => connection.as_mut().graceful_shutdown(),
     }
-    // One that is stuck half-way through a request or an answer never ends by itself.
-    while timeout(watchdog::TICK, &mut connection).await.is_err() && peer.activity.is_busy() {}
+    // One that is stuck half-way through a request or an answer never ends by itself. The drain has its own
+    // deadline, and until then a slow upload or download may finish.
+    let may_go_on = || peer.activity.is_busy() || peer.http.is_stopping();
+    while timeout(watchdog::TICK, &mut connection).await.is_err() && may_go_on() {}
 }

@@ -4,6 +4,8 @@ mod bad_answers;
 mod bad_cache;
 mod busy_cache;
 mod cache;
+#[cfg(unix)]
+mod drain;
 mod fetch_rules;
 mod folders;
 mod format;
