@@ -3,7 +3,7 @@
 use std::num::NonZero;
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
-use tokio::sync::Semaphore;
+use tokio::sync::{OwnedSemaphorePermit, Semaphore};
 
 /// The work panicked, which in a third-party parser must cost only that one input.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, thiserror::Error)]
@@ -22,20 +22,39 @@ impl Default for CpuPool {
 
 impl CpuPool {
     pub fn with_jobs_per_core(jobs: usize) -> Self {
-        Self(Arc::new(Semaphore::new(jobs * std::thread::available_parallelism().map_or(1, NonZero::get))))
+        Self(Arc::new(Semaphore::new(jobs * cores())))
     }
 
     pub async fn run<T: Send + 'static>(
         &self,
         work: impl FnOnce() -> T + Send + 'static,
     ) -> Result<T, Crashed> {
-        let permit = self.0.clone().acquire_owned().await.map_err(|_| Crashed)?;
+        self.place().await?.run(work).await
+    }
+
+    /// Waits for room to run one job. Places are given in the order they were asked for.
+    pub async fn place(&self) -> Result<Place, Crashed> {
+        self.0.clone().acquire_owned().await.map(Place).map_err(|_| Crashed)
+    }
+}
+
+pub struct Place(OwnedSemaphorePermit);
+
+impl Place {
+    pub async fn run<T: Send + 'static>(
+        self,
+        work: impl FnOnce() -> T + Send + 'static,
+    ) -> Result<T, Crashed> {
         let job = tokio::task::spawn_blocking(move || {
-            let _held_until_done = permit;
+            let _held_until_done = self.0;
             work()
         });
         job.await.map_err(|_| Crashed)
     }
+}
+
+pub fn cores() -> usize {
+    std::thread::available_parallelism().map_or(1, NonZero::get)
 }
 
 /// Every critical section in this crate leaves its value whole, so a panic elsewhere need not spread.

@@ -6,7 +6,7 @@ use std::sync::Arc;
 
 use jiff::Timestamp;
 
-use crate::config::{Allow, Client, Quota};
+use crate::config::{Allow, Client, Config, Quota};
 use crate::text::one_line;
 
 #[derive(Debug, Clone)]
@@ -14,14 +14,14 @@ pub struct Caller {
     pub audience: Audience,
     /// When the credential stops being good.
     pub expires: Option<Timestamp>,
-    pub(super) identity: Identity,
+    pub identity: Identity,
     /// `None` is the default quota.
     pub(super) quota: Option<Quota>,
 }
 
-/// Whose quota a request counts against.
+/// Whose quota, and whose share of the cores, a request counts against.
 #[derive(Debug, Clone, PartialEq, Eq, Hash)]
-pub(super) enum Identity {
+pub enum Identity {
     Local,
     Client(Arc<str>),
     Subject(Arc<str>),
@@ -80,6 +80,13 @@ impl Audience {
             Self::Everything => true,
             Self::Groups(groups) => allow.admits(groups),
         }
+    }
+
+    /// Whether a caller who was given this audience under `before` is sure to be given it under `after`.
+    pub fn outlasts(&self, before: &Arc<Config>, after: &Arc<Config>) -> bool {
+        Arc::ptr_eq(before, after)
+            || *self == Self::Everything
+            || (before.auth == after.auth && before.http == after.http && before.ca_roots == after.ca_roots)
     }
 }
 

@@ -53,6 +53,7 @@ pub struct Gate {
 
 /// The gate's part of one config.
 struct Policy {
+    config: Arc<Config>,
     admits_anonymous: bool,
     trusted_proxies: Vec<IpNet>,
     clients: Clients,
@@ -64,7 +65,7 @@ struct Policy {
 }
 
 impl Gate {
-    pub fn new(config: &Config) -> Self {
+    pub fn new(config: &Arc<Config>) -> Self {
         Self {
             policy: ArcSwap::from_pointee(Policy::new(config, None)),
             failures: Limiter::new(FAILURES),
@@ -72,7 +73,7 @@ impl Gate {
         }
     }
 
-    pub fn reconfigure(&self, config: &Config) {
+    pub fn reconfigure(&self, config: &Arc<Config>) {
         self.policy.rcu(|running| Policy::new(config, Some(running)));
     }
 
@@ -100,9 +101,18 @@ impl Gate {
         tokio::join!(sweep, reconnect);
     }
 
-    /// A token decides if there is one, then a certificate, then the address.
-    pub async fn identify(&self, evidence: &Evidence<'_>) -> Result<Caller, Denied> {
-        let policy = self.policy.load_full();
+    #[cfg(test)]
+    pub(super) fn config(&self) -> Arc<Config> {
+        self.policy.load().config.clone()
+    }
+
+    /// Who the caller is under `config`. A token decides if there is one, then a certificate, then the address.
+    pub async fn identify(&self, config: &Arc<Config>, evidence: &Evidence<'_>) -> Result<Caller, Denied> {
+        let mut policy = self.policy.load_full();
+        // They differ only for the instant of a reload.
+        if !Arc::ptr_eq(&policy.config, config) {
+            policy = Arc::new(Policy::new(config, Some(&policy)));
+        }
         let address = self.address(&policy, evidence);
         let refuse = |reason| self.count_failure(&policy, address, reason);
         let Some(token) = credentials::token(evidence.headers, evidence.accepts_basic).map_err(refuse)?
@@ -169,7 +179,7 @@ impl Gate {
 }
 
 impl Policy {
-    fn new(config: &Config, running: Option<&Self>) -> Self {
+    fn new(config: &Arc<Config>, running: Option<&Self>) -> Self {
         let rate_limit = config.rate_limit.clone();
         let of_networks = rate_limit.networks.iter().map(|&(_, quota)| quota);
         let of_clients = config.auth.clients.iter().map(|client| client.quota);
@@ -186,6 +196,7 @@ impl Policy {
         });
         let verifier = running.and_then(|running| running.oauth.as_ref());
         Self {
+            config: config.clone(),
             admits_anonymous: config.admits_anonymous(),
             trusted_proxies: config.http.trusted_proxies.clone(),
             clients: Clients::new(&config.auth.clients),

@@ -12,7 +12,7 @@ mod shared;
 #[cfg(test)]
 mod tests;
 
-pub use caller::{Audience, Caller};
+pub use caller::{Audience, Caller, Identity};
 pub use credentials::Certificate;
 pub use gate::{Denied, Evidence, Gate};
 pub use limiter::OverQuota;

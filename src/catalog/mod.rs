@@ -5,6 +5,7 @@
 
 mod addresses;
 mod directory;
+mod fair_pool;
 mod library;
 mod member;
 mod plan;
@@ -34,15 +35,15 @@ pub use post_ref::PostRef;
 pub use query::{Page, SearchHit, Selection};
 pub use resolve::split_uri;
 pub use surface::{Surface, Target, post_uri};
-pub use view::View;
+pub use view::{Moment, View};
 
-use crate::access::Audience;
-use crate::blocking::CpuPool;
+use crate::access::{Audience, Caller};
 use crate::config::Config;
 use crate::search::SearchIndex;
 use crate::upstream::Fetcher;
 use crate::upstream::store::{Store, create_private_folder};
 use crate::watch::Watcher;
+use fair_pool::FairPool;
 use library::HotBodies;
 use snapshot::Snapshot;
 use supervisor::Supervisor;
@@ -59,7 +60,7 @@ pub struct Catalog {
     hot: Arc<HotBodies>,
     index: Arc<SearchIndex>,
     /// Apart from the fetcher's, so that a query does not queue behind a thousand pages.
-    query_pool: CpuPool,
+    query_pool: FairPool,
     folders: Arc<Watcher>,
 }
 
@@ -80,8 +81,7 @@ impl Catalog {
             store: Store::new(config.cache_dir.clone()),
             hot: Arc::default(),
             index: Arc::new(SearchIndex::open(index_folder)),
-            // Queries are short: with one job a core, cores idle while the next is handed over.
-            query_pool: CpuPool::with_jobs_per_core(3),
+            query_pool: FairPool::default(),
             folders: Watcher::new(RecursiveMode::Recursive, config.cache_dir.clone()),
         });
         catalog.reconfigure(config);
@@ -97,8 +97,15 @@ impl Catalog {
         look(&self.snapshot.load().config)
     }
 
+    pub fn moment(&self) -> Moment<'_> {
+        Moment::new(self)
+    }
+
+    /// For the process's own user. Whoever has to be admitted gets a view from a [`Moment`].
     pub fn view(&self, audience: &Audience) -> View<'_> {
-        View::new(self, audience.clone())
+        let mut local = Caller::local();
+        local.audience = audience.clone();
+        self.moment().view(&local)
     }
 
     /// Wakes on a reload, and when a site's content or state changes.

@@ -78,25 +78,24 @@ impl View<'_> {
         }
     }
 
-    /// Runs a caller's CPU-heavy work off the I/O threads.
+    /// Runs a caller's CPU-heavy work off the I/O threads, in that caller's turn.
     pub async fn compute<T: Send + 'static>(
         &self,
         work: impl FnOnce() -> T + Send + 'static,
     ) -> Result<T, String> {
-        self.catalog.query_pool.run(work).await.map_err(|error| error.to_string())
+        self.catalog.query_pool.run(&self.identity, work).await.map_err(|error| error.to_string())
     }
 
     pub async fn search(&self, text: &str, selection: &Selection) -> Result<Page<SearchHit<'_>>, String> {
         limits::check_query(text)?;
         let members = self.selected(selection)?;
-        let is_everything = members.len() == self.snapshot.members.len() && self.snapshot.unready == 0;
-        let sites: Option<Vec<_>> = (!is_everything)
-            .then(|| members.iter().filter(|member| member.is_served()).map(|member| member.key()).collect());
+        // Named even if they are all there are: around a reload, the index holds another config's sites too.
+        let served = members.iter().filter(|member| self.snapshot.unready == 0 || member.is_served());
+        let sites: Vec<_> = served.map(|member| member.key()).collect();
         let (index, text, Selection { filter, limit, offset, .. }) =
             (self.catalog.index.clone(), text.to_owned(), selection.clone());
-        let search = move || {
-            index.search(&Query { text: &text, sites: sites.as_deref(), filter: &filter, limit, offset })
-        };
+        let search =
+            move || index.search(&Query { text: &text, sites: Some(&sites), filter: &filter, limit, offset });
         let found = self.compute(search).await?.map_err(|error| {
             tracing::error!("{error}");
             "The search index could not be read.".to_owned()
@@ -128,35 +127,15 @@ impl View<'_> {
     }
 
     /// Newest first. Undated posts come last, and ties keep the order of sites.
-    pub fn recent(&self, selection: &Selection) -> Result<Page<PostRef<'_>>, String> {
+    pub async fn recent(&self, selection: &Selection) -> Result<Page<PostRef<'_>>, String> {
         let members = self.selected(selection)?;
-        let mut lists: Vec<_> = members
-            .iter()
-            .map(|member| {
-                member
-                    .surface()
-                    .map_or(&[][..], |surface| surface.posts())
-                    .iter()
-                    .filter(|post| selection.filter.admits(post))
-            })
-            .collect();
-        let mut heads: Vec<Option<&Arc<Post>>> = vec![None; lists.len()];
-        let mut advance = |site: usize, heads: &mut Vec<_>| {
-            let post = lists[site].next()?;
-            heads[site] = Some(post);
-            Some((post.date.map(|date| date.timestamp()), Reverse(site)))
+        let (owned, wanted): (Vec<_>, _) = (members.iter().copied().cloned().collect(), selection.clone());
+        let (places, more) = self.compute(move || newest(&owned, &wanted)).await?;
+        let found = |(site, at): (usize, usize)| PostRef {
+            member: members[site],
+            post: &posts_of(members[site])[at],
         };
-        let mut newest: BinaryHeap<_> =
-            (0..members.len()).filter_map(|site| advance(site, &mut heads)).collect();
-        let merged = std::iter::from_fn(|| {
-            let (_, Reverse(site)) = newest.pop()?;
-            let post = heads[site]?;
-            newest.extend(advance(site, &mut heads));
-            Some(PostRef { member: members[site], post })
-        });
-        let mut rest = merged.skip(selection.offset);
-        let items = rest.by_ref().take(selection.limit).collect();
-        Ok(Page { items, more: rest.next().is_some(), notes: self.notes(&members) })
+        Ok(Page { items: places.into_iter().map(found).collect(), more, notes: self.notes(&members) })
     }
 
     pub fn selected(&self, selection: &Selection) -> Result<Vec<&Arc<Member>>, String> {
@@ -181,4 +160,25 @@ impl View<'_> {
         }
         notes
     }
+}
+
+fn posts_of(member: &Member) -> &[Arc<Post>] {
+    member.surface().map_or(&[], |surface| surface.posts())
+}
+
+/// One page, as places in `members` and in their posts, and whether more follow. A filter may read every post.
+fn newest(members: &[Arc<Member>], selection: &Selection) -> (Vec<(usize, usize)>, bool) {
+    let next_from = |site: usize, start: usize| {
+        let mut rest = posts_of(&members[site]).iter().enumerate().skip(start);
+        let (at, post) = rest.find(|(_, post)| selection.filter.admits(post))?;
+        Some((post.date.map(|date| date.timestamp()), Reverse(site), at))
+    };
+    let mut heads: BinaryHeap<_> = (0..members.len()).filter_map(|site| next_from(site, 0)).collect();
+    let merged = std::iter::from_fn(|| {
+        let (_, Reverse(site), at) = heads.pop()?;
+        heads.extend(next_from(site, at + 1));
+        Some((site, at))
+    });
+    let mut rest = merged.skip(selection.offset);
+    (rest.by_ref().take(selection.limit).collect(), rest.next().is_some())
 }

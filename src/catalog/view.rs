@@ -8,7 +8,7 @@ use tokio::time::{Instant, timeout_at};
 
 use super::snapshot::{Sight, Snapshot};
 use super::{Catalog, DirectoryStatus, Member, State};
-use crate::access::Audience;
+use crate::access::{Audience, Caller, Identity};
 use crate::config::{Config, OwnResource};
 use crate::limits;
 use crate::site::Namespace;
@@ -16,26 +16,54 @@ use crate::text::{nearest, one_line, suggestion};
 
 pub(super) const LIST_WAIT: Duration = Duration::from_secs(3);
 
+/// A snapshot, before it is known who asks. Its config admits the caller, and then it gives their view, so that
+/// a reload cannot pair one config's callers with another's sites.
+pub struct Moment<'a> {
+    catalog: &'a Catalog,
+    snapshot: Arc<Snapshot>,
+}
+
+impl<'a> Moment<'a> {
+    pub(super) fn new(catalog: &'a Catalog) -> Self {
+        Self { catalog, snapshot: catalog.snapshot.load_full() }
+    }
+
+    pub fn config(&self) -> &Arc<Config> {
+        &self.snapshot.config
+    }
+
+    pub fn view(self, caller: &Caller) -> View<'a> {
+        let Self { catalog, snapshot } = self;
+        let (audience, identity) = (caller.audience.clone(), caller.identity.clone());
+        View { catalog, sight: snapshot.sight(&audience), snapshot, audience, identity, only: None }
+    }
+}
+
 #[derive(Clone)]
 pub struct View<'a> {
     pub(super) catalog: &'a Catalog,
     pub(super) snapshot: Arc<Snapshot>,
     sight: Arc<Sight>,
     audience: Audience,
+    pub(super) identity: Identity,
     only: Option<Namespace>,
 }
 
-impl<'a> View<'a> {
-    pub(super) fn new(catalog: &'a Catalog, audience: Audience) -> Self {
-        let snapshot = catalog.snapshot.load_full();
-        Self { catalog, sight: snapshot.sight(&audience), snapshot, audience, only: None }
-    }
-
+impl View<'_> {
     /// That site alone. `None` if the caller sees no such site.
     pub fn narrowed(mut self, namespace: &str) -> Option<Self> {
         self.only = Some(self.member(namespace)?.namespace().clone());
         self.narrow();
         Some(self)
+    }
+
+    /// What is seen at the merged endpoint, or at one site's. `None` if the caller sees no such site.
+    pub async fn at_endpoint(mut self, site: Option<&str>) -> Option<Self> {
+        let Some(site) = site else { return Some(self) };
+        if self.member(site).is_none() {
+            Box::pin(self.wait_for_site(site)).await;
+        }
+        self.narrowed(site)
     }
 
     pub fn is_narrowed(&self) -> bool {
@@ -49,10 +77,18 @@ impl<'a> View<'a> {
         }
     }
 
-    /// Moves on to the newest snapshot.
-    fn renew(&mut self) {
-        *self = Self { only: self.only.take(), ..Self::new(self.catalog, self.audience.clone()) };
+    /// Moves on to the newest snapshot. If a reload has changed who is admitted, it stays and gives `false`.
+    pub fn renew(&mut self) -> bool {
+        let newest = self.catalog.snapshot.load();
+        if Arc::ptr_eq(&newest, &self.snapshot) {
+            return true;
+        }
+        if !self.audience.outlasts(&self.snapshot.config, &newest.config) {
+            return false;
+        }
+        (self.sight, self.snapshot) = (newest.sight(&self.audience), Arc::clone(&newest));
         self.narrow();
+        true
     }
 
     pub fn config(&self) -> &Config {
@@ -164,9 +200,6 @@ impl<'a> View<'a> {
 
     pub(super) async fn wait_until(&mut self, deadline: Instant, is_met: impl Fn(&Self) -> bool) {
         let mut changes = self.catalog.changes();
-        self.renew();
-        while !is_met(self) && timeout_at(deadline, changes.changed()).await.is_ok() {
-            self.renew();
-        }
+        while self.renew() && !is_met(self) && timeout_at(deadline, changes.changed()).await.is_ok() {}
     }
 }

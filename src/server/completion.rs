@@ -4,9 +4,10 @@ use serde::Deserialize;
 
 use super::call::{Answer, Call};
 use super::prompts;
-use crate::catalog::split_uri;
-use crate::mcp::RpcError;
+use crate::catalog::{Member, split_uri};
 use crate::mcp::types::{CompleteResult, Completion};
+use crate::mcp::{Code, RpcError};
+use crate::site::Slug;
 use crate::text::one_line;
 
 const MAX_VALUES: usize = 100;
@@ -36,7 +37,7 @@ struct Argument {
 
 pub async fn complete(call: &mut Call<'_>) -> Result<Answer, RpcError> {
     let Params { reference, argument } = call.request.params()?;
-    let mut values = Vec::new();
+    let (mut slugs, mut total) = (Vec::new(), 0);
     match reference {
         Reference::Prompt { name } => {
             prompts::wait_for(&mut call.view, &name).await;
@@ -45,25 +46,29 @@ pub async fn complete(call: &mut Call<'_>) -> Result<Answer, RpcError> {
         Reference::Template { uri } => {
             call.view.wait_for_owner(&uri).await;
             let template = split_uri(&uri).and_then(|(namespace, path)| {
-                let surface = call.view.member(namespace)?.surface()?;
-                Some((surface, surface.completes_slugs(path)?))
+                let member = call.view.member(namespace)?;
+                Some((member.clone(), member.surface()?.completes_slugs(path)?))
             });
             let unknown =
                 || RpcError::invalid_params(format!("Unknown resource template: {}", one_line(&uri, 300)));
-            let (surface, completes_slugs) = template.ok_or_else(unknown)?;
+            let (member, completes_slugs) = template.ok_or_else(unknown)?;
             if completes_slugs && argument.name == "slug" {
-                let typed = argument.value.to_lowercase();
-                let slugs = surface.posts().iter().map(|post| post.slug.as_str());
-                let mut matches: Vec<_> =
-                    slugs.filter_map(|slug| Some((slug.to_lowercase().find(&typed)? > 0, slug))).collect();
-                // Slugs that start with what was typed come first.
-                matches.sort_by_key(|&(is_inside, _)| is_inside);
-                values = matches.into_iter().map(|(_, slug)| slug).collect();
+                let found = call.view.compute(move || matching_slugs(&member, &argument.value)).await;
+                (slugs, total) = found.map_err(|problem| RpcError::new(Code::Internal, problem))?;
             }
         }
     }
-    let total = values.len();
-    values.truncate(MAX_VALUES);
+    let values = slugs.iter().map(Slug::as_str).collect();
     Ok(call
         .answer(&CompleteResult { completion: Completion { values, total, has_more: total > MAX_VALUES } }))
+}
+
+/// The first few, and how many there are. Slugs that start with what was typed come first.
+fn matching_slugs(member: &Member, typed: &str) -> (Vec<Slug>, usize) {
+    let typed = typed.to_lowercase();
+    let slugs = member.surface().into_iter().flat_map(|surface| surface.posts()).map(|post| &post.slug);
+    let mut matches: Vec<_> =
+        slugs.filter_map(|slug| Some((slug.as_str().to_lowercase().find(&typed)? > 0, slug))).collect();
+    matches.sort_by_key(|&(is_inside, _)| is_inside);
+    (matches.iter().take(MAX_VALUES).map(|&(_, slug)| slug.clone()).collect(), matches.len())
 }

@@ -42,6 +42,8 @@ pub struct Server {
 /// Who asks, and through what.
 pub struct Exchange<'a> {
     pub caller: &'a Caller,
+    /// Of the config that admitted the caller.
+    pub view: &'a View<'a>,
     /// The namespace in `/sites/NAMESPACE/mcp`.
     pub site: Option<&'a str>,
     pub channel: Channel<'a>,
@@ -100,20 +102,10 @@ impl Server {
         Self { metrics: Metrics::new(catalog.clone()), catalog, gate }
     }
 
-    /// The gate goes first: the catalog wakes open streams, which then ask the gate about their callers.
+    /// Callers are admitted by their snapshot's config, so the catalog's change is the one that counts.
     pub fn reconfigure(&self, config: Arc<Config>) {
+        self.catalog.reconfigure(config.clone());
         self.gate.reconfigure(&config);
-        self.catalog.reconfigure(config);
-    }
-
-    /// What a caller sees at an endpoint. `None` if that is a site which they do not see.
-    pub async fn view(&self, caller: &Caller, site: Option<&str>) -> Option<View<'_>> {
-        let mut view = self.catalog.view(&caller.audience);
-        let Some(site) = site else { return Some(view) };
-        if view.member(site).is_none() {
-            Box::pin(view.wait_for_site(site)).await;
-        }
-        view.narrowed(site)
     }
 
     pub async fn handle(&self, bytes: &[u8], exchange: &Exchange<'_>) -> Reply {
@@ -240,7 +232,10 @@ impl Server {
             return Err(Failure(RpcError::over_quota("Rate limit exceeded", over.retry_after), status));
         }
         let no_endpoint = || Failure(RpcError::invalid_request("There is no such site."), Status::NotFound);
-        let view = self.view(exchange.caller, exchange.site).await.ok_or_else(no_endpoint)?;
+        let mut view = exchange.view.clone();
+        // A batch's later members should not be answered from the time of its first.
+        view.renew();
+        let view = view.at_endpoint(exchange.site).await.ok_or_else(no_endpoint)?;
         let request = match message {
             Message::Request(request) => request,
             Message::Response => return Ok(None),

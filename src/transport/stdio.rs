@@ -84,6 +84,7 @@ impl Connection<'_> {
         };
         let exchange = Exchange {
             caller: &self.caller,
+            view: &self.server.catalog.view(&self.caller.audience),
             site: None,
             channel: Channel::Stdio(&self.session),
             traceparent: None,

@@ -41,7 +41,7 @@ pub async fn atom(view: &mut View<'_>, request: &PageRequest<'_>, links: &Links)
     let filter = form.filter().map_err(Problem::bad_request)?;
     let selection = Selection { sites: form.site.clone(), filter, limit: ENTRIES, offset: 0 };
     view.wait_for_recent(&selection).await;
-    let newest = view.recent(&selection).map_err(|_| Problem::not_found())?;
+    let newest = view.recent(&selection).await.map_err(|_| Problem::not_found())?;
     // Atom requires a date, and one made up here would announce an old post as new.
     let entries = newest.items.iter().filter_map(|&found| {
         Some(Entry {

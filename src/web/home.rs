@@ -32,7 +32,7 @@ struct Home<'a> {
 pub async fn page(view: &mut View<'_>, request: &PageRequest<'_>, links: &Links) -> Result<Reply, Problem> {
     view.wait_for_lists().await;
     let latest = Selection { limit: LATEST_POSTS, ..Selection::default() };
-    let latest = view.recent(&latest).map_err(Problem::bad_request)?;
+    let latest = view.recent(&latest).await.map_err(Problem::bad_request)?;
     let page = Home {
         frame: Frame::new(view, links),
         description: &view.config().description,

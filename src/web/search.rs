@@ -36,11 +36,17 @@ pub async fn page(view: &mut View<'_>, request: &PageRequest<'_>, links: &Links)
         Err(_) => {}
     }
     let outcome = match selection {
-        Ok(selection) if form.q.is_empty() => view.recent(&selection).map(|Page { items, more, notes }| {
-            let bare =
-                |found| SearchHit { found, section: None, snippet: String::new(), highlights: Vec::new() };
-            Page { items: items.into_iter().map(bare).collect(), more, notes }
-        }),
+        Ok(selection) if form.q.is_empty() => {
+            view.recent(&selection).await.map(|Page { items, more, notes }| {
+                let bare = |found| SearchHit {
+                    found,
+                    section: None,
+                    snippet: String::new(),
+                    highlights: Vec::new(),
+                };
+                Page { items: items.into_iter().map(bare).collect(), more, notes }
+            })
+        }
         Ok(selection) => view.search(&form.q, &selection).await,
         Err(mistake) => Err(mistake),
     };

@@ -17,7 +17,7 @@ async fn a_token_names_its_client_and_a_wrong_one_is_never_anonymous() {
         assert!(matches!(with(&gate, wrong).await, Err(Denied::Invalid(_))), "{wrong}");
     }
     let twice = headers(&[("authorization", CI_BEARER), ("authorization", "Bearer other")]);
-    assert!(matches!(gate.identify(&evidence(PEER, &twice)).await, Err(Denied::Invalid(_))));
+    assert!(matches!(gate.identify(&gate.config(), &evidence(PEER, &twice)).await, Err(Denied::Invalid(_))));
 
     let anonymous = from(&gate, PEER).await.unwrap();
     assert!(
@@ -33,7 +33,7 @@ async fn basic_carries_the_token_only_where_it_is_accepted() {
     assert!(matches!(with(&gate, &basic).await, Err(Denied::Invalid(_))));
     let headers = headers(&[("authorization", &basic)]);
     let page = Evidence { accepts_basic: true, ..evidence(PEER, &headers) };
-    assert_eq!(gate.identify(&page).await.unwrap().to_string(), "client:ci");
+    assert_eq!(gate.identify(&gate.config(), &page).await.unwrap().to_string(), "client:ci");
 }
 
 #[tokio::test]
@@ -48,7 +48,7 @@ async fn a_reload_takes_away_a_grant_or_a_client() {
 
 #[tokio::test]
 async fn a_certificate_names_its_client_by_a_dns_or_uri_name() {
-    let mut config = config(CI);
+    let mut config = Arc::unwrap_or_clone(config(CI));
     for (name, certificate) in [("host", "Build.example"), ("job", "spiffe://example/job")] {
         let (name, certificate) = (name.into(), Some(certificate.into()));
         config.auth.clients.push(Client {
@@ -58,13 +58,16 @@ async fn a_certificate_names_its_client_by_a_dns_or_uri_name() {
             ..config.auth.clients[0].clone()
         });
     }
-    let gate = Gate::new(&config);
+    let gate = Gate::new(&config.into());
     let identify = async |name: SanType, pairs: &[(&str, &str)]| {
         let mut params = CertificateParams::new(["other.example".to_owned()]).unwrap();
         params.subject_alt_names.push(name);
         let certificate = Certificate::new(params.self_signed(&KeyPair::generate().unwrap()).unwrap().der());
         let caller = gate
-            .identify(&Evidence { certificate: Some(&certificate), ..evidence(PEER, &headers(pairs)) })
+            .identify(
+                &gate.config(),
+                &Evidence { certificate: Some(&certificate), ..evidence(PEER, &headers(pairs)) },
+            )
             .await;
         caller.ok().map(|caller| caller.to_string())
     };
@@ -90,5 +93,8 @@ async fn failed_attempts_are_limited_without_locking_out_the_address() {
     assert_eq!(admitted(&gate, &with(&gate, CI_BEARER).await.unwrap()).await, 50);
     assert_eq!(admitted(&gate, &from(&gate, PEER).await.unwrap()).await, 50);
     let guess = headers(&[("authorization", "Bearer guess")]);
-    assert!(matches!(gate.identify(&evidence("192.0.2.1", &guess)).await, Err(Denied::Invalid(_))));
+    assert!(matches!(
+        gate.identify(&gate.config(), &evidence("192.0.2.1", &guess)).await,
+        Err(Denied::Invalid(_))
+    ));
 }

@@ -19,12 +19,12 @@ const CI: &str = "[[clients]]\nname = 'ci'\ntoken = 'right-token-of-the-ci-clien
 const CI_BEARER: &str = "Bearer right-token-of-the-ci-client";
 const OPEN: &str = "[auth]\nanonymous = true\n";
 
-fn config(text: &str) -> Config {
+fn config(text: &str) -> Arc<Config> {
     let folder = tempfile::tempdir().unwrap();
     let file = folder.path().join("sites.toml");
     std::fs::write(&file, format!("{text}\n[[sites]]\nnamespace = 'blog'\nurl = 'https://blog.example'\n"))
         .unwrap();
-    Inputs { file: Some(file), ..Inputs::default() }.load().unwrap()
+    Inputs { file: Some(file), ..Inputs::default() }.load().unwrap().into()
 }
 
 fn headers(pairs: &[(&str, &str)]) -> HeaderMap {
@@ -36,11 +36,11 @@ fn evidence<'a>(peer: &str, headers: &'a HeaderMap) -> Evidence<'a> {
 }
 
 async fn from(gate: &Gate, peer: &str) -> Result<Caller, Denied> {
-    gate.identify(&evidence(peer, &HeaderMap::new())).await
+    gate.identify(&gate.config(), &evidence(peer, &HeaderMap::new())).await
 }
 
 async fn with(gate: &Gate, authorization: &str) -> Result<Caller, Denied> {
-    gate.identify(&evidence(PEER, &headers(&[("authorization", authorization)]))).await
+    gate.identify(&gate.config(), &evidence(PEER, &headers(&[("authorization", authorization)]))).await
 }
 
 /// How many of 50 requests at once get through.

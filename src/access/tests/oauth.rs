@@ -8,7 +8,7 @@ use super::*;
 
 const RFC_8414: &str = "/.well-known/oauth-authorization-server";
 
-fn trusting(issuer: &str, more: &str) -> Config {
+fn trusting(issuer: &str, more: &str) -> Arc<Config> {
     config(&format!("{OPEN}[auth.oauth]\nissuer = '{issuer}'\naudience = 'https://hub.example'\n{more}"))
 }
 
@@ -241,6 +241,6 @@ async fn an_issuer_under_a_private_root_needs_the_ca_file() {
     let config = trusting(&issuer.url, "");
     let gate = Gate::new(&config);
     assert_eq!(with(&gate, &token).await.unwrap_err(), Denied::IssuerUnreachable);
-    gate.reconfigure(&Config { ca_roots: Some(own.cert.pem().into()), ..config });
+    gate.reconfigure(&Config { ca_roots: Some(own.cert.pem().into()), ..(*config).clone() }.into());
     assert!(with(&gate, &token).await.is_ok());
 }

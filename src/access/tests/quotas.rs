@@ -56,8 +56,10 @@ async fn a_forged_forwarded_for_buys_nothing_and_warns_once() {
         ("10.0.0.2", "192.0.2.4", 3, 1),
         ("10.0.0.2", "192.0.2.5", 0, 1),
     ] {
-        let caller =
-            gate.identify(&evidence(peer, &headers(&[("x-forwarded-for", forwarded)]))).await.unwrap();
+        let caller = gate
+            .identify(&gate.config(), &evidence(peer, &headers(&[("x-forwarded-for", forwarded)])))
+            .await
+            .unwrap();
         assert_eq!((admitted(&gate, &caller).await, log.count("http.trusted_proxies")), (count, warnings));
     }
 }

@@ -10,7 +10,7 @@ const AWAY: &str = "rate_limit.redis cannot be used";
 const BACK: &str = "shared through Redis again";
 
 /// A burst of 10, and next to nothing earned back while a test runs.
-fn sharing(url: &str) -> Config {
+fn sharing(url: &str) -> Arc<Config> {
     config(&format!("{OPEN}[rate_limit]\nper_minute = 1\nburst = 10\nredis = '{url}'\n{CI}"))
 }
 

@@ -88,7 +88,7 @@ pub async fn recent_posts(view: &mut View<'_>, arguments: &Arguments) -> ToolRes
     }
     let selection = arguments.selection()?;
     view.wait_for_recent(&selection).await;
-    let page = view.recent(&selection)?;
+    let page = view.recent(&selection).await?;
     let results =
         page.items.iter().map(|&found| Recent { post: found.into(), description: &found.post.description });
     Output::json(&Results { results: results.collect(), notes: page.notes })

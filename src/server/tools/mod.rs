@@ -65,7 +65,7 @@ pub async fn call(call: &mut Call<'_>) -> Result<Answer, RpcError> {
             let tool = SITE_TOOLS.into_iter().find(|known| *known == tool).ok_or_else(unknown)?;
             let namespace = namespace.to_owned();
             view.wait_for_site(&namespace).await;
-            site::call(view.member(&namespace).ok_or_else(unknown)?, tool, arguments).await
+            site::call(view, view.member(&namespace).ok_or_else(unknown)?, tool, arguments).await
         }
     };
     Ok(match &result {

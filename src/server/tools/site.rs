@@ -6,20 +6,30 @@ use std::fmt::Write;
 use std::sync::Arc;
 
 use super::{Arguments, Output, ToolResult};
-use crate::catalog::{Member, PostRef, Surface, post_uri};
+use crate::catalog::{Member, PostRef, Surface, View, post_uri};
 use crate::limits;
 use crate::markdown::piece;
+use crate::search::Filter;
 use crate::server::resources::ENCRYPTED_LABEL;
 
 const MOST_POSTS: usize = 100;
 
-pub async fn call(member: &Arc<Member>, tool: &str, arguments: &Arguments) -> ToolResult {
-    let surface = member.surface().ok_or_else(|| member.note().unwrap_or_default())?;
-    match tool {
-        "get_post" => get_post(member, arguments).await,
-        "search_posts" => search_posts(member, surface, arguments),
-        _ => Ok(list_categories(surface)),
+pub async fn call(view: &View<'_>, member: &Arc<Member>, tool: &str, arguments: &Arguments) -> ToolResult {
+    surface_of(member)?;
+    if tool == "get_post" {
+        return get_post(member, arguments).await;
     }
+    // The other two read every post's listing.
+    let member = member.clone();
+    if tool == "search_posts" {
+        let (needle, labels) = (arguments.needle()?, arguments.labels()?);
+        return Box::pin(view.compute(move || search_posts(&member, &needle, &labels))).await?;
+    }
+    Box::pin(view.compute(move || surface_of(&member).map(list_categories))).await?
+}
+
+fn surface_of(member: &Member) -> Result<&Surface, String> {
+    member.surface().ok_or_else(|| member.note().unwrap_or_default())
 }
 
 async fn get_post(member: &Arc<Member>, arguments: &Arguments) -> ToolResult {
@@ -36,9 +46,9 @@ async fn get_post(member: &Arc<Member>, arguments: &Arguments) -> ToolResult {
     )))
 }
 
-fn search_posts(member: &Arc<Member>, surface: &Surface, arguments: &Arguments) -> ToolResult {
-    let (needle, labels) = (arguments.needle()?, arguments.labels()?);
-    let posts: Vec<_> = surface.posts_mentioning(&needle).filter(|post| labels.admits(post)).collect();
+fn search_posts(member: &Arc<Member>, needle: &str, labels: &Filter) -> ToolResult {
+    let surface = surface_of(member)?;
+    let posts: Vec<_> = surface.posts_mentioning(needle).filter(|post| labels.admits(post)).collect();
     let count = posts.len();
     let mut text = if surface.is_chinese {
         format!("找到 {count} 篇文章：\n")

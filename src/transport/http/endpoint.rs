@@ -12,6 +12,7 @@ use super::response::{self, EVENT_STREAM, JSON, Response};
 use super::routes::accepts;
 use super::{body, sign_in, stream};
 use crate::access::Caller;
+use crate::catalog::View;
 use crate::mcp::{Headers, RpcError};
 use crate::server::{Channel, Exchange, Status, Subscription};
 
@@ -32,20 +33,30 @@ fn mirrored_headers(request: &Parts) -> Headers<'_> {
     }
 }
 
-pub async fn post(
-    peer: &Arc<Peer>,
-    caller: &Caller,
+pub async fn post<'a>(
+    peer: &'a Arc<Peer>,
+    mut caller: Caller,
+    mut view: View<'a>,
     site: Option<&str>,
     request: &Parts,
     body: Incoming,
 ) -> Response {
-    let (bytes, _claim) = match body::read(peer, caller, body).await {
+    let (bytes, _claim) = match body::read(peer, &caller, body).await {
         Ok(read) => read,
         Err(refusal) => return refusal,
     };
     let _busy = peer.activity.work();
+    // A slow body must not keep a caller under a config that is gone.
+    if !view.renew() {
+        (caller, view) = match Box::pin(sign_in::again(peer, request)).await {
+            Ok(admitted) => admitted,
+            Err(refusal) => return refusal,
+        };
+    }
+    let caller = &caller;
     let exchange = Exchange {
         caller,
+        view: &view,
         site,
         channel: Channel::Http(mirrored_headers(request)),
         traceparent: sign_in::traceparent(request),
@@ -75,7 +86,7 @@ pub async fn post(
             }
         }
     };
-    if reply.is_handshake && peer.http.server.catalog.with_config(|config| config.http.session_ids) {
+    if reply.is_handshake && view.config().http.session_ids {
         // It is never looked at again, so any replica still answers any request.
         let id = format!("{:032x}", fastrand::u128(..));
         return response::with(response, HeaderName::from_static("mcp-session-id"), id);
@@ -84,9 +95,15 @@ pub async fn post(
 }
 
 /// Any method but POST.
-pub async fn other(peer: &Arc<Peer>, caller: &Caller, site: Option<&str>, request: &Parts) -> Response {
+pub async fn other(
+    peer: &Arc<Peer>,
+    caller: &Caller,
+    view: View<'_>,
+    site: Option<&str>,
+    request: &Parts,
+) -> Response {
     let server = &peer.http.server;
-    let Some(view) = server.view(caller, site).await else {
+    let Some(view) = view.at_endpoint(site).await else {
         return response::refusal(StatusCode::NOT_FOUND, "There is no such site.");
     };
     let headers = mirrored_headers(request);

@@ -11,6 +11,7 @@ use super::listener::Peer;
 use super::response::{self, Response, with};
 use crate::config::Http;
 use crate::location::is_loopback;
+use crate::server::Refusal;
 use crate::text::one_line;
 
 /// With its port, if it has one. Only HTTP/1.0 may have none.
@@ -19,8 +20,15 @@ pub fn host(request: &Parts) -> Option<&str> {
     request.uri.authority().map(|authority| authority.as_str()).or_else(in_header)
 }
 
+/// The refusal, if `config` does not allow the request's Host or Origin.
+pub fn refusal(config: &Http, peer: &Peer, request: &Parts) -> Option<Response> {
+    let problem = check(config, peer.local.ip(), request).err()?;
+    peer.http.server.metrics.count_refusal(Refusal::OriginOrHost);
+    Some(response::refusal(StatusCode::FORBIDDEN, problem))
+}
+
 /// The error is a sentence that names the key to set.
-pub fn check(config: &Http, local: IpAddr, request: &Parts) -> Result<(), String> {
+fn check(config: &Http, local: IpAddr, request: &Parts) -> Result<(), String> {
     let host = host(request);
     if let Some(host) = host.filter(|host| !allows_host(config, local, host)) {
         return Err(format!(

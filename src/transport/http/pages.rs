@@ -12,6 +12,7 @@ use super::response::{self, Response, with};
 use super::routes::accepts;
 use super::{guard, sign_in};
 use crate::access::Caller;
+use crate::catalog::View;
 use crate::mcp::{self, RpcError};
 use crate::server::{Outcome, Refusal};
 use crate::web::{self, PageRequest};
@@ -44,8 +45,8 @@ pub async fn charged(
     response
 }
 
-pub async fn get(peer: &Peer, caller: &Caller, request: &Parts) -> Response {
-    let (path, view) = (request.uri.path(), peer.http.server.catalog.view(&caller.audience));
+pub async fn get(peer: &Peer, caller: &Caller, view: View<'_>, request: &Parts) -> Response {
+    let path = request.uri.path();
     let Some(base_url) = guard::base_url(&view.config().http, peer, request) else {
         return response::refusal(StatusCode::BAD_REQUEST, "The Host header cannot be read.");
     };

@@ -11,7 +11,7 @@ use super::listener::Peer;
 use super::response::{self, EVENT_STREAM, Response, with};
 use super::{Port, endpoint, guard, pages, sign_in};
 use crate::access::Denied;
-use crate::config::Config;
+use crate::catalog::Moment;
 use crate::limits;
 use crate::server::Refusal;
 use crate::web;
@@ -68,20 +68,18 @@ async fn guarded(peer: &Arc<Peer>, request: &Parts, body: Incoming) -> Response 
             format!("The headers are larger than the limit of {} KiB.", limits::HEADER_BYTES / 1024);
         return response::refusal(StatusCode::REQUEST_HEADER_FIELDS_TOO_LARGE, problem);
     }
-    if let Err(problem) =
-        server.catalog.with_config(|config| guard::check(&config.http, peer.local.ip(), request))
-    {
-        server.metrics.count_refusal(Refusal::OriginOrHost);
-        return response::refusal(StatusCode::FORBIDDEN, problem);
+    let moment = server.catalog.moment();
+    if let Some(refusal) = guard::refusal(&moment.config().http, peer, request) {
+        return refusal;
     }
-    let response = route(peer, request, body).await;
+    let response = route(peer, moment, request, body).await;
     match request.headers.get(header::ORIGIN) {
         Some(origin) => guard::with_cors(response, origin.clone()),
         None => response,
     }
 }
 
-async fn route(peer: &Arc<Peer>, request: &Parts, body: Incoming) -> Response {
+async fn route(peer: &Arc<Peer>, moment: Moment<'_>, request: &Parts, body: Incoming) -> Response {
     let path = request.uri.path();
     let is_front_page = path == "/" && is_read(request) && !accepts(request, EVENT_STREAM);
     let endpoint = endpoint_at(path).filter(|_| !is_front_page);
@@ -104,27 +102,26 @@ async fn route(peer: &Arc<Peer>, request: &Parts, body: Incoming) -> Response {
         return response::refusal(StatusCode::NOT_FOUND, "There is nothing here.");
     }
 
-    let caller = match sign_in::identify(peer, &request.headers, endpoint.is_none()).await {
+    let caller = match sign_in::identify(peer, moment.config(), request, endpoint.is_none()).await {
         // A browser sends a password only once it is challenged, which a hub open to all never does unasked.
-        Ok(caller)
-            if path == "/sign-in"
-                && caller.is_anonymous()
-                && peer.http.server.catalog.with_config(Config::has_credentials) =>
-        {
+        Ok(caller) if path == "/sign-in" && caller.is_anonymous() && moment.config().has_credentials() => {
             return sign_in::refuse(peer, request, Denied::NoCredentials, true);
         }
         Ok(caller) => caller,
         Err(denied) => return sign_in::refuse(peer, request, denied, endpoint.is_none()),
     };
+    let view = moment.view(&caller);
     match endpoint {
         Some(site) if request.method == Method::POST => {
-            endpoint::post(peer, &caller, site, request, body).await
+            endpoint::post(peer, caller, view, site, request, body).await
         }
         Some(site) => {
-            Box::pin(pages::charged(peer, &caller, request, endpoint::other(peer, &caller, site, request)))
-                .await
+            let answer = endpoint::other(peer, &caller, view, site, request);
+            Box::pin(pages::charged(peer, &caller, request, answer)).await
         }
-        None => Box::pin(pages::charged(peer, &caller, request, pages::get(peer, &caller, request))).await,
+        None => {
+            Box::pin(pages::charged(peer, &caller, request, pages::get(peer, &caller, view, request))).await
+        }
     }
 }
 

@@ -1,10 +1,11 @@
 //! Who is calling, and how a refusal tells them to sign in.
 
+use std::sync::Arc;
 use std::time::Duration;
 
 use bytes::Bytes;
 use hyper::http::request::Parts;
-use hyper::{HeaderMap, StatusCode, header};
+use hyper::{StatusCode, header};
 use rustls::pki_types::{CertificateDer, UnixTime};
 use serde::Serialize;
 
@@ -12,6 +13,7 @@ use super::guard;
 use super::listener::Peer;
 use super::response::{self, Response, with};
 use crate::access::{Caller, Certificate, Denied, Evidence};
+use crate::catalog::View;
 use crate::config::{Config, Tls};
 use crate::mcp::{Code, RpcError};
 use crate::server::{Entry, Outcome, Refusal};
@@ -43,12 +45,28 @@ impl Shown {
     }
 }
 
-pub async fn identify(peer: &Peer, headers: &HeaderMap, accepts_basic: bool) -> Result<Caller, Denied> {
-    let is_trusted =
-        |shown: &&Shown| peer.http.server.catalog.with_config(|config| shown.is_trusted_by(config));
-    let certificate = peer.certificate.as_ref().filter(is_trusted).map(|shown| &shown.names);
-    let evidence = Evidence { peer: peer.address, headers, certificate, accepts_basic };
-    peer.http.server.gate.identify(&evidence).await
+pub async fn identify(
+    peer: &Peer,
+    config: &Arc<Config>,
+    request: &Parts,
+    accepts_basic: bool,
+) -> Result<Caller, Denied> {
+    let trusted = peer.certificate.as_ref().filter(|shown| shown.is_trusted_by(config));
+    let certificate = trusted.map(|shown| &shown.names);
+    let evidence = Evidence { peer: peer.address, headers: &request.headers, certificate, accepts_basic };
+    peer.http.server.gate.identify(config, &evidence).await
+}
+
+/// Admits an MCP request anew, by the newest config. The error is the refusal.
+pub async fn again<'a>(peer: &'a Peer, request: &Parts) -> Result<(Caller, View<'a>), Response> {
+    let moment = peer.http.server.catalog.moment();
+    if let Some(refusal) = guard::refusal(&moment.config().http, peer, request) {
+        return Err(refusal);
+    }
+    let caller = identify(peer, moment.config(), request, false).await;
+    let caller = caller.map_err(|denied| refuse(peer, request, denied, false))?;
+    let view = moment.view(&caller);
+    Ok((caller, view))
 }
 
 pub fn refuse(peer: &Peer, request: &Parts, denied: Denied, accepts_basic: bool) -> Response {

@@ -6,10 +6,10 @@ use std::time::Duration;
 use bytes::Bytes;
 use futures_util::{StreamExt, stream};
 use http_body_util::{Either, StreamBody};
+use hyper::StatusCode;
 use hyper::body::Frame;
 use hyper::header::{self, HeaderName};
 use hyper::http::request::Parts;
-use hyper::{HeaderMap, StatusCode};
 use jiff::Timestamp;
 
 use super::allowance::Claim;
@@ -28,8 +28,8 @@ const COMMENT: &[u8] = b":\n\n";
 
 struct Stream {
     peer: Arc<Peer>,
-    /// Shown to the gate again before each event, so that a revoked caller hears no more.
-    headers: HeaderMap,
+    /// Admitted again before each event, so that a revoked caller hears no more.
+    request: Parts,
     expires: Option<Timestamp>,
     site: Option<String>,
     subscription: Box<Subscription>,
@@ -59,7 +59,7 @@ pub fn open(
     };
     let state = Stream {
         peer: peer.clone(),
-        headers: request.headers.clone(),
+        request: request.clone(),
         expires: caller.expires,
         site: site.map(str::to_owned),
         subscription,
@@ -87,7 +87,8 @@ impl Stream {
 
     /// The next bytes, and the stream unless they are its last.
     async fn next(mut self) -> Option<(Vec<u8>, Option<Self>)> {
-        let http = self.peer.http.clone();
+        let peer = self.peer.clone();
+        let http = &peer.http;
         // The beat does not depend on changes, which may be to sites that this caller must not learn of.
         let beat = tokio::time::Instant::now() + KEEP_ALIVE;
         loop {
@@ -99,8 +100,8 @@ impl Stream {
                 () = tokio::time::sleep(self.expires.map_or(Duration::MAX, time_left)) => return None,
                 () = http.stopping.cancelled() => return self.last(),
             };
-            let caller = sign_in::identify(&self.peer, &self.headers, false).await.ok()?;
-            let Some(view) = http.server.view(&caller, self.site.as_deref()).await else {
+            let (_, view) = sign_in::again(&peer, &self.request).await.ok()?;
+            let Some(view) = view.at_endpoint(self.site.as_deref()).await else {
                 return self.last();
             };
             let mut bytes: Vec<u8> =

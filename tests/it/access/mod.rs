@@ -5,6 +5,7 @@ mod fences;
 mod oauth;
 mod quotas;
 mod records;
+mod reloading;
 mod revoking;
 mod secrecy;
 mod tls;

@@ -6,6 +6,7 @@ mod busy_cache;
 mod cache;
 #[cfg(unix)]
 mod drain;
+mod fair_shares;
 mod fetch_rules;
 mod folders;
 mod format;
