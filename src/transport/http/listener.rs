@@ -17,6 +17,7 @@ use tokio_rustls::TlsAcceptor;
 
 use super::repoll::repolled;
 use super::sign_in::Shown;
+use super::socket::Socket;
 use super::watchdog::{self, Activity, Watchdog};
 use super::{Http, Port, routes};
 use crate::limits;
@@ -79,6 +80,7 @@ async fn connect(
 ) {
     let Ok(local) = stream.local_addr() else { return };
     let _ = stream.set_nodelay(true);
+    let stream = Socket::new(stream, http.clone(), activity.clone());
     // Read for each connection, so that a renewed certificate applies at once.
     let tls = http.server.catalog.config().http.tls.as_ref().filter(|_| port == Port::Public).cloned();
     let mut peer =

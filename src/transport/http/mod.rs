@@ -13,6 +13,7 @@ mod repoll;
 mod response;
 mod routes;
 mod sign_in;
+mod socket;
 mod stream;
 mod watchdog;
 

@@ -19,7 +19,7 @@ use crate::web;
 const TEXT: &str = "text/plain; charset=utf-8";
 
 pub async fn respond(peer: Arc<Peer>, request: Request<Incoming>) -> Result<Response, Infallible> {
-    peer.activity.note_request();
+    peer.activity.note_request(request.version());
     let (request, body) = request.into_parts();
     let mut response = match operations(&peer, &request) {
         Some(response) => response,

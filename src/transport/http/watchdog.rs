@@ -1,10 +1,11 @@
 //! Closes connections that do nothing. One clock serves them all, so that a request sets no timer.
 
 use std::sync::atomic::Ordering::Relaxed;
-use std::sync::atomic::{AtomicU32, AtomicU64};
+use std::sync::atomic::{AtomicBool, AtomicU32, AtomicU64};
 use std::sync::{Arc, Weak};
 use std::time::Duration;
 
+use hyper::Version;
 use tokio::sync::Notify;
 
 use crate::limits;
@@ -18,14 +19,20 @@ pub struct Activity {
     busy: AtomicU32,
     /// Rises when a request arrives and when one is answered.
     steps: AtomicU64,
+    speaks_http2: AtomicBool,
     close: Notify,
 }
 
 pub struct Busy(Arc<Activity>);
 
 impl Activity {
-    pub fn note_request(&self) {
+    pub fn note_request(&self, version: Version) {
         self.steps.fetch_add(1, Relaxed);
+        self.speaks_http2.store(version == Version::HTTP_2, Relaxed);
+    }
+
+    pub fn speaks_http2(&self) -> bool {
+        self.speaks_http2.load(Relaxed)
     }
 
     pub fn work(self: &Arc<Self>) -> Busy {

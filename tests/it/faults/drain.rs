@@ -14,12 +14,16 @@ use crate::support::request;
 const PAUSE: Duration = Duration::from_secs(3);
 const LARGE_BYTES: usize = 8 * MIB - 1;
 
-/// Sends a POST's head, and waits until the gateway asks for the body.
-async fn begin_post(gateway: &Gateway, length: usize) -> TcpStream {
-    // With a small buffer, most of a large answer stays with the gateway until it is read.
+/// With a small buffer, most of a large answer stays with the gateway until it is read.
+async fn connect(gateway: &Gateway) -> TcpStream {
     let socket = TcpSocket::new_v4().unwrap();
     socket.set_recv_buffer_size(64 * 1024).unwrap();
-    let mut stream = socket.connect(gateway.address().parse().unwrap()).await.unwrap();
+    socket.connect(gateway.address().parse().unwrap()).await.unwrap()
+}
+
+/// Sends a POST's head, and waits until the gateway asks for the body.
+async fn begin_post(gateway: &Gateway, length: usize) -> TcpStream {
+    let mut stream = connect(gateway).await;
     let head = format!(
         "POST /mcp HTTP/1.1\r\nhost: localhost\r\nexpect: 100-continue\r\ncontent-length: {length}\r\n\r\n"
     );
@@ -75,6 +79,49 @@ async fn a_slow_download_finishes_over_http2() {
     gateway.signal("TERM");
     sleep(PAUSE).await;
     assert_eq!(download.text().await.unwrap().matches('~').count(), LARGE_BYTES);
+    assert!(gateway.exit_status().await.success());
+}
+
+#[tokio::test]
+async fn an_http2_client_that_writes_while_it_downloads_gets_the_end_of_the_answer() {
+    const DATA: u8 = 0;
+    const HEADERS: u8 = 1;
+    const SETTINGS: u8 = 4;
+    const PING: u8 = 6;
+    const WINDOW_UPDATE: u8 = 8;
+    let frame = |kind: u8, flags: u8, stream: u8, payload: &[u8]| {
+        [&(payload.len() as u32).to_be_bytes()[1..], &[kind, flags, 0, 0, 0, stream], payload].concat()
+    };
+    let (_site, mut gateway, read) = with_a_large_file().await;
+    let mut stream = connect(&gateway).await;
+    let opening = [
+        b"PRI * HTTP/2.0\r\n\r\nSM\r\n\r\n".to_vec(),
+        // Both windows are 16 MiB.
+        frame(SETTINGS, 0, 0, &[0, 4, 1, 0, 0, 0]),
+        frame(WINDOW_UPDATE, 0, 0, &[1, 0, 0, 0]),
+        // POST http://localhost/
+        frame(HEADERS, 4, 1, b"\x83\x86\x84\x01\x09localhost"),
+        frame(DATA, 1, 1, read.as_bytes()),
+    ];
+    stream.write_all(&opening.concat()).await.unwrap();
+    let mut received = 0;
+    while received < LARGE_BYTES {
+        let mut head = [0; 9];
+        stream.read_exact(&mut head).await.unwrap();
+        let mut payload = vec![0; u32::from_be_bytes([0, head[0], head[1], head[2]]) as usize];
+        stream.read_exact(&mut payload).await.unwrap();
+        match head[3] {
+            HEADERS => gateway.signal("TERM"),
+            PING => stream.write_all(&frame(PING, 1, 0, &payload)).await.unwrap(),
+            DATA => {
+                received += payload.iter().filter(|&&byte| byte == b'~').count();
+                stream.write_all(&frame(WINDOW_UPDATE, 0, 0, &[0, 0, 0, 1])).await.unwrap();
+                sleep(Duration::from_millis(3)).await;
+            }
+            _ => {}
+        }
+    }
+    drop(stream);
     assert!(gateway.exit_status().await.success());
 }
 
