@@ -6,7 +6,7 @@ pdc_tools=${XDG_CACHE_HOME:-$HOME/.cache}/pdc-gateway-ci
 
 pdc_install_debian_packages() {
     local package missing=() as_root=()
-    for package in ca-certificates chromium curl nginx redis-server shellcheck; do
+    for package in ca-certificates chromium curl jekyll nginx redis-server shellcheck; do
         [[ $(dpkg-query -W -f '${db:Status-Status}' "$package" 2>/dev/null) == installed ]] || missing+=("$package")
     done
     ((${#missing[@]})) || return 0
@@ -25,6 +25,17 @@ pdc_install_node() {
     micromamba create --quiet --yes --prefix "$pdc_tools/node" --channel conda-forge nodejs=22 && hash -r
 }
 
+# Debian's Hugo is years behind the one that sites are built with.
+pdc_install_hugo() {
+    [[ -x $pdc_tools/hugo/bin/hugo ]] && return
+    if ! command -v micromamba >/dev/null; then
+        command -v hugo >/dev/null && return
+        echo "Put Hugo 0.162 or later on PATH, or micromamba to install it with." >&2
+        return 1
+    fi
+    micromamba create --quiet --yes --prefix "$pdc_tools/hugo" --channel conda-forge hugo=0.162
+}
+
 pdc_install_python_packages() {
     local venv=$pdc_tools/$1
     shift
@@ -36,11 +47,12 @@ pdc_install() {
     outside=$(dirname "${BASH_SOURCE[0]}")/../tests/outside
     pdc_install_debian_packages &&
         pdc_install_node &&
+        pdc_install_hugo &&
         pdc_install_python_packages python -r "$outside/requirements.txt" mypy==2.5.0 ruff==0.17.8 &&
         pdc_install_python_packages python-mcp1 mcp==1.30.0 &&
         (cd "$outside" && npm ci --ignore-scripts --no-audit --no-fund)
 }
 
-export PATH=$pdc_tools/python/bin:$pdc_tools/node/bin:$PATH:/usr/sbin
+export PATH=$pdc_tools/python/bin:$pdc_tools/node/bin:$pdc_tools/hugo/bin:$PATH:/usr/sbin
 export PDC_MCP1_PYTHON=$pdc_tools/python-mcp1/bin/python
 pdc_install

@@ -150,9 +150,9 @@ fn signal_swaps(interests: &Weak<Interests>) {
     }
 }
 
-/// `.git` and editors' own files, but not the `..data` link that Kubernetes swaps.
+/// `.git` and editors' own files, but not `.gitignore` or the `..data` link that Kubernetes swaps.
 fn is_hidden(path: &Path) -> bool {
     path.iter()
         .map(|name| name.as_encoded_bytes())
-        .any(|name| name.starts_with(b".") && !name.starts_with(b".."))
+        .any(|name| name.starts_with(b".") && !name.starts_with(b"..") && name != b".gitignore")
 }

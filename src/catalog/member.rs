@@ -14,7 +14,7 @@ use super::surface::{Surface, Target};
 use crate::config::SiteConfig;
 use crate::location::{is_web, shown};
 use crate::search::SiteKey;
-use crate::site::{Document, Kind, Namespace, Post, Prompt, Site};
+use crate::site::{Document, Kind, Namespace, Post, Prompt, Site, Skipped};
 use crate::upstream::store::Held;
 use crate::upstream::{FetchError, Scope};
 
@@ -172,6 +172,10 @@ impl Member {
 
     fn site(&self) -> Option<&Site> {
         self.edition().map(|edition| &*edition.site)
+    }
+
+    pub fn skipped(&self) -> Option<&Skipped> {
+        self.site().map(|site| &site.skipped)
     }
 
     pub fn title(&self) -> &str {

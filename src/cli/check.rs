@@ -14,6 +14,7 @@ use crate::catalog::{Catalog, DirectoryStatus, Member, Selection, State};
 use crate::config::{Config, ConfigError};
 use crate::location::shown;
 use crate::server::SiteSummary;
+use crate::site::Skipped;
 
 const REDRAW: Duration = Duration::from_millis(100);
 
@@ -36,6 +37,7 @@ struct SiteReport<'a> {
     resources: usize,
     templates: usize,
     prompts: usize,
+    skipped: Skipped,
     warnings: Vec<&'a str>,
 }
 
@@ -114,6 +116,7 @@ fn site_report(member: &Member) -> SiteReport<'_> {
         resources: surface.map_or(0, |surface| surface.resource_count()),
         templates: surface.map_or(0, |surface| surface.templates().count()),
         prompts: surface.map_or(0, |surface| surface.prompts().len()),
+        skipped: member.skipped().cloned().unwrap_or_default(),
         warnings: member.warnings().collect(),
     }
 }
@@ -154,6 +157,9 @@ fn print_table(out: &mut impl Write, report: &Report<'_>) -> io::Result<()> {
     for site in &report.sites {
         writeln!(out, "\n{BOLD}{}{BOLD:#}  {DIM}{}{DIM:#}", site.summary.namespace, site.source)?;
         site.reason.map_or(Ok(()), |reason| writeln!(out, "  {}", crate::text::one_line(reason, 500)))?;
+        if !site.skipped.is_empty() {
+            writeln!(out, "  left out: {}", site.skipped)?;
+        }
         print_error(out, site.summary.error)?;
         print_warnings(out, "  ", &site.warnings)?;
     }

@@ -117,7 +117,9 @@ fn expectation(schema: &Schema, key: &Key) -> (&'static str, String) {
 
 pub fn report_unknown(name: &str, table: &Schema, key: &Key, mistakes: &mut Mistakes) {
     let known = table["properties"].as_object().into_iter().flatten().map(|(known, _)| known.as_str());
-    let Some(&hint) = nearest(name, known.clone(), 1).first() else {
+    // Likeness is a poor guide for a name as short as `ulr`.
+    let one_slip_away = known.clone().find(|known| strsim::damerau_levenshtein(name, known) == 1);
+    let Some(hint) = one_slip_away.or_else(|| nearest(name, known.clone(), 1).pop()) else {
         return mistakes.add(key, format!("`{key}` has no keys below it"), "give it one value");
     };
     let root = schema();
@@ -128,9 +130,7 @@ pub fn report_unknown(name: &str, table: &Schema, key: &Key, mistakes: &mut Mist
     let homes: Vec<_> = homes.collect();
     let remedy = if !homes.is_empty() {
         format!("it belongs under {}; the nearest key here is `{hint}`", homes.join(" or "))
-    } else if strsim::jaro_winkler(&name.to_lowercase(), hint) > 0.75
-        || strsim::damerau_levenshtein(name, hint) == 1
-    {
+    } else if strsim::jaro_winkler(&name.to_lowercase(), hint) > 0.75 || one_slip_away.is_some() {
         mistakes.excuse(key.field(hint));
         format!("did you mean `{hint}`?")
     } else {

@@ -165,6 +165,15 @@ fn site(
             .refuse(&key.field("kind"), "a Markdown site is a local folder", "give `path` in place of `url`"),
         SiteKind::Markdown => Some(Kind::Markdown),
     };
+    let unpublished = written.unpublished == Some(true);
+    if unpublished && source.as_ref().is_some_and(|source| source.base.scheme() != "file") {
+        let problem = "only a Markdown folder has unpublished posts to serve";
+        values.mistakes.add(
+            &key.field("unpublished"),
+            problem,
+            "remove it, or give `path` in place of `url`",
+        );
+    }
     let origin = written.origin.and_then(|text| values.url(&key.field("origin"), text));
     let also_fetch = values.each(&key.field("also_fetch"), written.also_fetch, Values::url);
     // A site that is switched off need not have its secrets at hand.
@@ -180,6 +189,7 @@ fn site(
         origin: origin.map(|url| Source::from_url(&url).base),
         also_fetch: also_fetch.iter().map(as_base).collect(),
         headers,
+        unpublished,
         ..source
     };
     Some(SiteConfig {

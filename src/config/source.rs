@@ -30,6 +30,8 @@ pub struct Source {
     pub fences: Vec<Url>,
     /// Set where a stranger chose the URL.
     pub public_only: bool,
+    /// A Markdown folder also serves what its author has not published.
+    pub unpublished: bool,
 }
 
 impl Source {
@@ -43,6 +45,7 @@ impl Source {
             also_fetch: Vec::new(),
             fences: Vec::new(),
             public_only: false,
+            unpublished: false,
         }
     }
 
@@ -75,9 +78,15 @@ impl Source {
     /// Names the stored copy. This is part of the cache's format: a change here orphans every copy.
     pub fn id(&self) -> String {
         let headers: Vec<_> = self.headers.iter().map(|(name, value)| (name, value.expose())).collect();
-        let Self { base, kind, feed, origin, also_fetch, fences, public_only, headers: _ } = self;
+        let Self { base, kind, feed, origin, also_fetch, fences, public_only, unpublished, headers: _ } =
+            self;
         let parts = (base, kind, feed, origin, headers, also_fetch, fences, public_only);
-        hex(&sha256(&serde_json::to_vec(&parts).unwrap_or_default())[..16])
+        let mut named = serde_json::to_vec(&parts).unwrap_or_default();
+        // Only where it is set, so that the copies stored before there was such a key keep their names.
+        if *unpublished {
+            named.extend(b"unpublished");
+        }
+        hex(&sha256(&named)[..16])
     }
 }
 

@@ -195,6 +195,8 @@ pub struct Site {
     pub headers: BTreeMap<String, Secret>,
     /// URL prefixes outside the base that it may link pages from.
     pub also_fetch: Vec<String>,
+    /// For a Markdown folder: also serve drafts, future and expired posts, and excluded or git-ignored files.
+    pub unpublished: Option<bool>,
     /// Globs on slugs: only these posts are served.
     pub include: Option<Vec<String>>,
     /// Globs on slugs: these posts are not served.

@@ -6,7 +6,7 @@ use std::fmt;
 use jiff::Timestamp;
 use jiff::civil::Date;
 use jiff::fmt::{rfc2822, strtime};
-use jiff::tz::Offset;
+use jiff::tz::{Offset, TimeZone};
 use serde::{Deserialize, Serialize};
 
 /// The day as its author wrote it, and the instant too where a time was given.
@@ -34,14 +34,24 @@ const OFFSETS: [&str; 4] = ["", " %:z", " %z", " %:::z"];
 impl PostDate {
     /// A time with no offset is taken as UTC.
     pub fn parse(text: &str) -> Option<Self> {
+        Self::parse_in(text, &TimeZone::UTC)
+    }
+
+    /// The instant at which this date begins for an author in `zone`.
+    pub fn start_in(text: &str, zone: &TimeZone) -> Option<Timestamp> {
+        let date = Self::parse_in(text, zone)?;
+        date.instant.or_else(|| zone.to_timestamp(date.day.into()).ok())
+    }
+
+    fn parse_in(text: &str, zone: &TimeZone) -> Option<Self> {
         let text = text.trim();
-        DAYS.iter().find_map(|format| Self::parse_as(format, text)).or_else(|| {
+        DAYS.iter().find_map(|format| Self::parse_as(format, text, zone)).or_else(|| {
             let zoned = rfc2822::parse(text).ok()?;
             Some(Self { day: zoned.date(), instant: Some(zoned.timestamp()) })
         })
     }
 
-    fn parse_as(day_format: &str, text: &str) -> Option<Self> {
+    fn parse_as(day_format: &str, text: &str, zone: &TimeZone) -> Option<Self> {
         let (parsed, length) = strtime::BrokenDownTime::parse_prefix(day_format, text).ok()?;
         // `%Y` also takes the `01` of `01/02/03`.
         let day = parsed.to_date().ok().filter(|day| day.year() >= 1000)?;
@@ -49,11 +59,13 @@ impl PostDate {
         if rest.is_empty() {
             return Some(day.into());
         }
-        let rest = ["Z", "z", "UTC", "GMT"].iter().find_map(|utc| rest.strip_suffix(utc)).unwrap_or(rest);
+        let in_utc = ["Z", "z", "UTC", "GMT"].iter().find_map(|utc| rest.strip_suffix(utc));
+        let rest = in_utc.unwrap_or(rest);
         let mut formats = TIMES.iter().flat_map(|time| OFFSETS.map(|offset| format!("{time}{offset}")));
         let clock = formats.find_map(|format| strtime::parse(format, rest.trim_end()).ok())?;
-        let instant =
-            clock.offset().unwrap_or(Offset::UTC).to_timestamp(day.to_datetime(clock.to_time().ok()?));
+        let zone =
+            clock.offset().or(in_utc.map(|_| Offset::UTC)).map_or_else(|| zone.clone(), TimeZone::fixed);
+        let instant = zone.to_timestamp(day.to_datetime(clock.to_time().ok()?));
         Some(Self { day, instant: Some(instant.ok()?) })
     }
 

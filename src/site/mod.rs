@@ -4,16 +4,19 @@
 
 mod date;
 mod names;
+mod skip;
 
 use std::collections::HashSet;
 use std::fmt;
 use std::sync::Arc;
 
+use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 use url::Url;
 
 pub use date::PostDate;
 pub use names::{Namespace, Slug};
+pub use skip::{Skip, Skipped};
 
 use crate::limits;
 use crate::text::one_line;
@@ -89,6 +92,12 @@ pub struct Site {
     /// What a PDC manifest lists. Without one, the surface is derived from the posts.
     pub manifest: Option<Manifest>,
     pub warnings: Vec<String>,
+    /// What was found but is not among the posts.
+    #[serde(default)]
+    pub skipped: Skipped,
+    /// When a post is next due to appear or expire, with no change to any file.
+    #[serde(default)]
+    pub changes_at: Option<Timestamp>,
 }
 
 impl Site {
@@ -102,6 +111,8 @@ impl Site {
             posts: Vec::new(),
             manifest: None,
             warnings: Vec::new(),
+            skipped: Skipped::default(),
+            changes_at: None,
         }
     }
 

@@ -1,8 +1,11 @@
 //! Chooses a site's kind: the richest on offer, and never a poorer one because of a fault.
 
+use serde::de::IgnoredAny;
+
 use super::{Loaded, Probe, SourceError, feed, folder, llms, pdc};
 use crate::location::is_web;
 use crate::site::{Kind, Site};
+use crate::upstream;
 
 const RICHEST_FIRST: [Kind; 4] = [Kind::Pdc, Kind::LlmsTxt, Kind::Feed, Kind::Markdown];
 
@@ -17,10 +20,10 @@ pub async fn load(probe: &mut Probe, previous: Option<&Site>) -> Result<Loaded, 
     for kind in RICHEST_FIRST.into_iter().filter(|kind| is_local || *kind != Kind::Markdown) {
         known_is_poorer &= known != Some(kind);
         // Read as plain Markdown, a built site would give away the posts that its index locks or leaves out.
-        if let (Kind::Markdown, Some((Kind::Pdc, SourceError::Damaged { .. }))) = (kind, passed_over.first())
-            && known != Some(Kind::Markdown)
+        if let (Kind::Markdown, Some((Kind::Pdc, error))) = (kind, passed_over.first())
+            && is_built_site(probe, error).await?
         {
-            return Err(passed_over.swap_remove(0).1);
+            return Err(undecided(error));
         }
         let error = match load_as(kind, probe, previous).await {
             // A built site's folder is empty, or has its posts and no index, for a moment while it is rebuilt.
@@ -49,6 +52,34 @@ pub async fn load(probe: &mut Probe, previous: Option<&Site>) -> Result<Loaded, 
     }
     let findings = passed_over.into_iter().flat_map(|(_, error)| findings(error)).collect();
     Err(SourceError::NothingFound { wanted: "PDC index, llms.txt or feed", findings })
+}
+
+/// Whether a folder is a built site whose index failed with `error`, and not Markdown that has some other
+/// file of that name.
+async fn is_built_site(probe: &mut Probe, error: &SourceError) -> Result<bool, SourceError> {
+    if error.is_missing() {
+        return Ok(false);
+    }
+    let (scope, posts) = (probe.scope.clone(), probe.scope.source().file("api/posts/"));
+    if probe.fetcher.cpu.run(move || upstream::real_path(&scope, &posts).is_ok()).await? {
+        return Ok(true);
+    }
+    let Ok(index) = probe.get(&probe.scope.source().file(pdc::INDEX)).await else { return Ok(false) };
+    // Jekyll and others make the index from a template that has front matter.
+    let is_broken = move || {
+        let text = index.text();
+        !text.trim_start().starts_with("---") && serde_json::from_str::<IgnoredAny>(&text).is_err()
+    };
+    Ok(probe.fetcher.cpu.run(is_broken).await?)
+}
+
+fn undecided(error: &SourceError) -> SourceError {
+    let problem = match error {
+        SourceError::Unusable { problem, .. } | SourceError::Damaged { problem, .. } => problem.clone(),
+        SourceError::Fetch { error, .. } => error.to_string(),
+        other => return other.clone(),
+    };
+    SourceError::Undecided { file: pdc::INDEX.into(), problem }
 }
 
 async fn load_as(kind: Kind, probe: &mut Probe, previous: Option<&Site>) -> Result<Loaded, SourceError> {

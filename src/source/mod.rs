@@ -27,12 +27,14 @@ use crate::blocking::Crashed;
 use crate::config::Source;
 use crate::limits;
 use crate::location::decode;
-use crate::site::{Document, Post, Site, post_slug_in};
+use crate::site::{Document, Kind, Post, Site, post_slug_in};
 use crate::upstream::{FetchError, Fetcher, Scope};
 use probe::{Consulted, Probe};
 
 /// Raised when a parser changes, so that stored listings are read afresh although their files are unchanged.
-const PARSER_REVISION: u32 = 2;
+const PARSER_REVISION: u32 = 3;
+/// The first revision that left out of a folder what its generator does not publish.
+const PUBLISHED_ONLY_REVISION: u32 = 3;
 
 /// A loaded site and how to tell whether it has changed. Stored in the cache as JSON.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
@@ -67,6 +69,14 @@ impl Listing {
         Self { parser_revision: 0, ..self }
     }
 
+    /// Whether this is no good copy to fall back on: it was made without regard to the file that is now
+    /// found broken, so it may hold what that file keeps back.
+    pub fn is_discredited_by(&self, error: &SourceError) -> bool {
+        self.site.kind == Kind::Markdown
+            && self.parser_revision < PUBLISHED_ONLY_REVISION
+            && matches!(error, SourceError::Undecided { .. })
+    }
+
     /// Whether no listing file changed, also in the parts that are not read, such as an `updated` field.
     pub fn is_same_as(&self, other: &Self) -> bool {
         Arc::ptr_eq(&self.site, &other.site)
@@ -99,6 +109,9 @@ pub enum SourceError {
     /// The file starts as it should, but is cut short or broken.
     #[error("{file}: {problem}")]
     Damaged { file: String, problem: String },
+    /// A file that says which of a folder's posts are published cannot be read.
+    #[error("{file}: {problem}; without it, there is no telling which posts are published")]
+    Undecided { file: String, problem: String },
     /// What was found in each place that was tried.
     #[error("no {wanted} was found ({})", .findings.join("; "))]
     NothingFound { wanted: &'static str, findings: Vec<String> },
@@ -129,7 +142,7 @@ impl SourceError {
         match self {
             Self::Fetch { error, .. } => !error.is_outage() && !matches!(error, FetchError::TooLarge(_)),
             Self::Unusable { .. } | Self::Damaged { .. } | Self::NothingFound { .. } => true,
-            Self::TooManyPosts | Self::Crashed(_) => false,
+            Self::Undecided { .. } | Self::TooManyPosts | Self::Crashed(_) => false,
         }
     }
 }

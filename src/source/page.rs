@@ -33,7 +33,7 @@ pub enum PageError {
 /// A post's body as Markdown.
 pub fn post_text(kind: Kind, scope: &Scope, asked: &Url, fetched: &Fetched) -> Result<String, PageError> {
     if kind == Kind::Markdown {
-        return folder::body(fetched);
+        return folder::body(scope, asked, fetched);
     }
     let text = file_text(fetched, kind != Kind::Pdc && !has_extension(asked, &TEXT_EXTENSIONS))?;
     if kind == Kind::Pdc {

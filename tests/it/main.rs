@@ -14,4 +14,5 @@ mod sources;
 mod stdio;
 mod support;
 mod surface;
+mod unpublished;
 mod web;

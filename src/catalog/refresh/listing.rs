@@ -143,6 +143,7 @@ impl Worker {
                 }
                 self.refresh_at =
                     Some(Instant::now() + self.backoff.next(self.config.refresh, error.retry_after()));
+                self.copy.take_if(|(listing, _)| listing.is_discredited_by(&error));
                 self.fail(&error).await;
             }
         }

@@ -27,6 +27,8 @@ pub struct Note<'a> {
     pub access: Access,
     /// The front matter did not parse, and `fields` is what could safely be read of it key by key.
     pub malformed: bool,
+    /// The front matter as it was typed.
+    pub matter: &'a str,
     body: &'a str,
 }
 
@@ -38,6 +40,7 @@ impl<'a> Note<'a> {
                 fields: Value::default(),
                 access: Access::default(),
                 malformed: false,
+                matter: "",
                 body: text,
             };
         };
@@ -53,7 +56,7 @@ impl<'a> Note<'a> {
         let malformed = parsed.is_none();
         // Any value of broken front matter may have the password run into it.
         let fields = parsed.or_else(|| access.is_public().then(|| salvage(matter))).unwrap_or_default();
-        Self { fields, access, malformed, body: body.trim_start_matches('\n') }
+        Self { fields, access, malformed, matter, body: body.trim_start_matches('\n') }
     }
 
     /// Only a public note has one.
@@ -72,6 +75,17 @@ impl<'a> Note<'a> {
             }
         }
         labels.into_iter().map(|label| label.trim().trim_start_matches('#').to_owned()).collect()
+    }
+
+    /// Whether it may have this tag, be it as typed or as `labels` splits and trims it.
+    pub fn may_have_tag(&self, name: &str) -> bool {
+        let (keys, mut typed) = (["tags", "tag"], Vec::new());
+        keys.iter().flat_map(|key| self.fields.all(key)).for_each(|value| flatten(value, &mut typed));
+        // YAML reads `1.10` and `1.1` as one number.
+        let is_same = |tag: &str| tag == name || tag.parse::<f64>().is_ok_and(|tag| name.parse() == Ok(tag));
+        typed.into_iter().any(is_same)
+            || self.labels(keys).iter().any(|tag| is_same(tag))
+            || (self.malformed && self.matter.contains(name))
     }
 
     /// A list of names or of tables with a `name`, or a table from names to descriptions or tables.
@@ -203,7 +217,7 @@ fn parse_map(matter: &str) -> Option<Value> {
 }
 
 /// Reads each key alone, so that `title: Rust: a tour` costs nothing but a warning.
-pub fn salvage(matter: &str) -> Value {
+fn salvage(matter: &str) -> Value {
     let mut entries: Vec<String> = Vec::new();
     for line in matter.lines().take(MAX_SALVAGED_LINES) {
         let starts_entry = !line.starts_with([' ', '\t']) && key_and_value(line).is_some();

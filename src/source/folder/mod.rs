@@ -2,8 +2,13 @@
 //!
 //! The listing holds no bodies. Each is read as a document of its own, so an unchanged one is never stored twice.
 
+mod comments;
+mod files;
 mod front_matter;
 mod generator;
+mod gitignore;
+mod publication;
+mod settings;
 #[cfg(test)]
 mod tests;
 mod value;
@@ -12,41 +17,43 @@ mod walk;
 use std::collections::HashSet;
 use std::sync::Arc;
 
+use jiff::Timestamp;
 use pulldown_cmark::{Event, Options, Parser, Tag, TagEnd};
 use url::Url;
 
-use super::page::{self, PageError};
+use super::page::PageError;
 use super::{Inline, Loaded, Probe, SourceError};
-use crate::site::{Document, ENCRYPTED_MARKER, Kind, Post, PostDate, Site, Slug};
-use crate::upstream::{self, Fetched, Scope, SizeLimit};
+use crate::site::{Document, ENCRYPTED_MARKER, Kind, Post, PostDate, Site, Skip, Slug};
+use crate::upstream::{Fetched, Scope};
 use crate::{limits, location};
+use files::{Files, folders_of, with_line_feeds};
 use front_matter::{Access, Note};
-use generator::Generator;
+use generator::Generators;
+use publication::Publication;
+
+/// These end the address of a body that has `%%comments%%`. A stored body is kept for as long as its file is
+/// unchanged, so what is done with them has to be part of its name.
+const COMMENTS_SHOWN: &str = "comments-shown";
+const COMMENTS_HIDDEN: &str = "comments-hidden";
 
 pub(super) async fn load(probe: &mut Probe) -> Result<Loaded, SourceError> {
     let scope = probe.scope.clone();
-    let site = probe.fetcher.cpu.run(move || scan(&scope)).await??;
+    let site = probe.fetcher.cpu.run(move || scan(&scope, Timestamp::now())).await??;
     let reason = format!("the folder holds {} Markdown posts", site.posts.len());
     Ok(Loaded { site, inline: Inline::new(), reason })
 }
 
 /// What is served for a file. It may have changed since it was listed, so its front matter decides afresh.
-pub(super) fn body(file: &Fetched) -> Result<String, PageError> {
-    let text = text_of(file)?;
-    let note = Note::parse(&text);
-    if note.access.draft && !note.access.locked {
-        return Err(PageError::Draft);
+pub(super) fn body(scope: &Scope, asked: &Url, file: &Fetched) -> Result<String, PageError> {
+    let text = files::text_of(file)?;
+    let mut note = Note::parse(&text);
+    note.access.draft &= !scope.source().unpublished;
+    match note.body() {
+        Some(body) if asked.fragment() == Some(COMMENTS_SHOWN) => Ok(body.into()),
+        Some(body) => Ok(comments::remove(body).text),
+        None if note.access.locked => Ok(ENCRYPTED_MARKER.into()),
+        None => Err(PageError::Draft),
     }
-    Ok(note.body().unwrap_or(ENCRYPTED_MARKER).to_owned())
-}
-
-fn text_of(file: &Fetched) -> Result<String, PageError> {
-    let text = page::file_text(file, true)?;
-    // UTF-16 with no byte-order mark can pass for text, and would hide a `password` from the parser.
-    if text.contains('\0') {
-        return Err(PageError::NotText);
-    }
-    Ok(with_line_feeds(&text))
 }
 
 /// Whether this Markdown's front matter sets a password, or may.
@@ -54,36 +61,47 @@ pub(super) fn is_locked(markdown: &str) -> bool {
     Note::parse(&with_line_feeds(markdown)).access.locked
 }
 
-fn with_line_feeds(text: &str) -> String {
-    text.replace("\r\n", "\n").replace('\r', "\n")
-}
+fn scan(scope: &Scope, now: Timestamp) -> Result<Site, SourceError> {
+    let outage = |error| SourceError::Fetch { file: "the folder".into(), error };
+    let (files, mut warnings) = (Files::open(scope).map_err(outage)?, Vec::new());
+    let generators = Generators::detect(&files, &mut warnings)?;
+    let found = walk::markdown_files(scope, &generators.machinery()).map_err(outage)?;
+    let mut publication = Publication::new(&files, &generators, &found.files, now, &mut warnings)?;
+    for (path, problem) in &found.problems {
+        if publication.leaves_out_path(path)?.is_none() {
+            warnings.push(format!("{path}: {problem}"));
+        }
+    }
 
-fn scan(scope: &Scope) -> Result<Site, SourceError> {
-    let generator = Generator::detect(scope);
-    let found = walk::markdown_files(scope, &generator)
-        .map_err(|error| SourceError::Fetch { file: "the folder".into(), error })?;
-
-    let setting = |keys| generator.config.text_of(keys).map(str::to_owned);
+    let setting = |keys| generators.setting(keys).unwrap_or_default().to_owned();
     let mut site = Site {
-        title: setting(&["title", "site_name"]).unwrap_or_default(),
-        description: setting(&["description", "site_description"]).unwrap_or_default(),
-        warnings: found.warnings,
+        title: setting(&["title", "site_name"]),
+        description: setting(&["description", "site_description"]),
+        warnings,
         ..Site::new(Kind::Markdown)
     };
-    if found.files.is_empty() {
-        site.warnings.push("the folder holds no Markdown files".into());
-    }
+    // Those that are left out keep their slugs, so that no post's id depends on what else is published.
     for (path, slug) in found.files.iter().zip(slugs(&found.files)) {
-        let mut file = File { scope, generator: &generator, path, warnings: Vec::new() };
-        match file.post(slug) {
-            Ok(post) => site.posts.extend(post.map(Arc::new)),
-            Err(problem) => file.warnings.push(problem),
+        let is_in_vault = || folders_of(path).any(|folder| files.has(&format!("{folder}.obsidian")));
+        let shows_comments = generators.are_present() && !is_in_vault();
+        let mut file = File { scope, generators: &generators, path, shows_comments, warnings: Vec::new() };
+        let post = match publication.leaves_out_path(path)? {
+            Some(reason) => Err(reason),
+            None => file.post(slug, &files, &mut publication),
+        };
+        match post {
+            Ok(post) => site.posts.push(Arc::new(post)),
+            Err(reason) => site.skipped.add(reason),
         }
         site.warnings.extend(file.warnings.iter().map(|problem| format!("{path}: {problem}")));
         if site.posts.len() > limits::POSTS_PER_SITE {
             return Err(SourceError::TooManyPosts);
         }
     }
+    if found.files.is_empty() {
+        site.warnings.push("the folder holds no Markdown files".into());
+    }
+    site.changes_at = publication.changes_at;
     Ok(site)
 }
 
@@ -105,23 +123,33 @@ fn slugs(paths: &[String]) -> Vec<&str> {
 
 struct File<'a> {
     scope: &'a Scope,
-    generator: &'a Generator,
+    generators: &'a Generators,
     path: &'a str,
+    /// A generator publishes `%%` as it is typed.
+    shows_comments: bool,
     warnings: Vec<String>,
 }
 
 impl File<'_> {
-    /// `None` for a draft.
-    fn post(&mut self, slug: &str) -> Result<Option<Post>, String> {
-        let (slug, url) =
-            Slug::new(slug).zip(walk::url_of(self.scope, self.path)).ok_or("its name cannot be a slug")?;
-        let file = upstream::read_file(self.scope, &url, SizeLimit::Page).map_err(|e| e.to_string())?;
-        let text =
-            text_of(&file).map_err(|_| "it holds NUL or other bytes that are not text; save it as UTF-8")?;
+    fn post(
+        &mut self,
+        slug: &str,
+        files: &Files<'_>,
+        publication: &mut Publication<'_>,
+    ) -> Result<Post, Skip> {
+        let named = Slug::new(slug).zip(walk::url_of(self.scope, self.path));
+        let read = named
+            .ok_or("its name cannot be a slug".to_owned())
+            .and_then(|named| Ok((named, files.post(self.path)?)));
+        let ((slug, mut url), text) = read.map_err(|problem| {
+            self.warnings.push(problem);
+            Skip::Unreadable
+        })?;
         if text.contains(char::REPLACEMENT_CHARACTER) {
             self.warnings.push("some of its characters could not be read; save it as UTF-8".into());
         }
-        let note = Note::parse(&text);
+        let mut note = Note::parse(&text);
+        note.access.draft &= !self.scope.source().unpublished;
         if note.malformed {
             let outcome = match note.access {
                 Access { draft: true, .. } => "may mark a draft, so it is left out",
@@ -130,30 +158,44 @@ impl File<'_> {
             };
             self.warnings.push(format!("its front matter is malformed and {outcome}"));
         }
-        if note.access.draft {
-            return Ok(None);
+        if let Some(reason) = publication.leaves_out(self.path, &note, &mut self.warnings) {
+            return Err(reason);
         }
 
-        let tags = note.labels(["tags", "tag"]);
         let body =
-            note.body().filter(|body| body.trim() != ENCRYPTED_MARKER && !self.generator.encrypts(&tags));
+            note.body().filter(|body| body.trim() != ENCRYPTED_MARKER && !self.generators.encrypt(&note));
+        if body.is_some_and(|body| body.contains(comments::MARK)) {
+            url.set_fragment(Some(if self.shows_comments { COMMENTS_SHOWN } else { COMMENTS_HIDDEN }));
+        }
+        let body = body.map(|body| self.shown(body));
         let name = slug.as_str().rsplit('/').next().unwrap_or_default();
-        let title = note.fields.text_of(&["title"]).map(str::to_owned);
-        let title = title.or_else(|| first_heading(body?)).unwrap_or_else(|| name.into());
+        let title = note.fields.text_of(&["title"]).map(|title| self.shown(title));
+        let title = title.or_else(|| first_heading(body.as_ref()?)).unwrap_or_else(|| name.into());
         let date = self.date(&note).or_else(|| PostDate::parse(name.get(..10)?));
         // The other keys tend to hold a piece of the body.
         let summaries: &[_] =
             if body.is_some() { &["description", "summary", "excerpt"] } else { &["description"] };
-        Ok(Some(Post {
-            description: note.fields.text_of(summaries).unwrap_or_default().into(),
+        Ok(Post {
+            description: self.shown(note.fields.text_of(summaries).unwrap_or_default()),
             date,
             categories: note.labels(["categories", "category"]),
-            tags,
+            tags: note.labels(["tags", "tag"]),
             url: self.page_url(&note, date),
             encrypted: body.is_none(),
             prompt_args: body.and_then(|_| note.prompt_args()),
-            ..Post::new(slug, title, Document::at(&url))
-        }))
+            ..Post::new(slug, title, Document::from_key(url.as_str()))
+        })
+    }
+
+    fn shown(&mut self, text: &str) -> String {
+        if self.shows_comments {
+            return text.into();
+        }
+        let removed = comments::remove(text);
+        if removed.is_cut_short {
+            self.warnings.push("a %% comment is never closed, so all that follows it is left out".into());
+        }
+        removed.text
     }
 
     fn date(&mut self, note: &Note<'_>) -> Option<PostDate> {
@@ -172,7 +214,7 @@ impl File<'_> {
         let own = note.fields.text_of(&["permalink", "url"]).filter(|path| !path.contains(':'));
         let own =
             own.map(|path| location::encode_path(&location::decode(path.trim_start_matches('/'))).into());
-        location::join(origin, &own.unwrap_or_else(|| self.generator.page_path(stem(self.path), date)), None)
+        location::join(origin, &own.unwrap_or_else(|| self.generators.page_path(stem(self.path), date)), None)
     }
 }
 

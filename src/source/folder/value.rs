@@ -6,7 +6,7 @@ use yaml_rust2::parser::{Event, Parser};
 use yaml_rust2::scanner::TScalarStyle;
 
 /// A parser may hold a hundred times what it reads.
-const MAX_BYTES: usize = 256 * 1024;
+pub const MAX_BYTES: usize = 256 * 1024;
 const MAX_DEPTH: usize = 32;
 /// What YAML anchors and aliases may copy, since a few lines of them can stand for gigabytes.
 const MAX_COPIED: usize = 64 * 1024;
@@ -37,7 +37,8 @@ impl Value {
                 Event::StreamStart | Event::DocumentStart | Event::DocumentEnd => {}
                 Event::StreamEnd => return Some(document.unwrap_or_default()),
                 event if document.is_none() => document = Some(yaml.value(event, 0)?),
-                _ => return None,
+                // A closing `---` starts a second document, with nothing in it.
+                event => yaml.value(event, 0).filter(Self::is_blank).map(drop)?,
             }
         }
     }
@@ -54,6 +55,40 @@ impl Value {
 
     pub fn get(&self, key: &str) -> Option<&Self> {
         self.all(key).last()
+    }
+
+    /// The value at the end of a path of keys.
+    pub fn at(&self, keys: &[&str]) -> Option<&Self> {
+        keys.iter().try_fold(self, |value, key| value.get(key))
+    }
+
+    pub fn flag(&self, key: &str) -> Option<bool> {
+        self.get(key)?.as_bool()
+    }
+
+    /// What is under `key`: a list's items, or the one value.
+    pub fn each(&self, key: &str) -> &[Self] {
+        match self.get(key) {
+            Some(Self::List(items)) => items,
+            Some(one) if !one.is_blank() => std::slice::from_ref(one),
+            _ => &[],
+        }
+    }
+
+    /// With `other` laid over it, table by table.
+    pub fn overlaid(self, other: Self) -> Self {
+        match (self, other) {
+            (Self::Map(mut entries), Self::Map(others)) => {
+                for (key, value) in others {
+                    match entries.iter_mut().rfind(|(name, _)| name.eq_ignore_ascii_case(&key)) {
+                        Some((_, under)) => *under = std::mem::take(under).overlaid(value),
+                        None => entries.push((key, value)),
+                    }
+                }
+                Self::Map(entries)
+            }
+            (_, other) => other,
+        }
     }
 
     /// Whether `key` is set at any depth.
@@ -114,6 +149,19 @@ impl From<toml::Value> for Value {
     }
 }
 
+/// YAML's `<<` key lends a table the entries of others, where it has none of its own.
+fn with_merged(entries: Vec<(String, Value)>) -> Vec<(String, Value)> {
+    let (lent, mut own): (Vec<_>, Vec<_>) = entries.into_iter().partition(|(key, _)| key == "<<");
+    for table in lent.iter().flat_map(|(_, value)| std::iter::once(value).chain(value.items())) {
+        for entry in table.entries() {
+            if own.iter().all(|(key, _)| *key != entry.0) {
+                own.push(entry.clone());
+            }
+        }
+    }
+    own
+}
+
 struct Yaml<'a> {
     parser: Parser<std::str::Chars<'a>>,
     anchors: HashMap<usize, Value>,
@@ -140,7 +188,7 @@ impl Yaml<'_> {
             Event::MappingStart(anchor, _) => {
                 let mut members = self.until(&Event::MappingEnd, depth)?.into_iter();
                 let entry = || Some((members.next()?.text().unwrap_or_default().to_owned(), members.next()?));
-                (Value::Map(std::iter::from_fn(entry).collect()), anchor)
+                (Value::Map(with_merged(std::iter::from_fn(entry).collect())), anchor)
             }
             _ => return None,
         };

@@ -7,22 +7,23 @@ use include_dir::{Dir, DirEntry};
 use url::Url;
 use walkdir::WalkDir;
 
-use super::generator::Generator;
 use crate::location;
 use crate::upstream::{self, FetchError, Scope};
 
 const EXTENSIONS: [&str; 5] = ["md", "markdown", "mdx", "mdown", "mkd"];
-const SKIPPED_FOLDERS: [&str; 2] = ["_drafts", "node_modules"];
+const SKIPPED_FOLDERS: [&str; 1] = ["node_modules"];
 
 #[derive(Default)]
 pub struct Found {
     /// `/`-separated paths under the folder.
     pub files: Vec<String>,
-    pub warnings: Vec<String>,
+    /// Paths that could not be followed, each with its cause.
+    pub problems: Vec<(String, String)>,
 }
 
-pub fn markdown_files(scope: &Scope, generator: &Generator) -> Result<Found, FetchError> {
-    let mut walk = Walk { scope, generator, found: Found::default() };
+/// `machinery` is the folders that are not entered.
+pub fn markdown_files(scope: &Scope, machinery: &[String]) -> Result<Found, FetchError> {
+    let mut walk = Walk { scope, machinery, found: Found::default() };
     match upstream::sample(scope.base()) {
         Some(sample) => walk.sample(sample, sample.path()),
         None => walk.folder(&upstream::real_path(scope, scope.base())?)?,
@@ -37,7 +38,7 @@ pub fn url_of(scope: &Scope, path: &str) -> Option<Url> {
 
 struct Walk<'a> {
     scope: &'a Scope,
-    generator: &'a Generator,
+    machinery: &'a [String],
     found: Found,
 }
 
@@ -69,7 +70,7 @@ impl Walk<'_> {
             let (path, is_folder) = (relative(entry.path(), root), entry.file_type().is_dir());
             let mut admitted = self.wants(&path, is_folder);
             if admitted && entry.file_name().to_str().is_none() {
-                self.found.warnings.push(format!("{path}: its name is not UTF-8"));
+                self.found.problems.push((path.clone(), "its name is not UTF-8".into()));
                 admitted = false;
             }
             if admitted && (is_folder || entry.path_is_symlink()) {
@@ -79,7 +80,7 @@ impl Walk<'_> {
                     // Another site's folder under another name: not even that name is this site's to tell.
                     Some(Err(FetchError::Refused(_))) if !entry.path_is_symlink() => false,
                     Some(Err(error)) => {
-                        self.found.warnings.push(format!("{path}: {error}"));
+                        self.found.problems.push((path.clone(), error.to_string()));
                         false
                     }
                     // Each of its files gets a warning.
@@ -101,14 +102,14 @@ impl Walk<'_> {
         let path = relative(full_path, root);
         if self.wants(&path, full_path.is_dir()) {
             let cause = error.io_error().map_or("a link to a folder above it".into(), ToString::to_string);
-            self.found.warnings.push(format!("{path}: {cause}"));
+            self.found.problems.push((path, cause));
         }
     }
 
     fn wants(&self, path: &str, is_folder: bool) -> bool {
         let name = path.rsplit('/').next().unwrap_or(path).to_ascii_lowercase();
         let is_content = if is_folder {
-            !SKIPPED_FOLDERS.contains(&name.as_str()) && !self.generator.is_machinery(path)
+            !SKIPPED_FOLDERS.contains(&name.as_str()) && !self.machinery.iter().any(|folder| folder == path)
         } else {
             name.rsplit_once('.').is_some_and(|(_, extension)| EXTENSIONS.contains(&extension))
         };

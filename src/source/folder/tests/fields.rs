@@ -125,7 +125,10 @@ proptest! {
         text in "(---\n|\\+\\+\\+\n|\\{\n)?(---|title|tags|date|prompt_args|password|permalink|: |:|=|：|\n|\n|  |- |&a |\\*a|[\\[\\]{}\"'#|?!]|\\PC){0,40}",
         bytes in any::<Vec<u8>>(),
     ) {
-        let folder = Folder::of(&[("a.md", text.as_bytes()), ("b.md", &bytes[..]), ("_config.yml", text.as_bytes())]);
+        let folder = Folder::of(&[("a.md", text.as_bytes()), ("b.md", &bytes[..])]);
         prop_assert!(folder.site.posts.iter().all(|post| !post.title.is_empty()));
+        std::fs::write(folder.root.path().join("_config.yml"), &text).unwrap();
+        let outcome = scan(&scope(folder.root.path()), Timestamp::now());
+        prop_assert!(matches!(outcome, Ok(_) | Err(SourceError::Undecided { .. })), "{outcome:?}");
     }
 }

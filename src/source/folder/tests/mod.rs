@@ -6,6 +6,8 @@ use std::path::Path;
 
 use super::*;
 use crate::config::Source;
+use crate::source::page;
+use crate::upstream::{self, SizeLimit};
 
 /// A folder on disk, as it was listed.
 struct Folder {
@@ -54,7 +56,7 @@ fn scope(root: &Path) -> Scope {
 }
 
 fn listed(root: &Path) -> Site {
-    let mut site = scan(&scope(root)).unwrap();
+    let mut site = scan(&scope(root), Timestamp::now()).unwrap();
     site.tidy();
     site
 }

@@ -81,11 +81,20 @@ fn a_file_changed_since_the_listing_is_judged_afresh() {
 }
 
 #[test]
-fn hexo_locks_by_tag_even_from_a_broken_config() {
-    for slip in ["", "subtitle: a: b\n"] {
-        let config = format!("{slip}encrypt:\n  tags:\n    - {{name: diary, password: hunter2}}\n");
-        let folder = Folder::of(&[("_config.yml", &*config), ("a.md", "---\ntags: diary\n---\n# Secret")]);
-        assert!(folder.post().encrypted);
+fn hexo_locks_by_tag_however_it_is_typed() {
+    for (name, tags) in [
+        ("diary", "tags: diary"),
+        ("diary", "tag: [a, ' diary']"),
+        ("'#private'", "tags: ['#private']"),
+        ("日记、随笔", "tags: 日记、随笔"),
+        ("'a, b'", "tags: a, b"),
+        ("1.1", "tags: 1.10"),
+        ("diary", "tags: [a, diary"),
+        ("diary", "x: &x {tags: [diary]}\n<<: *x"),
+    ] {
+        let config = format!("encrypt:\n  tags:\n    - {{name: {name}, password: hunter2}}\n");
+        let folder = Folder::of(&[("_config.yml", config), ("a.md", format!("---\n{tags}\n---\n# Secret"))]);
+        assert!(folder.post().encrypted, "{tags}");
         assert_eq!(folder.post().title, "a");
     }
 }

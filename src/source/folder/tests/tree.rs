@@ -82,7 +82,7 @@ fn links_are_followed_only_within_the_folder() {
 
 #[test]
 fn a_missing_folder_is_an_outage_not_an_empty_site() {
-    let error = scan(&scope(&tree(&[]).root.path().join("gone"))).unwrap_err();
+    let error = scan(&scope(&tree(&[]).root.path().join("gone")), Timestamp::now()).unwrap_err();
     assert_eq!(error.to_string(), "the folder: the folder does not exist");
 }
 
@@ -97,8 +97,22 @@ async fn a_refresh_finds_the_folder_and_its_changes() {
 }
 
 #[test]
+fn a_listing_says_when_it_next_changes() {
+    let dates = "---\ndate: 2030-01-02\nexpiryDate: 2030-01-03T12:00:00Z\n---\n";
+    let folder = Folder::of(&[("hugo.toml", "timeZone = 'Asia/Tokyo'"), ("content/a.md", dates)]);
+    let (start, end) = ("2030-01-01T15:00:00Z", "2030-01-03T12:00:00Z");
+    for (now, posts, next) in
+        [("2030-01-01T14:59:59Z", 0, Some(start)), (start, 1, Some(end)), (end, 0, None)]
+    {
+        let site = scan(&scope(folder.root.path()), now.parse().unwrap()).unwrap();
+        assert_eq!((site.posts.len(), site.changes_at), (posts, next.map(|time| time.parse().unwrap())));
+    }
+}
+
+#[test]
 fn the_built_in_sample_is_a_folder_too() {
-    let site = scan(&Scope::new(Source::at("demo://handbook/".parse().unwrap()).into())).unwrap();
+    let site =
+        scan(&Scope::new(Source::at("demo://handbook/".parse().unwrap()).into()), Timestamp::now()).unwrap();
     assert!(site.posts.iter().any(|post| post.slug.as_str() == "how-to/watering-rota"));
     assert_eq!(site.warnings, [""; 0]);
 }

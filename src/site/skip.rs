@@ -1,0 +1,46 @@
+//! Why something that a site has is not one of its posts.
+
+use std::collections::BTreeMap;
+use std::fmt;
+
+use serde::{Deserialize, Serialize};
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum Skip {
+    Draft,
+    Future,
+    Expired,
+    Unlisted,
+    /// By its generator's config or naming rules.
+    Excluded,
+    /// Its generator reads it, but makes no page of it.
+    NotAPage,
+    GitIgnored,
+    Unreadable,
+}
+
+/// How many were left out for each reason.
+#[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Skipped(BTreeMap<Skip, usize>);
+
+impl Skipped {
+    pub fn add(&mut self, reason: Skip) {
+        *self.0.entry(reason).or_default() += 1;
+    }
+
+    pub fn is_empty(&self) -> bool {
+        self.0.is_empty()
+    }
+}
+
+impl fmt::Display for Skipped {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        for (number, (reason, count)) in self.0.iter().enumerate() {
+            write!(f, "{}{count} ", if number == 0 { "" } else { ", " })?;
+            // By the name that it has in JSON.
+            reason.serialize(&mut *f)?;
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,103 @@
+//! Reads a folder's posts and settings by their `/`-separated paths. Everything here blocks.
+
+use std::path::PathBuf;
+
+use super::settings;
+use super::value::Value;
+use super::walk::url_of;
+use crate::source::SourceError;
+use crate::source::page::{self, PageError};
+use crate::upstream::{self, FetchError, Fetched, Scope, SizeLimit};
+
+const NOT_TEXT: &str = "it holds NUL or other bytes that are not text; save it as UTF-8";
+
+pub struct Files<'a> {
+    pub scope: &'a Scope,
+    /// `None` for a built-in sample.
+    pub root: Option<PathBuf>,
+}
+
+impl<'a> Files<'a> {
+    pub fn open(scope: &'a Scope) -> Result<Self, FetchError> {
+        let is_on_disk = upstream::sample(scope.base()).is_none();
+        Ok(Self { scope, root: is_on_disk.then(|| upstream::real_path(scope, scope.base())).transpose()? })
+    }
+
+    /// Also true of a link to nothing.
+    pub fn has(&self, path: &str) -> bool {
+        self.root.as_ref().is_some_and(|root| root.join(path).symlink_metadata().is_ok())
+    }
+
+    pub fn post(&self, path: &str) -> Result<String, String> {
+        text_of(&self.read(path).map_err(|error| error.to_string())?).map_err(|_| NOT_TEXT.into())
+    }
+
+    /// A file that has a say in what is published. `None` only if there is no such file.
+    pub fn rules(&self, path: &str) -> Result<Option<String>, SourceError> {
+        match self.read(path) {
+            Ok(file) => text_of(&file).map(Some).map_err(|_| undecided(path, NOT_TEXT)),
+            Err(FetchError::Missing) if !self.has(path) => Ok(None),
+            Err(error) => Err(undecided(path, error)),
+        }
+    }
+
+    /// The same, parsed as its extension says.
+    pub fn config(&self, path: &str) -> Result<Option<Value>, SourceError> {
+        let Some(text) = self.rules(path)? else { return Ok(None) };
+        settings::parse(path, text).map(Some).map_err(|problem| undecided(path, problem))
+    }
+
+    /// The first of these that is there, with its name.
+    pub fn first_config(&self, paths: &[impl AsRef<str>]) -> Result<Option<Config>, SourceError> {
+        for path in paths.iter().map(AsRef::as_ref) {
+            if let Some(settings) = self.config(path)? {
+                return Ok(Some(Config { file: path.into(), settings }));
+            }
+        }
+        Ok(None)
+    }
+
+    fn read(&self, path: &str) -> Result<Fetched, FetchError> {
+        upstream::read_file(
+            self.scope,
+            &url_of(self.scope, path).ok_or(FetchError::Missing)?,
+            SizeLimit::Page,
+        )
+    }
+}
+
+pub struct Config {
+    pub file: String,
+    pub settings: Value,
+}
+
+pub fn undecided(file: &str, problem: impl ToString) -> SourceError {
+    SourceError::Undecided { file: file.into(), problem: problem.to_string() }
+}
+
+pub fn text_of(file: &Fetched) -> Result<String, PageError> {
+    let text = page::file_text(file, true)?;
+    // UTF-16 with no byte-order mark can pass for text, and would hide a `password` from the parser.
+    if text.contains('\0') {
+        return Err(PageError::NotText);
+    }
+    Ok(with_line_feeds(&text))
+}
+
+pub fn with_line_feeds(text: &str) -> String {
+    text.replace("\r\n", "\n").replace('\r', "\n")
+}
+
+/// `a`, `a/b` and `a/b/c` for `a/b/c`.
+pub fn steps(path: &str) -> impl DoubleEndedIterator<Item = &str> {
+    path.match_indices('/').map(|(at, _)| &path[..at]).chain([path])
+}
+
+/// The folders that hold `path`, innermost first. Each ends in `/`, but for the top one, which is empty.
+pub fn folders_of(path: &str) -> impl Iterator<Item = &str> {
+    path.rmatch_indices('/').map(|(at, _)| &path[..=at]).chain([""])
+}
+
+pub fn name_of(path: &str) -> &str {
+    path.rsplit('/').next().unwrap_or(path)
+}

@@ -1,0 +1,33 @@
+//! Docusaurus. Its config is a program, so only what holds for every site is known.
+
+use super::rules::{Generator, Rules, Terms};
+use crate::site::Skip;
+use crate::source::SourceError;
+use crate::source::folder::files::{Config, Files};
+use crate::source::folder::value::Value;
+
+pub const GENERATOR: Generator = Generator {
+    find,
+    content: ("", ""),
+    machinery: &["build"],
+    output: "",
+    rules: |_| Ok(Box::new(Docusaurus)),
+};
+
+fn find(files: &Files<'_>) -> Result<Option<Config>, SourceError> {
+    let names =
+        ["js", "ts", "mjs", "cjs", "mts", "cts"].map(|extension| format!("docusaurus.config.{extension}"));
+    Ok(names.into_iter().find(|name| files.has(name)).map(|file| Config { file, settings: Value::default() }))
+}
+
+struct Docusaurus;
+
+impl Rules for Docusaurus {
+    fn leaves_out(&self, path: &str) -> Option<Skip> {
+        path.split('/').any(|name| name.starts_with('_')).then_some(Skip::NotAPage)
+    }
+
+    fn terms(&self, _path: &str, fields: &Value) -> Result<Terms, Skip> {
+        if fields.flag("unlisted") == Some(true) { Err(Skip::Unlisted) } else { Ok(Terms::default()) }
+    }
+}

@@ -1,0 +1,56 @@
+//! Zola: `ignored_content`, draft sections and `render = false`.
+
+use globset::GlobMatcher;
+
+use super::rules::{Generator, Rules, Terms, Tree, any_match, wildcard};
+use crate::site::Skip;
+use crate::source::SourceError;
+use crate::source::folder::files::{Config, Files, name_of};
+use crate::source::folder::front_matter::Note;
+use crate::source::folder::value::Value;
+
+pub const GENERATOR: Generator = Generator {
+    find,
+    content: ("", "content"),
+    machinery: &["themes", "archetypes", "layouts", "public", "_vendor"],
+    output: "output_dir",
+    rules,
+};
+
+fn find(files: &Files<'_>) -> Result<Option<Config>, SourceError> {
+    // Many programs have a `config.toml`.
+    let is_zolas =
+        files.has("zola.toml") || files.post("config.toml").is_ok_and(|text| text.contains("base_url"));
+    let config = if is_zolas { files.first_config(&["zola.toml", "config.toml"])? } else { None };
+    Ok(config.filter(|config| config.settings.get("base_url").is_some()))
+}
+
+struct Zola {
+    content: String,
+    ignored: Vec<GlobMatcher>,
+    draft_sections: Vec<String>,
+}
+
+fn rules(tree: &mut Tree<'_>) -> Result<Box<dyn Rules>, SourceError> {
+    let is_draft = |path: &str| tree.files.post(path).ok().is_none_or(|text| Note::parse(&text).access.draft);
+    let indexes = tree.paths.iter().filter(|path| name_of(path) == "_index.md" && is_draft(path));
+    Ok(Box::new(Zola {
+        content: tree.content.clone(),
+        ignored: tree.patterns(tree.settings(), "ignored_content", wildcard)?,
+        draft_sections: indexes.map(|path| path.trim_end_matches("_index.md").into()).collect(),
+    }))
+}
+
+impl Rules for Zola {
+    fn leaves_out(&self, path: &str) -> Option<Skip> {
+        let inner = path.strip_prefix(&self.content)?;
+        if any_match(&self.ignored, inner) || any_match(&self.ignored, &format!("/{path}")) {
+            return Some(Skip::Excluded);
+        }
+        self.draft_sections.iter().any(|section| path.starts_with(section)).then_some(Skip::Draft)
+    }
+
+    fn terms(&self, _path: &str, fields: &Value) -> Result<Terms, Skip> {
+        if fields.flag("render") == Some(false) { Err(Skip::NotAPage) } else { Ok(Terms::default()) }
+    }
+}

@@ -1,0 +1,315 @@
+"""Of a generator's content, the gateway serves exactly the posts whose text is in a real build."""
+
+import json
+import re
+from datetime import UTC, datetime, timedelta
+
+import pytest
+
+from harness import HERE, NO_QUOTA, Config, Gateway, program, run, site_entry
+
+FUTURE, PAST = "2099-01-01", "2001-01-01"
+# As a time with no offset, the first has come in Tokyo but not in UTC, and the second not yet in Honolulu.
+AHEAD, BEHIND = (f"{datetime.now(UTC) + timedelta(hours=hours):%Y-%m-%d %H:%M:%S}" for hours in [4, -4])
+
+HUGO_LAYOUTS = {"layouts/single.html": "{{ .Content }}", "layouts/list.html": "{{ .Content }}"}
+HUGO_DATES = {
+    "content/plain.md": f"date: {PAST}",
+    "content/future.md": f"date: {FUTURE}",
+    "content/embargo.md": f"date: {PAST}\npublishDate: {FUTURE}",
+    "content/event.md": f"date: {FUTURE}\npublishDate: {PAST}",
+    "content/pubdate.md": f"pubdate: {FUTURE}T10:00:00+02:00",
+    "content/published.md": f"published: {FUTURE}",
+    "content/lastmod.md": f"lastmod: {FUTURE}",
+    "content/expired.md": f"expiryDate: {PAST}",
+    "content/unpublishdate.md": f"unpublishdate: {PAST}",
+    "content/expiring.md": f"expiryDate: {FUTURE}",
+    "content/ahead.md": f"date: {AHEAD}",
+    "content/behind.md": f"date: {BEHIND}",
+    "content/own-key.md": f"release: {FUTURE}",
+    f"content/{FUTURE}-named.md": "",
+    f"content/{FUTURE}-bundle/index.md": "",
+    "content/draft.md": "draft: true",
+}
+HUGO_STRUCTURE = {
+    "content/_index.md": "",
+    "content/My Post.md": "",
+    "content/_underscore.md": "",
+    "content/#autosave.md": "",
+    "content/unlisted.md": "unlisted: true",
+    "content/param.md": "params: {draft: true}",
+    "content/draft-section/_index.md": "draft: true",
+    "content/draft-section/a.md": "",
+    "content/wip/_index.md": "cascade: {draft: true}",
+    "content/wip/a.md": "",
+    "content/wip/deep/b.md": "",
+    "content/wip/done.md": "draft: false",
+    "content/wip/out/_index.md": "cascade: {draft: false}",
+    "content/wip/out/a.md": "",
+    "content/params/_index.md": "cascade: {params: {draft: true}}",
+    "content/params/a.md": "",
+    "content/later/_index.md": f"cascade: {{publishDate: {FUTURE}}}",
+    "content/later/a.md": f"date: {PAST}",
+    "content/kinds/_index.md": "cascade: [{draft: true, target: {kind: page}}, {draft: false}]",
+    "content/kinds/a.md": "",
+    "content/paths/_index.md": "cascade: {draft: true, target: {path: '/paths/my-*'}}",
+    "content/paths/My Plan.md": "",
+    "content/paths/other.md": "",
+    "content/staging/_index.md": "cascade: {draft: true, target: {environment: development}}",
+    "content/staging/a.md": "",
+    "content/unrendered/_index.md": "cascade: {build: {render: never}}",
+    "content/unrendered/a.md": "",
+    "content/by-config/_index.md": "",
+    "content/by-config/a.md": "",
+    "content/by-config/deep/er/b.md": "",
+    "content/bundle/index.md": "",
+    "content/bundle/part.md": "",
+    "content/bundle/inner/index.md": "",
+    "content/draft-bundle/index.md": "draft: true",
+    "content/draft-bundle/part.md": "",
+    "content/headless/index.md": "headless: true",
+    "content/link.md": "build: {render: link}",
+    "content/off-lists.md": "build: {list: never}",
+    "content/a.skip.md": "",
+    "content/private/a.md": "",
+}
+HUGO_CONFIG = r"""
+ignoreFiles = ['\.skip\.md$', 'content/private/']
+[[cascade]]
+draft = true
+target = { path = "/by-config/**" }
+"""
+
+JEKYLL_CONFIG = """
+exclude: [internal, "*.tmp.md", notes/, /rooted.md, _posts/old, kept.md]
+include: [_pages, kept.md]
+collections:
+  recipes: {output: true}
+  staff: {output: false}
+hidden: &hidden {published: false}
+defaults:
+- {scope: {path: wip/done}, values: {published: true}}
+- {scope: {path: wip}, values: {<<: *hidden}}
+- {scope: {path: "teams/*/plans"}, values: {published: false}}
+- {scope: {path: news, type: posts}, values: {published: false}}
+"""
+JEKYLL_POSTS = {
+    f"_posts/{PAST}-plain.md": "",
+    "_posts/2001-1-2-short.markdown": "",
+    f"_posts/{FUTURE}-future.md": "",
+    f"_posts/{PAST}-put-off.md": f"date: {FUTURE} 10:00:00 +0800",
+    f"_posts/{FUTURE}-brought-forward.md": f"date: {PAST}",
+    f"_posts/{PAST}-ahead.md": f"date: {AHEAD}",
+    f"_posts/{PAST}-behind.md": f"date: '{BEHIND}'",
+    f"_posts/{PAST}-off.md": "published: false",
+    "_posts/undated.md": "",
+    f"_posts/old/{PAST}-a.md": "",
+    f"_posts/_hidden/{PAST}-b.md": "",
+    f"_posts/tea/{PAST}-c.md": "",
+    f"blog/_posts/{PAST}-d.md": "",
+    f"news/_posts/{PAST}-e.md": "",
+    "news/page.md": "",
+    "_drafts/a.md": "",
+    "event.md": f"date: {FUTURE}",
+    "internal/pay.md": "",
+    "internal-affairs.md": "",
+    "a/internal/b.md": "",
+    "a/b.tmp.md": "",
+    "notes/a.md": "",
+    "notes-on-tea.md": "",
+    "rooted.md": "",
+    "kept.md": "",
+    "_pages/about.md": "",
+    "_private/a.md": "",
+    "a/_b.md": "",
+    "#a.md": "",
+    "_recipes/jam.md": "",
+    "_recipes/later.md": f"date: {FUTURE}",
+    "_staff/ann.md": "",
+    "wip/a.md": "",
+    f"wip/_posts/{PAST}-f.md": "",
+    f"wip/done/_posts/{PAST}-g.md": "",
+    f"teams/red/plans/_posts/{PAST}-h.md": "",
+    "wip/own.md": "published: true",
+    "wip/done/a.md": "",
+    "teams/red/plans/a.md": "",
+    "teams/red/a.md": "",
+}
+
+# Jekyll lets `defaults` unpublish posts only, and builds these pages. We do as their author meant.
+HELD_BACK = {f"{top}{path}" for top in ["", "source/"] for path in ["wip/a.md", "teams/red/plans/a.md"]}
+
+HEXO_CONFIG = """
+theme: t
+include: [_kept/**]
+exclude: [private/**, "*.tmp.md"]
+ignore: ["**/source/_posts/ignored"]
+skip_render: [_posts/raw.md, copied.md]
+encrypt:
+  tags:
+  - {name: diary, password: p}
+  - {name: "#private", password: p}
+  - {name: 日记、随笔, password: p}
+  - {name: "a, b", password: p}
+"""
+HEXO_FILES = {
+    "package.json": json.dumps(
+        {
+            "hexo": {"version": "8.1.2"},
+            "dependencies": {"hexo-renderer-marked": "*", "hexo-blog-encrypt": "*"},
+        }
+    ),
+    "themes/t/layout/index.njk": "{{ page.content | safe }}",
+}
+HEXO_POSTS = {
+    "source/_posts/plain.md": f"date: {PAST}",
+    "source/_posts/tea/nested.md": "",
+    "source/_posts/future.md": f"date: {FUTURE}",
+    "source/_posts/ahead.md": f"date: {AHEAD}",
+    "source/_posts/off.md": "published: false",
+    "source/_posts/_hidden.md": "",
+    "source/_posts/_old/a.md": "",
+    "source/_posts/ignored/a.md": "",
+    "source/_posts/raw.md": "",
+    "source/_posts/password.md": "password: p",
+    "source/_posts/diary.md": "tags: [tea, diary]",
+    "source/_posts/hash.md": "tags: ['#private']",
+    "source/_posts/comma.md": "tags: 日记、随笔",
+    "source/_posts/spaced.md": "tag: a, b",
+    "source/_posts/near.md": "tags: [private, 日记, a]",
+    "source/_drafts/a.md": "",
+    "source/_discarded/a.md": "",
+    "source/_kept/a.md": "",
+    "source/about.md": "",
+    "source/event.md": f"date: {FUTURE}",
+    "source/copied.md": "",
+    "source/private/a.md": "",
+    "source/a.tmp.md": "",
+    "source/deep/b.tmp.md": "",
+}
+
+MKDOCS_RULES = """
+exclude_docs: |
+  # Staff only
+  internal/
+  /top.md
+  *.tmp.md
+  !kept.tmp.md
+draft_docs: |
+  drafts/
+  *_next.md
+not_in_nav: quiet.md
+"""
+MKDOCS_POSTS = [
+    *["index.md", "README.md", "guide/README.md", "quiet.md", "_underscore.md", "templates/a.md"],
+    *["guide/templates/a.md", "internal/a.md", "guide/internal/a.md", "top.md", "guide/top.md"],
+    *["a.tmp.md", "kept.tmp.md", "drafts/a.md", "guide/a_next.md"],
+]
+
+
+def under(folder, posts):
+    return {f"{folder}/{path}": matter for path, matter in posts.items()}
+
+
+def hugo(config, posts):
+    return "hugo", HUGO_LAYOUTS | config, posts
+
+
+# The program, the tree's other files, and each post's front matter by its path.
+TREES = {
+    "hugo": hugo({"hugo.toml": HUGO_CONFIG}, HUGO_DATES | HUGO_STRUCTURE),
+    "hugo-zone": hugo({"config.yaml": "timeZone: Asia/Tokyo\nbuildExpired: true"}, HUGO_DATES),
+    "hugo-future": hugo({"hugo.json": '{"buildFuture": true, "timeZone": "Pacific/Honolulu"}'}, HUGO_DATES),
+    "hugo-config-folder": hugo(
+        {
+            "config/_default/hugo.toml": "timeZone = 'Pacific/Honolulu'\nbuildFuture = true",
+            "config/production/hugo.toml": "buildFuture = false",
+            "config/_default/frontmatter.toml": "publishDate = ['release', ':filename', ':default']",
+        },
+        HUGO_DATES,
+    ),
+    "hugo-languages": hugo(
+        {
+            "hugo.yaml": "contentDir: text\ndisableLanguages: [de]\nlanguages: {en: {weight: 1}, fr: {}, de: {}}"
+        },
+        under("text", dict.fromkeys(["a.md", "a.fr.md", "a.de.md", "b/index.md", "b/index.fr.md"], ""))
+        | under(
+            "text/c", {"_index.md": "", "a.md": "", "a.fr.md": "", "_index.fr.md": "cascade: {draft: true}"}
+        )
+        | under("text/d", {"_index.md": "cascade: {draft: true}", "a.md": "", "a.fr.md": "draft: true"}),
+    ),
+    "hugo-mounts": hugo(
+        {"hugo.yaml": "module: {mounts: [{source: notes, target: content/n, files: ['! own/**', '**']}]}"},
+        under("notes", {"a.md": "", "own/a.md": "", "later.md": f"date: {FUTURE}"}),
+    ),
+    "jekyll": ("jekyll", {"_config.yml": JEKYLL_CONFIG}, JEKYLL_POSTS),
+    "jekyll-zone": ("jekyll", {"_config.yml": "timezone: Pacific/Honolulu"}, JEKYLL_POSTS),
+    "jekyll-future": (
+        "jekyll",
+        {"_config.yml": f"source: source\nfuture: true{JEKYLL_CONFIG}"},
+        under("source", JEKYLL_POSTS),
+    ),
+    "jekyll-collections": (
+        "jekyll",
+        {"_config.yml": "collections_dir: c\ncollections: {recipes: {output: true}}"},
+        dict.fromkeys(
+            [f"c/_posts/{PAST}-a.md", f"_posts/{PAST}-b.md", "c/_recipes/a.md", "_recipes/b.md"], ""
+        ),
+    ),
+    "hexo": ("hexo", HEXO_FILES | {"_config.yml": HEXO_CONFIG}, HEXO_POSTS),
+    "hexo-waiting": (
+        "hexo",
+        HEXO_FILES | {"_config.yml": f"future: false\ntimezone: Asia/Tokyo{HEXO_CONFIG}"},
+        HEXO_POSTS,
+    ),
+    "mkdocs": (
+        "mkdocs",
+        {"mkdocs.yml": f"site_name: A{MKDOCS_RULES}"},
+        under("docs", dict.fromkeys(MKDOCS_POSTS, "")),
+    ),
+    "mkdocs-inherited": (
+        "mkdocs",
+        {
+            "mkdocs.yml": "INHERIT: base/all.yml\nsite_name: A\ndocs_dir: ./text/",
+            "base/all.yml": MKDOCS_RULES,
+        },
+        under("text", dict.fromkeys(MKDOCS_POSTS, f"date: {FUTURE}")),
+    ),
+}
+
+
+def build(generator, tree):
+    """Builds the tree in place, as its author would, and gives the folder of the result."""
+    if generator == "hexo":
+        (tree / "node_modules").symlink_to(HERE / "node_modules")
+        run([program("node"), HERE / "node_modules/hexo/bin/hexo", "generate"], tree, TZ="UTC")
+    else:
+        run([program(generator), "build"], tree, TZ="UTC")
+    return tree / {"jekyll": "_site", "mkdocs": "site"}.get(generator, "public")
+
+
+def marks_in(text):
+    return set(re.findall(r"MARK\d+X", text))
+
+
+@pytest.mark.parametrize("name", TREES)
+def test_we_serve_what_a_build_publishes(name, tmp_path):
+    generator, files, posts = TREES[name]
+    tree, paths = tmp_path / "tree", {f"MARK{number}X": path for number, path in enumerate(posts)}
+    texts = {path: f"---\ntitle: A\n{posts[path]}\n---\n\n{mark}\n" for mark, path in paths.items()}
+    for path, text in (files | texts).items():
+        (tree / path).parent.mkdir(parents=True, exist_ok=True)
+        (tree / path).write_text(text, encoding="utf-8")
+
+    built = (file for file in build(generator, tree).rglob("*") if file.suffix in {".html", ".md"})
+    published = {paths[mark] for file in built for mark in marks_in(file.read_text(encoding="utf-8"))}
+    assert set() < published < set(posts)
+
+    with Gateway.of(Config(tmp_path, NO_QUOTA + site_entry("s", path=tree))) as gateway:
+        client = gateway.client()
+        uris = [resource["uri"] for resource in client.listed("resources/list", "resources")]
+        answers = [client.ask("resources/read", uri=uri) for uri in uris if "/api/posts/" in uri]
+    served = {paths[mark] for mark in marks_in(json.dumps(answers))}
+    assert served - published == set(), "served, but not published"
+    held_back = HELD_BACK & set(posts) if "defaults:" in files.get("_config.yml", "") else set()
+    assert published - served == held_back, "published, but not served"
