@@ -130,7 +130,10 @@ impl Worker {
         match outcome {
             Ok((listing, inline)) => {
                 self.backoff = Backoff::default();
-                self.refresh_at = Some(Instant::now() + jittered(self.config.refresh));
+                let until =
+                    |time: Timestamp| time.duration_since(Timestamp::now()).try_into().unwrap_or_default();
+                let until_change = listing.site.changes_at.map_or(Duration::MAX, until);
+                self.refresh_at = Some(Instant::now() + jittered(self.config.refresh).min(until_change));
                 if is_after_loss {
                     self.has_made_up_for_loss = true;
                     (self.copy, self.holdings) = (None, Holdings::default());
