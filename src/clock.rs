@@ -10,7 +10,7 @@ pub fn is_since(time: Timestamp, since: Timestamp) -> bool {
     (since..=Timestamp::now()).contains(&time)
 }
 
-/// Whether `time` is known to be at most `age` ago.
-pub fn is_within(time: Timestamp, age: Duration) -> bool {
-    is_since(time, Timestamp::now().checked_sub(age).unwrap_or(Timestamp::MIN))
+/// Whether `time` is known to be at most `age` before `now`.
+pub fn is_within(time: Timestamp, age: Duration, now: Timestamp) -> bool {
+    (now.checked_sub(age).unwrap_or(Timestamp::MIN)..=now).contains(&time)
 }

@@ -134,7 +134,7 @@ struct StopOnDrop<'a>(&'a Server);
 
 impl Drop for StopOnDrop<'_> {
     fn drop(&mut self) {
-        self.0.catalog.stop();
+        self.0.supervisor.stop();
     }
 }
 

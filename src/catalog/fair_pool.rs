@@ -2,7 +2,7 @@
 
 use crate::access::Identity;
 use crate::blocking::{CpuPool, Crashed, cores};
-use crate::upstream::Turns;
+use crate::keyed::KeyedSemaphore;
 
 /// Jobs are short: with one a core, cores idle while the next is handed over.
 const JOBS_PER_CORE: usize = 3;
@@ -11,17 +11,17 @@ const OWN_JOBS_PER_CORE: usize = 2;
 
 pub struct FairPool {
     pool: CpuPool,
-    running: Turns<Identity>,
+    running: KeyedSemaphore<Identity>,
     /// A caller has one job in the pool's queue, so callers take turns when it is full.
-    queued: Turns<Identity>,
+    queued: KeyedSemaphore<Identity>,
 }
 
 impl Default for FairPool {
     fn default() -> Self {
         Self {
             pool: CpuPool::with_jobs_per_core(JOBS_PER_CORE),
-            running: Turns::new(OWN_JOBS_PER_CORE * cores()),
-            queued: Turns::new(1),
+            running: KeyedSemaphore::new(OWN_JOBS_PER_CORE * cores()),
+            queued: KeyedSemaphore::new(1),
         }
     }
 }

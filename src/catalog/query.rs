@@ -4,15 +4,19 @@ use std::cmp::Reverse;
 use std::collections::{BinaryHeap, HashSet};
 use std::ops::Range;
 use std::sync::Arc;
+use std::sync::atomic::Ordering::Relaxed;
 use std::time::Duration;
 
 use tokio::time::Instant;
 
-use super::member::Progress;
-use super::refresh::entry_fingerprint;
-use super::{Member, PostRef, View};
+use super::current::Catalog;
+use super::post_ref::PostRef;
+use super::served_site::ServedSite;
+use super::status::{SiteStatus, State};
+use super::view::View;
+use crate::access::Audience;
 use crate::limits;
-use crate::search::{Filter, Query};
+use crate::search::{Filter, Query, post_fingerprint};
 use crate::site::Post;
 
 const SEARCH_WAIT: Duration = Duration::from_secs(10);
@@ -43,25 +47,42 @@ pub struct Page<T> {
     pub notes: Vec<String>,
 }
 
+impl Catalog {
+    /// Whether every site has had its first load, bodies and index included, or failed it.
+    /// Once true it stays so: a site added later must not take every replica out of service at once.
+    pub fn has_loaded(&self) -> bool {
+        self.has_loaded.load(Relaxed) || {
+            let has_loaded = self.view(&Audience::Everything).is_settled(&Selection::default());
+            self.has_loaded.fetch_or(has_loaded, Relaxed) || has_loaded
+        }
+    }
+}
+
 /// Errors are sentences for the caller.
 impl View<'_> {
     pub async fn wait_for_search(&mut self, selection: &Selection) {
         let is_searchable = |view: &Self| {
-            view.has_loaded(selection, !view.awaits_directory(), |site| site.indexed || site.settled)
+            view.has_loaded(selection, !view.awaits_directory(), |site| site.is_searchable || site.has_loaded)
         };
         self.wait_from_start(SEARCH_WAIT, is_searchable).await;
     }
 
     /// Whether the first load of the selected sites has ended, well or badly.
     pub(super) fn is_settled(&self, selection: &Selection) -> bool {
-        self.has_loaded(selection, self.directories().all(|status| status.settled), |site| site.settled)
+        self.has_loaded(selection, self.directories().all(|status| status.progress.was_asked), |site| {
+            site.has_loaded
+        })
     }
 
     /// Until `are_all_known`, a directory may still bring more sites, or one that the selection names.
-    fn has_loaded(&self, selection: &Selection, are_all_known: bool, is_done: fn(&Progress) -> bool) -> bool {
-        self.selected(selection).map_or(are_all_known, |members| {
-            (are_all_known || !selection.sites.is_empty())
-                && members.iter().all(|member| is_done(&member.progress))
+    fn has_loaded(
+        &self,
+        selection: &Selection,
+        are_all_known: bool,
+        is_done: fn(&SiteStatus) -> bool,
+    ) -> bool {
+        self.selected(selection).map_or(are_all_known, |sites| {
+            (are_all_known || !selection.sites.is_empty()) && sites.iter().all(|site| is_done(&site.status))
         })
     }
 
@@ -88,14 +109,14 @@ impl View<'_> {
 
     pub async fn search(&self, text: &str, selection: &Selection) -> Result<Page<SearchHit<'_>>, String> {
         limits::check_query(text)?;
-        let members = self.selected(selection)?;
+        let sites = self.selected(selection)?;
         // Named even if they are all there are: around a reload, the index holds another config's sites too.
-        let served = members.iter().filter(|member| self.snapshot.unready == 0 || member.is_served());
-        let sites: Vec<_> = served.map(|member| member.key()).collect();
+        let served = sites.iter().filter(|site| self.snapshot.unready == 0 || site.is_served());
+        let keys: Vec<_> = served.map(|site| site.key()).collect();
         let (index, text, Selection { filter, limit, offset, .. }) =
             (self.catalog.index.clone(), text.to_owned(), selection.clone());
         let search =
-            move || index.search(&Query { text: &text, sites: Some(&sites), filter: &filter, limit, offset });
+            move || index.search(&Query { text: &text, sites: Some(&keys), filter: &filter, limit, offset });
         let found = self.compute(search).await?.map_err(|error| {
             tracing::error!("{error}");
             "The search index could not be read.".to_owned()
@@ -103,23 +124,22 @@ impl View<'_> {
 
         // The index trails the snapshot by a moment, and must not show what that has withdrawn.
         let still_served = |hit: crate::search::Hit| {
-            let member = &self.snapshot.members[*self.snapshot.roster.by_key.get(&hit.site)?];
-            let member = self.member(member.namespace().as_str())?;
-            let has_no_body =
-                |post: &Post| hit.fingerprint == entry_fingerprint(post, None, member.language());
-            let post = member
-                .surface()?
+            let site = &self.snapshot.sites[*self.snapshot.lookup.by_key.get(&hit.site)?];
+            let site = self.site(site.namespace().as_str())?;
+            let has_no_body = |post: &Post| hit.fingerprint == post_fingerprint(post, None, site.language());
+            let post = site
+                .resources()?
                 .post(hit.slug.as_str())
                 .filter(|post| !post.encrypted || has_no_body(post))?;
             Some(SearchHit {
-                found: PostRef { member, post },
+                found: PostRef { site, post },
                 section: hit.section,
                 snippet: hit.snippet,
                 highlights: hit.highlights,
             })
         };
         let items: Vec<_> = found.hits.into_iter().filter_map(still_served).collect();
-        let mut notes = self.notes(&members);
+        let mut notes = self.notes(&sites);
         if found.typos_allowed && !items.is_empty() {
             notes.insert(0, "Nothing matched as written, so these results allow one typo a word.".into());
         }
@@ -128,33 +148,31 @@ impl View<'_> {
 
     /// Newest first. Undated posts come last, and ties keep the order of sites.
     pub async fn recent(&self, selection: &Selection) -> Result<Page<PostRef<'_>>, String> {
-        let members = self.selected(selection)?;
-        let (owned, wanted): (Vec<_>, _) = (members.iter().copied().cloned().collect(), selection.clone());
+        let sites = self.selected(selection)?;
+        let (owned, wanted): (Vec<_>, _) = (sites.iter().copied().cloned().collect(), selection.clone());
         let (places, more) = self.compute(move || newest(&owned, &wanted)).await?;
-        let found = |(site, at): (usize, usize)| PostRef {
-            member: members[site],
-            post: &posts_of(members[site])[at],
-        };
-        Ok(Page { items: places.into_iter().map(found).collect(), more, notes: self.notes(&members) })
+        let found =
+            |(site, at): (usize, usize)| PostRef { site: sites[site], post: &posts_of(sites[site])[at] };
+        Ok(Page { items: places.into_iter().map(found).collect(), more, notes: self.notes(&sites) })
     }
 
-    pub fn selected(&self, selection: &Selection) -> Result<Vec<&Arc<Member>>, String> {
+    pub fn selected(&self, selection: &Selection) -> Result<Vec<&Arc<ServedSite>>, String> {
         let mut seen = HashSet::new();
         let named = selection.sites.split(',').map(|name| name.trim().to_lowercase());
         let named = named.filter(|name| !name.is_empty() && seen.insert(name.clone()));
-        let members: Vec<_> = named
-            .map(|name| self.member(&name).ok_or_else(|| self.no_such_site(&name)))
+        let sites: Vec<_> = named
+            .map(|name| self.site(&name).ok_or_else(|| self.no_such_site(&name)))
             .collect::<Result<_, _>>()?;
-        Ok(if members.is_empty() { self.members().collect() } else { members })
+        Ok(if sites.is_empty() { self.sites().collect() } else { sites })
     }
 
-    fn notes(&self, members: &[&Arc<Member>]) -> Vec<String> {
+    fn notes(&self, sites: &[&Arc<ServedSite>]) -> Vec<String> {
         if self.snapshot.unready == 0 {
             return Vec::new();
         }
-        let mut unready = members.iter().filter(|member| member.state() != super::State::Ready);
+        let mut unready = sites.iter().filter(|site| site.state() != State::Ready);
         let mut notes: Vec<_> =
-            unready.by_ref().take(MAX_SITE_NOTES).filter_map(|member| member.note()).collect();
+            unready.by_ref().take(MAX_SITE_NOTES).filter_map(|site| site.note()).collect();
         if let more @ 1.. = unready.count() {
             notes.push(format!("{more} more sites are loading, stale or down; `list_sites` shows them."));
         }
@@ -162,18 +180,18 @@ impl View<'_> {
     }
 }
 
-fn posts_of(member: &Member) -> &[Arc<Post>] {
-    member.surface().map_or(&[], |surface| surface.posts())
+fn posts_of(site: &ServedSite) -> &[Arc<Post>] {
+    site.resources().map_or(&[], |resources| resources.posts())
 }
 
-/// One page, as places in `members` and in their posts, and whether more follow. A filter may read every post.
-fn newest(members: &[Arc<Member>], selection: &Selection) -> (Vec<(usize, usize)>, bool) {
+/// One page, as places in `sites` and in their posts, and whether more follow. A filter may read every post.
+fn newest(sites: &[Arc<ServedSite>], selection: &Selection) -> (Vec<(usize, usize)>, bool) {
     let next_from = |site: usize, start: usize| {
-        let mut rest = posts_of(&members[site]).iter().enumerate().skip(start);
+        let mut rest = posts_of(&sites[site]).iter().enumerate().skip(start);
         let (at, post) = rest.find(|(_, post)| selection.filter.admits(post))?;
         Some((post.date.map(|date| date.timestamp()), Reverse(site), at))
     };
-    let mut heads: BinaryHeap<_> = (0..members.len()).filter_map(|site| next_from(site, 0)).collect();
+    let mut heads: BinaryHeap<_> = (0..sites.len()).filter_map(|site| next_from(site, 0)).collect();
     let merged = std::iter::from_fn(|| {
         let (_, Reverse(site), at) = heads.pop()?;
         heads.extend(next_from(site, at + 1));

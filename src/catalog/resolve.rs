@@ -5,9 +5,11 @@ use std::sync::Arc;
 
 use url::Url;
 
-use super::{Member, PostRef, Target, View};
+use super::post_ref::PostRef;
+use super::resources::Target;
+use super::served_site::ServedSite;
+use super::view::View;
 use crate::location::{decode, is_web, path_under};
-use crate::site::Kind;
 use crate::text::{nearest, one_line, suggestion};
 
 /// The namespace and the rest of a `pdc://` URI.
@@ -28,7 +30,7 @@ impl View<'_> {
         let Some(url) = web_url(name) else {
             let named = name.split('/').next().unwrap_or_default();
             self.wait_for_site(named).await;
-            if let Some(sole) = self.sole_member().map(|member| member.namespace().clone()) {
+            if let Some(sole) = self.sole_site().map(|site| site.namespace().clone()) {
                 self.wait_for_site(sole.as_str()).await;
             }
             return;
@@ -36,80 +38,84 @@ impl View<'_> {
         // A site that has not answered yet may still declare this origin.
         let is_decided = |view: &Self| {
             !view.owners(&url).is_empty()
-                || !(view.awaits_directory() || view.members().any(|member| member.awaits_listing()))
+                || !(view.awaits_directory() || view.sites().any(|site| site.awaits_listing()))
         };
         self.wait_for_first_load(is_decided).await;
-        if let Some(namespace) = self.owners(&url).first().map(|(member, _)| member.namespace().clone()) {
+        if let Some(namespace) = self.owners(&url).first().map(|(site, _)| site.namespace().clone()) {
             self.wait_for_site(namespace.as_str()).await;
         }
     }
 
     /// The site that a URI or URL lies under, whether or not it has the file.
-    pub fn owner(&self, uri: &str) -> Option<&Arc<Member>> {
+    pub fn owner(&self, uri: &str) -> Option<&Arc<ServedSite>> {
         match split_uri(uri) {
-            Some((namespace, _)) => self.member(namespace),
-            None => self.owners(&web_url(uri)?).first().map(|&(member, _)| member),
+            Some((namespace, _)) => self.site(namespace),
+            None => self.owners(&web_url(uri)?).first().map(|&(site, _)| site),
         }
     }
 
-    pub fn resolve(&self, uri: &str) -> Option<(&Arc<Member>, Target<'_>)> {
+    pub fn resolve(&self, uri: &str) -> Option<(&Arc<ServedSite>, Target<'_>)> {
         if let Some((namespace, path)) = split_uri(uri) {
-            let member = self.member(namespace)?;
-            return Some((member, member.surface()?.target(path)?));
+            let site = self.site(namespace)?;
+            return Some((site, site.resources()?.target(path)?));
         }
         let url = web_url(uri)?;
-        let in_owner = self.owners(&url).into_iter().find_map(|(member, path)| {
-            let surface = member.surface()?;
+        let in_owner = self.owners(&url).into_iter().find_map(|(site, path)| {
+            let resources = site.resources()?;
             // Elsewhere `api/posts/` is the gateway's spelling, and the site may have such a folder too.
-            let is_pdc = member.kind() == Some(Kind::Pdc);
-            Some((member, if is_pdc { surface.target(&path)? } else { Target::Post(surface.post_at(&url)?) }))
+            let has_api = site.kind().is_some_and(|kind| kind.traits().has_api);
+            Some((
+                site,
+                if has_api { resources.target(&path)? } else { Target::Post(resources.post_at(&url)?) },
+            ))
         });
-        in_owner.or_else(|| self.in_feed(&url).map(|found| (found.member, Target::Post(found.post))))
+        in_owner.or_else(|| self.in_feed(&url).map(|found| (found.site, Target::Post(found.post))))
     }
 
     /// The sites whose base `url` is under, best claim first, each with the path and query below that base.
-    fn owners(&self, url: &Url) -> Vec<(&Arc<Member>, String)> {
+    fn owners(&self, url: &Url) -> Vec<(&Arc<ServedSite>, String)> {
         let mut claims = Vec::new();
-        for member in self.members() {
-            let source = &member.config.source;
+        for site in self.sites() {
+            let source = &site.config.source;
             let bases = [
                 (false, Some(&source.base)),
                 (false, source.origin.as_ref()),
-                (true, member.declared_origin()),
+                (true, site.declared_origin()),
             ];
             for (is_declared, base) in bases {
                 if let Some(path) = base.and_then(|base| path_under(base, url)) {
-                    claims.push(((is_declared, Reverse(url.path().len() - path.len())), member, path));
+                    claims.push(((is_declared, Reverse(url.path().len() - path.len())), site, path));
                 }
             }
         }
         claims.sort_by_key(|(rank, ..)| *rank);
         let query = url.query().map(|query| format!("?{query}")).unwrap_or_default();
-        claims.into_iter().map(|(_, member, path)| (member, format!("{path}{query}"))).collect()
+        claims.into_iter().map(|(_, site, path)| (site, format!("{path}{query}"))).collect()
     }
 
     /// A feed's pages may lie anywhere, but a directory member's only on its own host.
     fn in_feed(&self, url: &Url) -> Option<PostRef<'_>> {
-        let may_link = |member: &&Arc<Member>| {
-            (member.kind() == Some(Kind::Feed) || !member.config.source.also_fetch.is_empty())
-                && (!member.config.from_directory || member.config.source.base.host() == url.host())
+        let may_link = |site: &&Arc<ServedSite>| {
+            (site.kind().is_some_and(|kind| kind.traits().spans_host)
+                || !site.config.source.also_fetch.is_empty())
+                && (!site.config.from_directory || site.config.source.base.host() == url.host())
         };
-        self.members()
+        self.sites()
             .filter(may_link)
-            .find_map(|member| Some(PostRef { member, post: member.surface()?.post_at(url)? }))
+            .find_map(|site| Some(PostRef { site, post: site.resources()?.post_at(url)? }))
     }
 
     /// Unlike a read, this takes a PDC post's page too.
     fn post_at(&self, url: &Url) -> Option<PostRef<'_>> {
-        let owners = self.owners(url).into_iter().map(|(member, _)| member);
-        let mut asked = owners.chain(self.members().filter(|member| !member.config.from_directory));
-        asked.find_map(|member| Some(PostRef { member, post: member.surface()?.post_at(url)? }))
+        let owners = self.owners(url).into_iter().map(|(site, _)| site);
+        let mut asked = owners.chain(self.sites().filter(|site| !site.config.from_directory));
+        asked.find_map(|site| Some(PostRef { site, post: site.resources()?.post_at(url)? }))
     }
 
     /// The post with this id, URI or URL. The error is for the caller, and names the nearest.
     pub fn find_post(&self, id: &str) -> Result<PostRef<'_>, String> {
-        if let Some((member, Target::Post(post))) = self.resolve(id) {
-            return Ok(PostRef { member, post });
+        if let Some((site, Target::Post(post))) = self.resolve(id) {
+            return Ok(PostRef { site, post });
         }
         if let Some(url) = web_url(id) {
             let unknown = || format!("No post is at {}. Use `search` to find ids.", one_line(id, 300));
@@ -123,8 +129,8 @@ impl View<'_> {
         let in_uri = split_uri(id)
             .map(|(namespace, path)| (namespace, path.strip_prefix("api/posts/").unwrap_or(path)));
         let (namespace, slug) = in_uri.or(id.split_once('/')).unwrap_or((id, ""));
-        match (self.member(namespace), self.sole_member()) {
-            (Some(member), _) if !slug.is_empty() => member.find_post(slug, true),
+        match (self.site(namespace), self.sole_site()) {
+            (Some(site), _) if !slug.is_empty() => site.find_post(slug, true),
             (_, Some(sole)) if in_uri.is_none() => sole.find_post(id, true),
             (Some(_), _) => Err(format!(
                 "`{namespace}` is a site. A post's id is `{namespace}/SLUG`; use `search` to find one."
@@ -134,21 +140,21 @@ impl View<'_> {
     }
 }
 
-impl Member {
+impl ServedSite {
     /// Forgives a slug's file name, its URL spelling and an anchor. The error suggests slugs, or with `as_ids` ids.
     pub fn find_post<'a>(self: &'a Arc<Self>, slug: &str, as_ids: bool) -> Result<PostRef<'a>, String> {
-        let surface = self.surface().ok_or_else(|| self.note().unwrap_or_default())?;
+        let resources = self.resources().ok_or_else(|| self.note().unwrap_or_default())?;
         let tidied = || {
             let decoded = decode(slug.trim().trim_matches('/'));
             let bare = decoded.split('#').next().unwrap_or_default();
-            surface
+            resources
                 .post(&decoded)
-                .or_else(|| surface.post(bare))
-                .or_else(|| surface.post(bare.strip_suffix(".md")?))
+                .or_else(|| resources.post(bare))
+                .or_else(|| resources.post(bare.strip_suffix(".md")?))
         };
-        surface.post(slug).or_else(tidied).map(|post| PostRef { member: self, post }).ok_or_else(|| {
+        resources.post(slug).or_else(tidied).map(|post| PostRef { site: self, post }).ok_or_else(|| {
             let prefix = if as_ids { format!("{}/", self.namespace()) } else { String::new() };
-            let known = nearest(slug, surface.posts().iter().map(|post| post.slug.as_str()), 5);
+            let known = nearest(slug, resources.posts().iter().map(|post| post.slug.as_str()), 5);
             let hint = suggestion(known.iter().map(|slug| format!("{prefix}{slug}")), " It has no posts.");
             format!("Site `{}` has no post `{}`.{hint}", self.namespace(), one_line(slug, 200))
         })

@@ -6,15 +6,29 @@ use std::time::Duration;
 use serde_json::value::RawValue;
 use tokio::time::{Instant, timeout_at};
 
-use super::snapshot::{Sight, Snapshot};
-use super::{Catalog, DirectoryStatus, Member, State};
+use super::current::{Catalog, LIST_WAIT};
+use super::directory::DirectoryStatus;
+use super::served_site::ServedSite;
+use super::snapshot::{Snapshot, VisibleSites};
+use super::status::State;
 use crate::access::{Audience, Caller, Identity};
 use crate::config::{Config, OwnResource};
 use crate::limits;
 use crate::site::Namespace;
 use crate::text::{nearest, one_line, suggestion};
 
-pub(super) const LIST_WAIT: Duration = Duration::from_secs(3);
+impl Catalog {
+    pub fn moment(&self) -> Moment<'_> {
+        Moment { catalog: self, snapshot: self.snapshot.load_full() }
+    }
+
+    /// For the process's own user. Whoever has to be admitted gets a view from a [`Moment`].
+    pub fn view(&self, audience: &Audience) -> View<'_> {
+        let mut local = Caller::local();
+        local.audience = audience.clone();
+        self.moment().view(&local)
+    }
+}
 
 /// A snapshot, before it is known who asks. Its config admits the caller, and then it gives their view, so that
 /// a reload cannot pair one config's callers with another's sites.
@@ -24,10 +38,6 @@ pub struct Moment<'a> {
 }
 
 impl<'a> Moment<'a> {
-    pub(super) fn new(catalog: &'a Catalog) -> Self {
-        Self { catalog, snapshot: catalog.snapshot.load_full() }
-    }
-
     pub fn config(&self) -> &Arc<Config> {
         &self.snapshot.config
     }
@@ -35,7 +45,7 @@ impl<'a> Moment<'a> {
     pub fn view(self, caller: &Caller) -> View<'a> {
         let Self { catalog, snapshot } = self;
         let (audience, identity) = (caller.audience.clone(), caller.identity.clone());
-        View { catalog, sight: snapshot.sight(&audience), snapshot, audience, identity, only: None }
+        View { catalog, visible: snapshot.visible(&audience), snapshot, audience, identity, only: None }
     }
 }
 
@@ -43,7 +53,7 @@ impl<'a> Moment<'a> {
 pub struct View<'a> {
     pub(super) catalog: &'a Catalog,
     pub(super) snapshot: Arc<Snapshot>,
-    sight: Arc<Sight>,
+    visible: Arc<VisibleSites>,
     audience: Audience,
     pub(super) identity: Identity,
     only: Option<Namespace>,
@@ -52,7 +62,7 @@ pub struct View<'a> {
 impl View<'_> {
     /// That site alone. `None` if the caller sees no such site.
     pub fn narrowed(mut self, namespace: &str) -> Option<Self> {
-        self.only = Some(self.member(namespace)?.namespace().clone());
+        self.only = Some(self.site(namespace)?.namespace().clone());
         self.narrow();
         Some(self)
     }
@@ -60,7 +70,7 @@ impl View<'_> {
     /// What is seen at the merged endpoint, or at one site's. `None` if the caller sees no such site.
     pub async fn at_endpoint(mut self, site: Option<&str>) -> Option<Self> {
         let Some(site) = site else { return Some(self) };
-        if self.member(site).is_none() {
+        if self.site(site).is_none() {
             Box::pin(self.wait_for_site(site)).await;
         }
         self.narrowed(site)
@@ -73,7 +83,7 @@ impl View<'_> {
     fn narrow(&mut self) {
         if let Some(only) = &self.only {
             let places = self.place_of(only.as_str()).into_iter().collect();
-            self.sight = Sight::new(self.config(), &self.snapshot.members, places);
+            self.visible = VisibleSites::new(self.config(), &self.snapshot.sites, places);
         }
     }
 
@@ -86,7 +96,7 @@ impl View<'_> {
         if !self.audience.outlasts(&self.snapshot.config, &newest.config) {
             return false;
         }
-        (self.sight, self.snapshot) = (newest.sight(&self.audience), Arc::clone(&newest));
+        (self.visible, self.snapshot) = (newest.visible(&self.audience), Arc::clone(&newest));
         self.narrow();
         true
     }
@@ -95,27 +105,27 @@ impl View<'_> {
         &self.snapshot.config
     }
 
-    pub fn members(&self) -> impl ExactSizeIterator<Item = &Arc<Member>> + Clone {
-        self.sight.places.iter().map(|&place| &self.snapshot.members[place])
+    pub fn sites(&self) -> impl ExactSizeIterator<Item = &Arc<ServedSite>> + Clone {
+        self.visible.places.iter().map(|&place| &self.snapshot.sites[place])
     }
 
-    pub fn member(&self, namespace: &str) -> Option<&Arc<Member>> {
-        self.place_of(namespace).map(|place| &self.snapshot.members[place])
+    pub fn site(&self, namespace: &str) -> Option<&Arc<ServedSite>> {
+        self.place_of(namespace).map(|place| &self.snapshot.sites[place])
     }
 
     fn place_of(&self, namespace: &str) -> Option<usize> {
-        let place = *self.snapshot.roster.by_namespace.get(namespace)?;
-        self.sight.places.binary_search(&place).is_ok().then_some(place)
+        let place = *self.snapshot.lookup.by_namespace.get(namespace)?;
+        self.visible.places.binary_search(&place).is_ok().then_some(place)
     }
 
     /// The site whose names need no prefix.
-    pub fn sole_member(&self) -> Option<&Arc<Member>> {
-        self.members().next().filter(|_| self.members().len() == 1)
+    pub fn sole_site(&self) -> Option<&Arc<ServedSite>> {
+        self.sites().next().filter(|_| self.sites().len() == 1)
     }
 
     /// What to tell a caller who named a site that they do not see.
     pub fn no_such_site(&self, namespace: &str) -> String {
-        let known = nearest(namespace, self.members().map(|member| member.namespace().as_str()), 5);
+        let known = nearest(namespace, self.sites().map(|site| site.namespace().as_str()), 5);
         format!("There is no site `{}`.{}", one_line(namespace, 100), suggestion(known, ""))
     }
 
@@ -144,7 +154,7 @@ impl View<'_> {
 
     /// The tool list, which depends only on which sites are seen, built once for them.
     pub fn tool_list(&self, build: impl FnOnce() -> Box<RawValue>) -> &RawValue {
-        self.sight.tool_list.get_or_init(build)
+        self.visible.tool_list.get_or_init(build)
     }
 
     pub fn awaits_directory(&self) -> bool {
@@ -153,12 +163,12 @@ impl View<'_> {
 
     pub fn is_loading(&self) -> bool {
         self.awaits_directory()
-            || (self.snapshot.unready > 0 && self.members().any(|member| member.state() == State::Loading))
+            || (self.snapshot.unready > 0 && self.sites().any(|site| site.state() == State::Loading))
     }
 
     /// How long a client may keep an answer.
     pub fn ttl(&self) -> Duration {
-        if self.is_loading() { Duration::ZERO } else { self.sight.shortest_refresh }
+        if self.is_loading() { Duration::ZERO } else { self.visible.shortest_refresh }
     }
 
     /// Gives the sites a moment to load, once in the life of the process.
@@ -174,7 +184,7 @@ impl View<'_> {
     /// Waits for a site's first listing, or for the directory that may bring the site.
     pub async fn wait_for_site(&mut self, namespace: &str) {
         let is_known = |view: &Self| {
-            view.member(namespace).map_or(!view.awaits_directory(), |member| !member.awaits_listing())
+            view.site(namespace).map_or(!view.awaits_directory(), |site| !site.awaits_listing())
         };
         self.wait_for_first_load(is_known).await;
     }

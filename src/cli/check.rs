@@ -10,11 +10,12 @@ use tokio::time::Instant;
 use super::args::Check;
 use super::{BOLD, DIM, Failure, GREEN, RED, YELLOW, print_json};
 use crate::access::Audience;
-use crate::catalog::{Catalog, DirectoryStatus, Member, Selection, State};
+use crate::catalog::{DirectoryStatus, Selection, ServedSite, State};
 use crate::config::{Config, ConfigError};
 use crate::location::shown;
 use crate::server::SiteSummary;
 use crate::site::Skipped;
+use crate::sync::Supervisor;
 
 const REDRAW: Duration = Duration::from_millis(100);
 
@@ -87,37 +88,37 @@ pub async fn run(
     }
 
     // A stored copy would hide what is wrong with the site today.
-    let catalog = Catalog::start(Config { cache_dir: None, ..config }.into());
-    let mut view = catalog.view(&Audience::Everything);
+    let supervisor = Supervisor::start(Config { cache_dir: None, ..config }.into());
+    let mut view = supervisor.catalog.view(&Audience::Everything);
     let style = ProgressStyle::with_template("{spinner} {bar:30} {pos}/{len} sites, {msg}");
     let bar = ProgressBar::new(0).with_style(style.unwrap_or_else(|_| ProgressStyle::default_bar()));
     while !view.wait_until_settled(&Selection::default(), Instant::now() + REDRAW).await {
-        bar.set_length(view.members().len() as u64);
-        bar.set_position(view.members().filter(|member| member.state() != State::Loading).count() as u64);
-        bar.set_message(format!("{} pages", view.members().map(|member| member.held_count()).sum::<usize>()));
+        bar.set_length(view.sites().len() as u64);
+        bar.set_position(view.sites().filter(|site| site.state() != State::Loading).count() as u64);
+        bar.set_message(format!("{} pages", view.sites().map(|site| site.fetched_count()).sum::<usize>()));
     }
     bar.finish_and_clear();
-    catalog.stop();
+    supervisor.stop();
 
-    report.sites = view.members().map(|member| site_report(member)).collect();
+    report.sites = view.sites().map(|site| site_report(site)).collect();
     report.directories = view.directories().map(directory_report).collect();
-    report.ok = view.members().all(|member| member.error().is_none())
-        && view.directories().all(|status| status.error.is_none());
+    report.ok = view.sites().all(|site| site.error().is_none())
+        && view.directories().all(|status| status.progress.error.is_none());
     if options.json { print_json(out, &report) } else { print_table(out, &report) }?;
     if report.ok { Ok(()) } else { Err(Failure::Status(1)) }
 }
 
-fn site_report(member: &Member) -> SiteReport<'_> {
-    let surface = member.surface();
+fn site_report(site: &ServedSite) -> SiteReport<'_> {
+    let resources = site.resources();
     SiteReport {
-        summary: member.into(),
-        source: shown(&member.config.source.base),
-        reason: member.reason(),
-        resources: surface.map_or(0, |surface| surface.resource_count()),
-        templates: surface.map_or(0, |surface| surface.templates().count()),
-        prompts: surface.map_or(0, |surface| surface.prompts().len()),
-        skipped: member.skipped().cloned().unwrap_or_default(),
-        warnings: member.warnings().collect(),
+        summary: site.into(),
+        source: shown(&site.config.source.base),
+        reason: site.reason(),
+        resources: resources.map_or(0, |resources| resources.resource_count()),
+        templates: resources.map_or(0, |resources| resources.templates().count()),
+        prompts: resources.map_or(0, |resources| resources.prompts().len()),
+        skipped: site.skipped().cloned().unwrap_or_default(),
+        warnings: site.warnings().collect(),
     }
 }
 
@@ -125,9 +126,9 @@ fn directory_report(status: &DirectoryStatus) -> DirectoryReport<'_> {
     DirectoryReport {
         source: shown(&status.config.url),
         state: status.state(),
-        members: status.listed.as_ref().map_or(0, |listed| listed.members.len()),
-        error: status.error.as_deref(),
-        warnings: status.listed.as_ref().map_or(&[], |listed| &listed.warnings),
+        members: status.progress.listed.as_ref().map_or(0, |listed| listed.members.len()),
+        error: status.progress.error.as_deref(),
+        warnings: status.progress.listed.as_ref().map_or(&[], |listed| &listed.warnings),
     }
 }
 

@@ -9,11 +9,12 @@ use tokio::time::Instant;
 use super::args::Search;
 use super::{BOLD, DIM, Failure, YELLOW, print_json};
 use crate::access::Audience;
-use crate::catalog::{Catalog, Member, Page, SearchHit, Selection, State, View};
+use crate::catalog::{Page, SearchHit, Selection, ServedSite, State, View};
 use crate::config::Config;
 use crate::limits;
 use crate::search::Filter;
 use crate::server::SearchResults;
+use crate::sync::Supervisor;
 use crate::text::{is_hidden, one_line};
 
 /// How long a site may take to answer at all. One that is sending its posts is waited for.
@@ -33,18 +34,18 @@ pub async fn run(config: Config, options: &Search, out: &mut impl Write) -> Resu
         offset: 0,
     };
 
-    let catalog = Catalog::start(config.into());
-    let mut view = catalog.view(&Audience::Everything);
-    let any_selected = |view: &View<'_>, test: fn(&Member) -> bool| {
-        view.selected(&selection).is_ok_and(|members| members.iter().any(|member| test(member)))
+    let supervisor = Supervisor::start(config.into());
+    let mut view = supervisor.catalog.view(&Audience::Everything);
+    let any_selected = |view: &View<'_>, test: fn(&ServedSite) -> bool| {
+        view.selected(&selection).is_ok_and(|sites| sites.iter().any(|site| test(site)))
     };
     while !view.wait_until_settled(&selection, Instant::now() + PATIENCE).await
-        && any_selected(&view, |member| member.state() == State::Loading && !member.awaits_listing())
+        && any_selected(&view, |site| site.state() == State::Loading && !site.awaits_listing())
     {}
     let page = view.search(&query, &selection).await.map_err(Failure::Usage)?;
-    let has_failed = any_selected(&view, |member| member.state() == State::Down);
+    let has_failed = any_selected(&view, |site| site.state() == State::Down);
     if options.json { print_json(out, &SearchResults::from(page)) } else { print_hits(out, &page) }?;
-    catalog.stop();
+    supervisor.stop();
     if has_failed { Err(Failure::Status(1)) } else { Ok(()) }
 }
 

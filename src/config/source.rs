@@ -1,12 +1,13 @@
 //! Where a site's content comes from.
 
 use std::collections::BTreeMap;
+use std::path::PathBuf;
 
 use url::Url;
 
 use super::Secret;
 use crate::digest::{hex, sha256};
-use crate::location::{as_base, join};
+use crate::location::{as_base, is_web, join};
 use crate::site::Kind;
 
 /// Files of a site that people paste in place of its base URL.
@@ -27,7 +28,7 @@ pub struct Source {
     pub headers: BTreeMap<String, Secret>,
     pub also_fetch: Vec<Url>,
     /// The bases of sites that some of this site's callers may not see.
-    pub fences: Vec<Url>,
+    pub excluded_prefixes: Vec<Url>,
     /// Set where a stranger chose the URL.
     pub public_only: bool,
     /// A Markdown folder also serves what its author has not published.
@@ -43,7 +44,7 @@ impl Source {
             origin: None,
             headers: BTreeMap::new(),
             also_fetch: Vec::new(),
-            fences: Vec::new(),
+            excluded_prefixes: Vec::new(),
             public_only: false,
             unpublished: false,
         }
@@ -70,6 +71,16 @@ impl Source {
         }
     }
 
+    /// The folder on disk that its files are in.
+    pub fn folder(&self) -> Option<PathBuf> {
+        self.base.to_file_path().ok().filter(|_| self.base.scheme() == "file")
+    }
+
+    /// Whether its files are read with no network.
+    pub fn is_local(&self) -> bool {
+        !is_web(&self.base)
+    }
+
     /// A fixed file under the base, such as `api/index.json`.
     pub fn file(&self, path: &'static str) -> Url {
         join(&self.base, path, None).unwrap_or_else(|| self.base.clone())
@@ -78,9 +89,18 @@ impl Source {
     /// Names the stored copy. This is part of the cache's format: a change here orphans every copy.
     pub fn id(&self) -> String {
         let headers: Vec<_> = self.headers.iter().map(|(name, value)| (name, value.expose())).collect();
-        let Self { base, kind, feed, origin, also_fetch, fences, public_only, unpublished, headers: _ } =
-            self;
-        let parts = (base, kind, feed, origin, headers, also_fetch, fences, public_only);
+        let Self {
+            base,
+            kind,
+            feed,
+            origin,
+            also_fetch,
+            excluded_prefixes,
+            public_only,
+            unpublished,
+            headers: _,
+        } = self;
+        let parts = (base, kind, feed, origin, headers, also_fetch, excluded_prefixes, public_only);
         let mut named = serde_json::to_vec(&parts).unwrap_or_default();
         // Only where it is set, so that the copies stored before there was such a key keep their names.
         if *unpublished {

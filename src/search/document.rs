@@ -10,7 +10,7 @@ use super::plan::TITLE_COUNT;
 use super::schema::{Fields, Key, Place};
 use super::terms::{Analyzer, TermList};
 use super::units::{Unit, units};
-use super::{Entry, SiteKey};
+use super::{IndexedPost, SiteKey};
 use crate::digest::fingerprint;
 use crate::location::shown;
 use crate::markdown::{PlainSection, plain_sections};
@@ -20,14 +20,14 @@ const PASSAGE_BYTES: usize = 700;
 
 /// A post as plain text.
 pub struct Draft<'a> {
-    pub entry: &'a Entry,
+    pub entry: &'a IndexedPost,
     sections: Vec<PlainSection>,
     language: Language,
 }
 
 /// Runs the analysis of one post. A panic leaves that post out, since failing the whole index would only have
 /// the same post sent again.
-pub fn analysed<T>(entry: &Entry, analysis: impl FnOnce() -> T) -> Option<T> {
+pub fn analysed<T>(entry: &IndexedPost, analysis: impl FnOnce() -> T) -> Option<T> {
     let outcome = catch_unwind(AssertUnwindSafe(analysis));
     if outcome.is_err() {
         let place = entry.post.body.url().map(|url| format!(" ({})", shown(&url))).unwrap_or_default();
@@ -40,7 +40,7 @@ pub fn analysed<T>(entry: &Entry, analysis: impl FnOnce() -> T) -> Option<T> {
 }
 
 /// A post too short to tell its language takes the commonest one of the posts that came with it.
-pub fn drafts(entries: &[Entry], declared: Option<Language>) -> Vec<Draft<'_>> {
+pub fn drafts(entries: &[IndexedPost], declared: Option<Language>) -> Vec<Draft<'_>> {
     let mut votes = BTreeMap::new();
     let mut read = Vec::new();
     for entry in entries {
@@ -67,7 +67,7 @@ pub fn drafts(entries: &[Entry], declared: Option<Language>) -> Vec<Draft<'_>> {
 }
 
 /// Long lines come first: short ones are mostly code and tables, which mislead language detection.
-fn prose(entry: &Entry, sections: &[PlainSection]) -> String {
+fn prose(entry: &IndexedPost, sections: &[PlainSection]) -> String {
     let lines = sections.iter().flat_map(|section| section.text.lines()).take(200);
     let (long, short): (Vec<_>, Vec<_>) = lines.partition(|line| line.len() > 100);
     let mut chosen = vec![entry.post.description.as_str(), &entry.post.title];

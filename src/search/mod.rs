@@ -59,13 +59,13 @@ impl SiteKey {
         Self(whole << 32 | xxh3_64(namespace.as_bytes()) >> 32)
     }
 
-    /// Ties break by this alone. The source includes its fences, so an order drawn from it would tell of private sites.
+    /// Ties break by this alone. The source includes its excluded prefixes, so an order drawn from it would tell of private sites.
     fn name_part(self) -> u32 {
         self.0 as u32
     }
 }
 
-pub struct Entry {
+pub struct IndexedPost {
     pub post: Arc<Post>,
     /// Markdown; `None` while only the listing is known.
     pub body: Option<String>,
@@ -73,7 +73,12 @@ pub struct Entry {
     pub fingerprint: u64,
 }
 
-impl Entry {
+/// Covers all that a post's entry in the index is made of. `body` is the digest of its text.
+pub fn post_fingerprint(post: &Post, body: Option<u64>, language: Option<&str>) -> u64 {
+    crate::digest::fingerprint(&(post, body, language))
+}
+
+impl IndexedPost {
     /// Roughly what it weighs while it waits to be indexed.
     fn bytes(&self) -> usize {
         512 + self.post.title.len() + self.post.description.len() + self.body.as_ref().map_or(0, String::len)
@@ -156,7 +161,7 @@ impl SearchIndex {
         &self,
         site: SiteKey,
         language: Option<&str>,
-        entries: Vec<Entry>,
+        entries: Vec<IndexedPost>,
         mut removed: Vec<Slug>,
     ) {
         let language = language.and_then(Language::from_tag);

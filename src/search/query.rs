@@ -19,14 +19,14 @@ const MIN_TYPO_CHARS: usize = 3;
 
 #[derive(Default)]
 pub struct Parsed {
-    pub wanted: Vec<Wanted>,
+    pub wanted: Vec<BodyRequest>,
     pub phrases: Vec<Phrase>,
     /// The spellings that may hold a typo.
     pub loose_words: Vec<String>,
 }
 
 /// Terms that stand for the same thing.
-pub struct Wanted {
+pub struct BodyRequest {
     pub terms: Vec<String>,
     pub weight: f32,
     /// How many positions a match covers.
@@ -115,7 +115,7 @@ impl Parsed {
             known.weight = known.weight.max(weight);
             known.selects |= selects;
         } else if !terms.is_empty() {
-            self.wanted.push(Wanted { terms, weight, span, selects });
+            self.wanted.push(BodyRequest { terms, weight, span, selects });
         }
     }
 }

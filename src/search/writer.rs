@@ -15,7 +15,7 @@ use super::schema::Key;
 use super::snapshot::Snapshot;
 use super::storage::{Storage, contained};
 use super::terms::Analyzer;
-use super::{Entry, SiteKey};
+use super::{IndexedPost, SiteKey};
 use crate::limits::MIB;
 use crate::site::Slug;
 
@@ -34,7 +34,7 @@ pub enum Command {
     Update {
         site: SiteKey,
         language: Option<Language>,
-        entries: Vec<Entry>,
+        entries: Vec<IndexedPost>,
         removed: Vec<Slug>,
     },
     Retain(HashSet<SiteKey>),
@@ -136,10 +136,10 @@ impl Writer<'_> {
         &mut self,
         site: SiteKey,
         language: Option<Language>,
-        entries: &[Entry],
+        entries: &[IndexedPost],
         removed: &[Slug],
     ) -> tantivy::Result<()> {
-        self.touch(site).bytes += entries.iter().map(Entry::bytes).sum::<usize>();
+        self.touch(site).bytes += entries.iter().map(IndexedPost::bytes).sum::<usize>();
         let fields = &self.published.snapshot.load_full().fields;
         // An entry's earlier text goes even if the new one cannot be analysed.
         for slug in removed.iter().chain(entries.iter().map(|entry| &entry.post.slug)) {

@@ -5,7 +5,7 @@ use std::time::Duration;
 use serde::Serialize;
 
 use super::{Exchange, Outcome, Server, Subscription};
-use crate::catalog::{Member, View};
+use crate::catalog::{ServedSite, View};
 use crate::mcp::{self, Caching, Era, Request, RequestId, Stamp};
 use crate::site::Namespace;
 
@@ -51,16 +51,16 @@ impl Call<'_> {
 }
 
 /// A tool's or prompt's name as this endpoint lists it.
-pub fn listed_name(view: &View<'_>, member: &Member, name: &str) -> String {
-    if view.is_narrowed() { name.to_owned() } else { member.namespace().prefix(name) }
+pub fn listed_name(view: &View<'_>, site: &ServedSite, name: &str) -> String {
+    if view.is_narrowed() { name.to_owned() } else { site.namespace().prefix(name) }
 }
 
 /// Splits a tool's or prompt's name into the namespace that it is meant for, and the rest.
 pub fn split_name<'a>(view: &'a View<'_>, name: &'a str) -> Option<(&'a str, &'a str)> {
-    let unprefixed = || Some((view.sole_member()?.namespace().as_str(), name));
+    let unprefixed = || Some((view.sole_site()?.namespace().as_str(), name));
     let prefixed = Namespace::split(name);
     prefixed
-        .filter(|(namespace, _)| view.member(namespace).is_some() || view.awaits_directory())
+        .filter(|(namespace, _)| view.site(namespace).is_some() || view.awaits_directory())
         .or_else(unprefixed)
         .or(prefixed)
 }

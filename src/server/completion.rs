@@ -4,7 +4,7 @@ use serde::Deserialize;
 
 use super::call::{Answer, Call};
 use super::prompts;
-use crate::catalog::{Member, split_uri};
+use crate::catalog::{ServedSite, split_uri};
 use crate::mcp::types::{CompleteResult, Completion};
 use crate::mcp::{Code, RpcError};
 use crate::site::Slug;
@@ -46,14 +46,14 @@ pub async fn complete(call: &mut Call<'_>) -> Result<Answer, RpcError> {
         Reference::Template { uri } => {
             call.view.wait_for_owner(&uri).await;
             let template = split_uri(&uri).and_then(|(namespace, path)| {
-                let member = call.view.member(namespace)?;
-                Some((member.clone(), member.surface()?.completes_slugs(path)?))
+                let site = call.view.site(namespace)?;
+                Some((site.clone(), site.resources()?.completes_slugs(path)?))
             });
             let unknown =
                 || RpcError::invalid_params(format!("Unknown resource template: {}", one_line(&uri, 300)));
-            let (member, completes_slugs) = template.ok_or_else(unknown)?;
+            let (site, completes_slugs) = template.ok_or_else(unknown)?;
             if completes_slugs && argument.name == "slug" {
-                let found = call.view.compute(move || matching_slugs(&member, &argument.value)).await;
+                let found = call.view.compute(move || matching_slugs(&site, &argument.value)).await;
                 (slugs, total) = found.map_err(|problem| RpcError::new(Code::Internal, problem))?;
             }
         }
@@ -64,9 +64,9 @@ pub async fn complete(call: &mut Call<'_>) -> Result<Answer, RpcError> {
 }
 
 /// The first few, and how many there are. Slugs that start with what was typed come first.
-fn matching_slugs(member: &Member, typed: &str) -> (Vec<Slug>, usize) {
+fn matching_slugs(site: &ServedSite, typed: &str) -> (Vec<Slug>, usize) {
     let typed = typed.to_lowercase();
-    let slugs = member.surface().into_iter().flat_map(|surface| surface.posts()).map(|post| &post.slug);
+    let slugs = site.resources().into_iter().flat_map(|resources| resources.posts()).map(|post| &post.slug);
     let mut matches: Vec<_> =
         slugs.filter_map(|slug| Some((slug.as_str().to_lowercase().find(&typed)? > 0, slug))).collect();
     matches.sort_by_key(|&(is_inside, _)| is_inside);

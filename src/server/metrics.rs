@@ -137,9 +137,9 @@ impl Collector for Sites {
             None,
             MetricType::Gauge,
         )?;
-        for (member, state) in view.members().flat_map(|member| State::ALL.map(|state| (member, state))) {
-            let labels = [("site", member.namespace().as_str()), ("state", state.as_str())];
-            states.encode_family(&labels)?.encode_gauge(&i64::from(member.state() == state))?;
+        for (site, state) in view.sites().flat_map(|site| State::ALL.map(|state| (site, state))) {
+            let labels = [("site", site.namespace().as_str()), ("state", state.as_str())];
+            states.encode_family(&labels)?.encode_gauge(&i64::from(site.state() == state))?;
         }
         let mut ages = encoder.encode_descriptor(
             "site_age_seconds",
@@ -147,8 +147,8 @@ impl Collector for Sites {
             None,
             MetricType::Gauge,
         )?;
-        for (member, age) in view.members().filter_map(|member| Some((member, member.age()?))) {
-            ages.encode_family(&[("site", member.namespace().as_str())])?.encode_gauge(&age.as_secs_f64())?;
+        for (site, age) in view.sites().filter_map(|site| Some((site, site.age()?))) {
+            ages.encode_family(&[("site", site.namespace().as_str())])?.encode_gauge(&age.as_secs_f64())?;
         }
         Ok(())
     }

@@ -29,11 +29,13 @@ use crate::catalog::{Catalog, View};
 use crate::config::Config;
 use crate::limits;
 use crate::mcp::{self, Code, Era, Headers, Incoming, Message, Method, Request, RequestId, RpcError};
+use crate::sync::Supervisor;
 use call::{Answer, Call};
 
 const BATCH_MEMBERS_AT_ONCE: usize = 8;
 
 pub struct Server {
+    pub supervisor: Arc<Supervisor>,
     pub catalog: Arc<Catalog>,
     pub gate: Gate,
     pub metrics: Metrics,
@@ -98,13 +100,14 @@ struct Failure(RpcError, Status);
 
 impl Server {
     pub fn start(config: Arc<Config>) -> Self {
-        let (gate, catalog) = (Gate::new(&config), Catalog::start(config));
-        Self { metrics: Metrics::new(catalog.clone()), catalog, gate }
+        let (gate, supervisor) = (Gate::new(&config), Supervisor::start(config));
+        let catalog = supervisor.catalog.clone();
+        Self { metrics: Metrics::new(catalog.clone()), supervisor, catalog, gate }
     }
 
     /// Callers are admitted by their snapshot's config, so the catalog's change is the one that counts.
     pub fn reconfigure(&self, config: Arc<Config>) {
-        self.catalog.reconfigure(config.clone());
+        self.supervisor.reconfigure(config.clone());
         self.gate.reconfigure(&config);
     }
 

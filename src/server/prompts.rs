@@ -8,7 +8,7 @@ use serde_json::Value;
 use super::call::{Answer, Call, listed_name, split_name};
 use super::paging::{Part, page};
 use super::resources::unreadable;
-use crate::catalog::{Member, View};
+use crate::catalog::{ServedSite, View};
 use crate::limits;
 use crate::mcp::types::{self, GetPromptResult, List, ListResult, TextContent, UserMessage};
 use crate::mcp::{self, Code, RpcError};
@@ -18,22 +18,22 @@ use crate::text::{nearest, one_line, suggestion};
 
 const MAX_ARGUMENTS: usize = 256;
 
-fn prompts_of(member: &Member) -> &[Prompt] {
-    member.surface().map_or(&[], |surface| surface.prompts())
+fn prompts_of(site: &ServedSite) -> &[Prompt] {
+    site.resources().map_or(&[], |resources| resources.prompts())
 }
 
 pub async fn list(call: &mut Call<'_>) -> Result<Answer, RpcError> {
     call.view.wait_for_lists().await;
     let view = &call.view;
-    let parts = view.members().map(|member| Part {
-        name: member.namespace().as_str(),
-        count: prompts_of(member).len(),
-        owner: member,
+    let parts = view.sites().map(|site| Part {
+        name: site.namespace().as_str(),
+        count: prompts_of(site).len(),
+        owner: site,
     });
     let page = page(call.request, parts.collect())?;
-    let prompts = page.runs.into_iter().flat_map(|(member, run)| {
-        prompts_of(member).iter().take(run.end).skip(run.start).map(move |prompt| types::Prompt {
-            name: listed_name(view, member, prompt.slug.as_str()),
+    let prompts = page.runs.into_iter().flat_map(|(site, run)| {
+        prompts_of(site).iter().take(run.end).skip(run.start).map(move |prompt| types::Prompt {
+            name: listed_name(view, site, prompt.slug.as_str()),
             title: &prompt.title,
             description: &prompt.description,
             arguments: &prompt.arguments,
@@ -51,20 +51,19 @@ pub async fn wait_for(view: &mut View<'_>, name: &str) {
     }
 }
 
-pub fn find<'a>(view: &'a View<'_>, name: &'a str) -> Result<(&'a Arc<Member>, &'a Prompt), RpcError> {
-    if let Some((member, slug)) =
-        split_name(view, name).and_then(|(namespace, slug)| Some((view.member(namespace)?, slug)))
+pub fn find<'a>(view: &'a View<'_>, name: &'a str) -> Result<(&'a Arc<ServedSite>, &'a Prompt), RpcError> {
+    if let Some((site, slug)) =
+        split_name(view, name).and_then(|(namespace, slug)| Some((view.site(namespace)?, slug)))
     {
-        let surface = member
-            .surface()
-            .ok_or_else(|| RpcError::new(Code::Internal, member.note().unwrap_or_default()))?;
-        if let Some(prompt) = surface.prompts().iter().find(|prompt| prompt.slug.as_str() == slug) {
-            return Ok((member, prompt));
+        let resources =
+            site.resources().ok_or_else(|| RpcError::new(Code::Internal, site.note().unwrap_or_default()))?;
+        if let Some(prompt) = resources.prompts().iter().find(|prompt| prompt.slug.as_str() == slug) {
+            return Ok((site, prompt));
         }
     }
-    let names = view.members().flat_map(|member| {
-        prompts_of(member).iter().map(|prompt| listed_name(view, member, prompt.slug.as_str()))
-    });
+    let names = view
+        .sites()
+        .flat_map(|site| prompts_of(site).iter().map(|prompt| listed_name(view, site, prompt.slug.as_str())));
     let names: Vec<_> = names.collect();
     let hint = suggestion(nearest(name, names.iter().map(String::as_str), 3), "");
     Err(RpcError::invalid_params(format!("Unknown prompt: {}.{hint}", one_line(name, 200))))
@@ -73,7 +72,7 @@ pub fn find<'a>(view: &'a View<'_>, name: &'a str) -> Result<(&'a Arc<Member>, &
 pub async fn get(call: &mut Call<'_>) -> Result<Answer, RpcError> {
     let name = &*call.request.required_subject()?;
     wait_for(&mut call.view, name).await;
-    let (member, prompt) = find(&call.view, name)?;
+    let (site, prompt) = find(&call.view, name)?;
     let given = given_arguments(call)?;
     let value_of = |wanted: &str| given.get(&plain_name(wanted)).map(String::as_str);
     if let Some(missing) =
@@ -82,15 +81,15 @@ pub async fn get(call: &mut Call<'_>) -> Result<Answer, RpcError> {
         return Err(RpcError::invalid_params(format!("Missing required argument: {}", missing.name)));
     }
 
-    let found = member.find_post(prompt.slug.as_str(), false).map_err(RpcError::invalid_params)?;
-    let body = member.read_post(found.post).await.map_err(|error| unreadable(name, &error))?;
+    let found = site.find_post(prompt.slug.as_str(), false).map_err(RpcError::invalid_params)?;
+    let body = site.read_post(found.post).await.map_err(|error| unreadable(name, &error))?;
     let block = prompt::block(body.text());
     let block = block.ok_or_else(|| {
         RpcError::new(Code::Internal, format!("The post behind `{name}` has no <prompt> block."))
     })?;
     // A placeholder that nobody declared may be part of the text, so it stays unless a value is given.
-    let is_declared =
-        member.surface().is_some_and(|surface| surface.has_manifest()) || found.post.prompt_args.is_some();
+    let is_declared = site.resources().is_some_and(|resources| resources.has_manifest())
+        || found.post.prompt_args.is_some();
     let declared: HashSet<_> =
         prompt.arguments.iter().filter(|_| is_declared).map(|known| plain_name(&known.name)).collect();
     let left_out = |wanted: &str| declared.contains(&plain_name(wanted)).then_some("");

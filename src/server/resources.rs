@@ -6,8 +6,9 @@ use std::time::Duration;
 
 use super::call::{Answer, Call};
 use super::paging::{Part, page};
-use crate::catalog::{Body, Member, ReadError};
+use crate::catalog::ServedSite;
 use crate::config::OwnResource;
+use crate::content::{Body, ReadError};
 use crate::mcp::types::{
     Address, Annotations, List, ListResult, ReadResourceResult, Resource, ResourceContents,
 };
@@ -20,23 +21,23 @@ pub const ENCRYPTED_LABEL: &str = "[encrypted]";
 pub async fn list(call: &mut Call<'_>) -> Result<Answer, RpcError> {
     call.view.wait_for_lists().await;
     let own = call.view.own_resources();
-    let of_site = |member| {
-        let member: &Arc<Member> = member;
+    let of_site = |site| {
+        let site: &Arc<ServedSite> = site;
         Part {
-            name: member.namespace().as_str(),
-            count: member.surface().map_or(0, |surface| surface.resource_count()),
-            owner: Some(member),
+            name: site.namespace().as_str(),
+            count: site.resources().map_or(0, |resources| resources.resource_count()),
+            owner: Some(site),
         }
     };
     let parts =
-        call.view.members().map(of_site).chain([Part { name: "", count: own.clone().count(), owner: None }]);
+        call.view.sites().map(of_site).chain([Part { name: "", count: own.clone().count(), owner: None }]);
     let page = page(call.request, parts.collect())?;
     let mut resources = Vec::new();
     for (owner, run) in page.runs {
         match owner {
-            Some(member) => resources.extend(run.filter_map(|at| member.surface()?.resource(at)).map(
+            Some(site) => resources.extend(run.filter_map(|at| site.resources()?.resource(at)).map(
                 |(listed, is_encrypted)| {
-                    let mut resource = resource(member, listed, Address::Uri);
+                    let mut resource = resource(site, listed, Address::Uri);
                     if is_encrypted {
                         resource.description = format!("{ENCRYPTED_LABEL} {}", resource.description)
                             .trim_end()
@@ -55,26 +56,27 @@ pub async fn list(call: &mut Call<'_>) -> Result<Answer, RpcError> {
 
 pub async fn list_templates(call: &mut Call<'_>) -> Result<Answer, RpcError> {
     call.view.wait_for_lists().await;
-    let templates_of = |member| Member::surface(member).into_iter().flat_map(|surface| surface.templates());
-    let parts = call.view.members().map(|member| Part {
-        name: member.namespace().as_str(),
-        count: templates_of(member).count(),
-        owner: member,
+    let templates_of =
+        |site| ServedSite::resources(site).into_iter().flat_map(|resources| resources.templates());
+    let parts = call.view.sites().map(|site| Part {
+        name: site.namespace().as_str(),
+        count: templates_of(site).count(),
+        owner: site,
     });
     let page = page(call.request, parts.collect())?;
-    let templates = page.runs.into_iter().flat_map(|(member, run)| {
-        let listed = templates_of(member).take(run.end).skip(run.start);
-        listed.map(|listed| resource(member, Cow::Borrowed(listed), Address::UriTemplate))
+    let templates = page.runs.into_iter().flat_map(|(site, run)| {
+        let listed = templates_of(site).take(run.end).skip(run.start);
+        listed.map(|listed| resource(site, Cow::Borrowed(listed), Address::UriTemplate))
     });
     let list = List::ResourceTemplates(templates.collect());
     Ok(call.answer_cacheable(&ListResult { list, next_cursor: page.next_cursor }, 0))
 }
 
-fn resource<'a>(member: &Member, listed: Cow<'_, Listed>, address: fn(String) -> Address) -> Resource<'a> {
+fn resource<'a>(site: &ServedSite, listed: Cow<'_, Listed>, address: fn(String) -> Address) -> Resource<'a> {
     let Listed { path, name, title, description, mime_type, modified } = listed.into_owned();
     Resource {
-        address: address(format!("pdc://{}/{path}", member.namespace())),
-        name: member.namespace().prefix(&name),
+        address: address(format!("pdc://{}/{path}", site.namespace())),
+        name: site.namespace().prefix(&name),
         title: title.into(),
         description: description.into(),
         mime_type: mime_type.map(Cow::Owned),
@@ -101,13 +103,13 @@ pub async fn read(call: &mut Call<'_>) -> Result<Answer, RpcError> {
         return Ok(contents(call, uri, &own.mime_type, &Arc::new(choice.clone()).into(), Some(ttl)));
     }
     call.view.wait_for_owner(uri).await;
-    let Some((member, target)) = call.view.resolve(uri) else {
+    let Some((site, target)) = call.view.resolve(uri) else {
         let absence =
-            call.view.owner(uri).filter(|owner| owner.surface().is_none()).and_then(|owner| owner.note());
+            call.view.owner(uri).filter(|owner| owner.resources().is_none()).and_then(|owner| owner.note());
         return Err(absence
             .map_or_else(|| not_found(call, uri), |note| RpcError::new(Code::Internal, note).with_uri(uri)));
     };
-    match member.read(&target).await {
+    match site.read(&target).await {
         Ok(body) => Ok(contents(
             call,
             uri,

@@ -14,7 +14,7 @@ use super::call::{Answer, Call};
 use super::session::{Cancellation, Session};
 use super::{Server, tools};
 use crate::blocking::lock;
-use crate::catalog::{Surface, Target, View, split_uri};
+use crate::catalog::{SiteResources, Target, View, split_uri};
 use crate::digest::fingerprint;
 use crate::limits;
 use crate::mcp::types::{Empty, SubscriptionFilter};
@@ -204,10 +204,10 @@ fn tools_digest(view: &View<'_>) -> u64 {
 }
 
 fn lists_digest(view: &View<'_>) -> (u64, u64) {
-    let surfaces: Vec<&Surface> = view.members().filter_map(|member| member.surface()).collect();
+    let resources: Vec<&SiteResources> = view.sites().filter_map(|site| site.resources()).collect();
     let prompts: Vec<_> =
-        surfaces.iter().map(|surface| surface.prompts_digest).filter(|&digest| digest != 0).collect();
-    let resources: Vec<_> = surfaces.iter().map(|surface| surface.resources_digest).collect();
+        resources.iter().map(|resources| resources.prompts_digest).filter(|&digest| digest != 0).collect();
+    let resources: Vec<_> = resources.iter().map(|resources| resources.resources_digest).collect();
     let own: Vec<_> =
         view.own_resources().map(|own| (&own.uri, &own.name, &own.description, &own.mime_type)).collect();
     (fingerprint(&prompts), fingerprint(&(resources, own)))
@@ -219,8 +219,8 @@ fn seen_at(view: &View<'_>, uri: &str) -> Seen {
     }
     match view.resolve(uri) {
         Some((_, Target::Post(post))) if post.encrypted => Seen::Absent,
-        Some((member, target)) => {
-            member.digest_of(target.document()).map_or(Seen::ListedAt(member.listed_at()), Seen::Digest)
+        Some((site, target)) => {
+            site.digest_of(target.document()).map_or(Seen::ListedAt(site.listed_at()), Seen::Digest)
         }
         None if view.owner(uri).is_some_and(|owner| owner.awaits_listing()) => Seen::Pending,
         None => Seen::Absent,

@@ -3,11 +3,11 @@
 //! A `Site` is stored in the cache as JSON, so a new field needs a serde default and no field may be renamed.
 
 mod date;
+mod kind;
 mod names;
 mod skip;
 
 use std::collections::HashSet;
-use std::fmt;
 use std::sync::Arc;
 
 use jiff::Timestamp;
@@ -15,6 +15,7 @@ use serde::{Deserialize, Serialize};
 use url::Url;
 
 pub use date::PostDate;
+pub use kind::Kind;
 pub use names::{Namespace, Slug};
 pub use skip::{Skip, Skipped};
 
@@ -57,26 +58,6 @@ pub fn is_textual(mime_type: &str) -> bool {
 const MAX_LABELS: usize = 64;
 const MAX_WARNINGS: usize = 500;
 
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash, Serialize, Deserialize)]
-#[serde(rename_all = "kebab-case")]
-pub enum Kind {
-    Pdc,
-    LlmsTxt,
-    Feed,
-    Markdown,
-}
-
-impl fmt::Display for Kind {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.pad(match self {
-            Self::Pdc => "pdc",
-            Self::LlmsTxt => "llms-txt",
-            Self::Feed => "feed",
-            Self::Markdown => "markdown",
-        })
-    }
-}
-
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub struct Site {
     pub kind: Kind,
@@ -89,7 +70,7 @@ pub struct Site {
     pub origin: Option<Url>,
     /// In the site's own order.
     pub posts: Vec<Arc<Post>>,
-    /// What a PDC manifest lists. Without one, the surface is derived from the posts.
+    /// What a PDC manifest lists. Without one, the resources are derived from the posts.
     pub manifest: Option<Manifest>,
     pub warnings: Vec<String>,
     /// What was found but is not among the posts.

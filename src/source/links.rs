@@ -92,7 +92,7 @@ impl<'a> Links<'a> {
 
     fn remedy(&self, url: &Url) -> String {
         let base = self.scope.base();
-        if self.scope.is_fenced(url) || path_under(base, url).is_some() {
+        if self.scope.is_excluded(url) || path_under(base, url).is_some() {
             return "this site may not use that address".into();
         }
         let folder = url.join(".").map_or_else(|_| location::shown(url), |url| location::shown(&url));

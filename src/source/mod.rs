@@ -170,10 +170,14 @@ pub async fn refresh(
         return Ok((Listing { consulted, ..previous.clone() }, Inline::new()));
     }
 
-    let Loaded { mut site, mut inline, reason } =
-        detect::load(&mut probe, previous.map(|previous| &*previous.site)).await?;
-    if !source.fences.is_empty() {
-        drop_fenced_posts(source, &mut site, &mut inline);
+    let loaded = detect::load(&mut probe, previous.map(|previous| &*previous.site)).await;
+    if previous.is_some_and(|previous| !previous.site.posts.is_empty()) {
+        let unmounted = |error| SourceError::Fetch { file: "the folder".into(), error };
+        fetcher.check_mounted(&probe.scope).await.map_err(unmounted)?;
+    }
+    let Loaded { mut site, mut inline, reason } = loaded?;
+    if !source.excluded_prefixes.is_empty() {
+        drop_excluded_posts(source, &mut site, &mut inline);
     }
     site.tidy();
     if site.posts.len() > limits::POSTS_PER_SITE {
@@ -187,11 +191,11 @@ pub async fn refresh(
 }
 
 /// A feed or index of a whole host carries the titles, and often the text, of a private site's pages too.
-fn drop_fenced_posts(source: &Arc<Source>, site: &mut Site, inline: &mut Inline) {
+fn drop_excluded_posts(source: &Arc<Source>, site: &mut Site, inline: &mut Inline) {
     let scope = Scope::of_site(source.clone(), site);
-    let fenced =
-        site.posts.extract_if(.., |post| post.url.as_ref().is_some_and(|url| scope.leads_behind_fence(url)));
-    let bodies: HashSet<_> = fenced.map(|post| post.body.clone()).collect();
+    let excluded =
+        site.posts.extract_if(.., |post| post.url.as_ref().is_some_and(|url| scope.leads_to_excluded(url)));
+    let bodies: HashSet<_> = excluded.map(|post| post.body.clone()).collect();
     inline.retain(|(document, _)| !bodies.contains(document));
     if !bodies.is_empty() {
         site.warnings.push(format!(

@@ -123,8 +123,7 @@ impl Fetcher {
 
     /// Fails if the site is a folder with nothing at all in it, which is what an unmounted share leaves.
     pub async fn check_mounted(&self, scope: &Scope) -> Result<(), FetchError> {
-        let Some(folder) = Some(scope.base()).filter(|base| base.scheme() == "file") else { return Ok(()) };
-        let folder = folder.to_file_path().unwrap_or_default();
+        let Some(folder) = scope.source().folder() else { return Ok(()) };
         let is_empty = move || std::fs::read_dir(folder).is_ok_and(|mut entries| entries.next().is_none());
         match tokio::task::spawn_blocking(is_empty).await {
             Ok(true) => Err(FetchError::Unreachable(

@@ -83,11 +83,13 @@ pub fn real_path(scope: &Scope, url: &Url) -> Result<PathBuf, FetchError> {
         other => other,
     })?;
     let path = resolve(url)?;
-    let fences = scope.source().fences.iter().filter(|fence| fence.scheme() == "file");
-    // A fence around the whole folder is a site that contains this one, which hides nothing here.
-    let mut inner_fences =
-        fences.filter_map(|fence| resolve(fence).ok()).filter(|fence| !root.starts_with(fence));
-    if !path.starts_with(&root) || inner_fences.any(|fence| path.starts_with(fence)) {
+    let excluded_prefixes =
+        scope.source().excluded_prefixes.iter().filter(|prefix| prefix.scheme() == "file");
+    // A prefix around the whole folder is a site that contains this one, which hides nothing here.
+    let mut inner_prefixes = excluded_prefixes
+        .filter_map(|prefix| resolve(prefix).ok())
+        .filter(|prefix| !root.starts_with(prefix));
+    if !path.starts_with(&root) || inner_prefixes.any(|prefix| path.starts_with(prefix)) {
         return Err(FetchError::outside());
     }
     Ok(path)

@@ -6,7 +6,7 @@ use url::Url;
 
 use crate::config::Source;
 use crate::location::{as_base, is_web, join, may_be_under, path_under, stays_below};
-use crate::site::{Kind, Site};
+use crate::site::Site;
 
 #[derive(Debug, Clone)]
 pub struct Scope {
@@ -25,7 +25,7 @@ impl Scope {
     /// The scope in which a loaded site's pages are fetched.
     pub fn of_site(source: Arc<Source>, site: &Site) -> Self {
         let scope = Self::new(source).with_origin(site.origin.as_ref());
-        if site.kind == Kind::Feed { scope.with_whole_host() } else { scope }
+        if site.kind.traits().spans_host { scope.with_whole_host() } else { scope }
     }
 
     /// Also reads links under `origin` from the copy. A false claim gains a site nothing but its own files.
@@ -55,15 +55,15 @@ impl Scope {
 
     /// Where to fetch `link` from, or `None` if the site may not use it.
     pub fn locate(&self, link: &Url) -> Option<Url> {
-        self.unfenced(link).filter(|located| !self.is_fenced(link) && !self.is_fenced(located))
+        self.in_reach(link).filter(|located| !self.is_excluded(link) && !self.is_excluded(located))
     }
 
-    /// Whether `link`, or the copy's file for it, [`Self::is_fenced`].
-    pub fn leads_behind_fence(&self, link: &Url) -> bool {
-        self.is_fenced(link) || self.unfenced(link).is_some_and(|located| self.is_fenced(&located))
+    /// Whether `link`, or the copy's file for it, [`Self::is_excluded`].
+    pub fn leads_to_excluded(&self, link: &Url) -> bool {
+        self.is_excluded(link) || self.in_reach(link).is_some_and(|located| self.is_excluded(&located))
     }
 
-    fn unfenced(&self, link: &Url) -> Option<Url> {
+    fn in_reach(&self, link: &Url) -> Option<Url> {
         let base = self.base();
         // The longest match wins: a copy may sit below its own origin, or above it.
         let aliases = std::iter::once(base).chain(&self.origins);
@@ -110,12 +110,12 @@ impl Scope {
     }
 
     /// Whether `url` belongs to another site that some of this one's callers may not see.
-    pub fn is_fenced(&self, url: &Url) -> bool {
+    pub fn is_excluded(&self, url: &Url) -> bool {
         let own_bases = || std::iter::once(self.base()).chain(&self.source.origin);
-        // A site that lies inside a fence was published on purpose, and keeps its own pages.
+        // A site that lies inside a prefix was published on purpose, and keeps its own pages.
         let is_own =
-            |fence| own_bases().any(|base| may_be_under(fence, base) && path_under(base, url).is_some());
-        self.source.fences.iter().any(|fence| may_be_under(fence, url) && !is_own(fence))
+            |prefix| own_bases().any(|base| may_be_under(prefix, base) && path_under(base, url).is_some());
+        self.source.excluded_prefixes.iter().any(|prefix| may_be_under(prefix, url) && !is_own(prefix))
     }
 }
 
@@ -131,7 +131,7 @@ mod tests {
         let source = Source {
             origin: Some(url("https://a.example/blog/")),
             also_fetch: vec![url("https://cdn.example/pages/")],
-            fences: vec![url(base).join("hr/").unwrap()],
+            excluded_prefixes: vec![url(base).join("hr/").unwrap()],
             ..Source::at(url(base))
         };
         Scope::new(source.into())

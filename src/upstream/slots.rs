@@ -6,7 +6,7 @@ use std::time::Duration;
 use tokio::sync::{Mutex, OwnedSemaphorePermit, Semaphore, watch};
 use tokio::time::{Instant, timeout_at};
 
-use super::Turns;
+use crate::keyed::KeyedSemaphore;
 
 /// A fetch that has taken this long is taken to hang.
 const STALL: Duration = Duration::from_secs(1);
@@ -16,7 +16,7 @@ const STALL: Duration = Duration::from_secs(1);
 pub struct Slots {
     regular: Arc<Semaphore>,
     /// One extra slot a site.
-    extra: Turns<u64>,
+    extra: KeyedSemaphore<u64>,
     /// Held by the one site that is next in line for an extra slot. Tokio's mutex is fair.
     next_for_extra: Mutex<()>,
     /// When each fetch under way began, oldest first.
@@ -34,7 +34,7 @@ impl Slots {
     pub fn new(count: usize) -> Self {
         Self {
             regular: Arc::new(Semaphore::new(count)),
-            extra: Turns::new(1),
+            extra: KeyedSemaphore::new(1),
             next_for_extra: Mutex::default(),
             started: watch::Sender::default(),
         }

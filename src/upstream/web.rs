@@ -15,10 +15,10 @@ use xxhash_rust::xxh3::xxh3_64;
 
 use super::address::{NotPublic, PublicResolver, is_public};
 use super::slots::Slots;
-use super::turns::PerKey;
-use super::{FetchError, Fetched, Scope, SizeLimit, Turns, Validators, body};
+use super::{FetchError, Fetched, Scope, SizeLimit, Validators, body};
 use crate::digest::fingerprint;
 use crate::http_client::{self, reason, root_cause};
+use crate::keyed::{KeyedSemaphore, PerKey};
 use crate::limits;
 use crate::location::is_web;
 
@@ -32,7 +32,7 @@ const LONGEST_VALIDATOR: usize = 512;
 pub struct Web {
     clients: ArcSwap<Clients>,
     /// By site and host, so that one site's backlog waits here and not in front of its neighbours.
-    sites: Turns<u64>,
+    sites: KeyedSemaphore<u64>,
     hosts: PerKey<String, Slots>,
     all_hosts: Slots,
     large_bodies: Semaphore,
@@ -42,7 +42,7 @@ impl Default for Web {
     fn default() -> Self {
         Self {
             clients: ArcSwap::default(),
-            sites: Turns::new(limits::FETCHES_PER_HOST),
+            sites: KeyedSemaphore::new(limits::FETCHES_PER_HOST),
             hosts: PerKey::default(),
             all_hosts: Slots::new(FETCHES_AT_ONCE),
             large_bodies: Semaphore::new(LARGE_BODIES_AT_ONCE),
@@ -165,7 +165,7 @@ impl Hop {
     }
 
     fn redirected(scope: &Scope, target: Url, visited: &[Url]) -> Result<Self, FetchError> {
-        if !is_web(&target) || scope.is_fenced(&target) {
+        if !is_web(&target) || scope.is_excluded(&target) {
             return Err(FetchError::outside());
         }
         // Mapping the target back onto a URL that has just redirected would go in circles,

@@ -3,7 +3,7 @@
 use std::ops::Range;
 
 use super::links::{Links, authors_page, authors_site};
-use crate::catalog::{Member, PostRef, SearchHit, State};
+use crate::catalog::{PostRef, SearchHit, ServedSite, State};
 use crate::location::encode_path;
 use crate::site::Post;
 use crate::text::rough_duration;
@@ -40,10 +40,10 @@ pub struct PostCard<'a> {
 
 impl<'a> PostCard<'a> {
     pub fn new(found: PostRef<'a>, links: &Links) -> Self {
-        let is_in_doubt = found.member.state() == State::Stale && authors_page(found).is_some();
+        let is_in_doubt = found.site.state() == State::Stale && authors_page(found).is_some();
         Self {
             post: found.post,
-            site: SiteCard::new(found.member, links),
+            site: SiteCard::new(found.site, links),
             href: links.post(found),
             copy: (is_in_doubt && !found.post.encrypted).then(|| links.reading_page(found)),
             summary: &found.post.description,
@@ -74,42 +74,42 @@ impl<'a> PostCard<'a> {
 }
 
 pub struct SiteCard<'a> {
-    pub member: &'a Member,
+    pub served: &'a ServedSite,
     pub href: String,
 }
 
 impl<'a> SiteCard<'a> {
-    pub fn new(member: &'a Member, links: &Links) -> Self {
-        Self { member, href: links.site(member.namespace()) }
+    pub fn new(site: &'a ServedSite, links: &Links) -> Self {
+        Self { served: site, href: links.site(site.namespace()) }
     }
 
     /// Empty, which HTML takes as unknown, when the site does not say.
     pub fn language(&self) -> &str {
-        self.member.language().unwrap_or_default()
+        self.served.language().unwrap_or_default()
     }
 
     pub fn home(&self) -> Option<String> {
-        authors_site(self.member)
+        authors_site(self.served)
     }
 
     pub fn initial(&self) -> String {
-        let first = self.member.title().chars().find(|c| c.is_alphanumeric());
+        let first = self.served.title().chars().find(|c| c.is_alphanumeric());
         first.into_iter().flat_map(char::to_uppercase).take(1).collect()
     }
 
     /// Which of the stylesheet's six colours it always has.
     pub fn hue(&self) -> usize {
-        self.member.namespace().as_str().bytes().fold(0, |hash, byte| (hash * 31 + usize::from(byte)) % 251)
+        self.served.namespace().as_str().bytes().fold(0, |hash, byte| (hash * 31 + usize::from(byte)) % 251)
             % 6
     }
 
     /// `None` while there is no copy, when 0 would mislead.
     pub fn posts(&self) -> Option<String> {
-        self.member.surface().map(|surface| counted(surface.posts().len(), "post"))
+        self.served.resources().map(|resources| counted(resources.posts().len(), "post"))
     }
 
     pub fn age(&self) -> Option<String> {
-        let age = self.member.age()?;
+        let age = self.served.age()?;
         Some(if age.as_secs() < 60 { "just now".into() } else { format!("{} ago", rough_duration(age)) })
     }
 }

@@ -47,7 +47,7 @@ pub async fn atom(view: &mut View<'_>, request: &PageRequest<'_>, links: &Links)
         Some(Entry {
             updated: found.post.date?.timestamp(),
             post: found.post,
-            site: SiteCard::new(found.member, &links),
+            site: SiteCard::new(found.site, &links),
             id: links.reading_page(found),
             href: links.post(found),
         })
@@ -55,7 +55,7 @@ pub async fn atom(view: &mut View<'_>, request: &PageRequest<'_>, links: &Links)
     let entries: Vec<_> = entries.collect();
     let feed = Feed {
         config: view.config(),
-        site: view.member(&form.site).map(|member| member.title()),
+        site: view.site(&form.site).map(|site| site.title()),
         own_url: form.filtered(&links, "feed.xml"),
         page_url: form.filtered(&links, if form.filter_count() == 0 { "" } else { "search" }),
         updated: entries.first().map_or(Timestamp::UNIX_EPOCH, |entry| entry.updated),
@@ -82,7 +82,7 @@ pub async fn llms_txt(
 ) -> Result<Reply, Problem> {
     view.wait_for_lists().await;
     let links = &links.absolute();
-    let sites = view.members().map(|member| SiteCard::new(member, links)).collect();
+    let sites = view.sites().map(|site| SiteCard::new(site, links)).collect();
     let list = LlmsTxt { config: view.config(), links, needs_token: request.needs_token, sites };
     Ok(Reply::rendered(StatusCode::OK, "text/plain; charset=utf-8", list.render()))
 }

@@ -36,12 +36,12 @@ pub async fn page(view: &mut View<'_>, request: &PageRequest<'_>, links: &Links)
     let page = Home {
         frame: Frame::new(view, links),
         description: &view.config().description,
-        post_total: counted(view.members().map(|member| member.post_count()).sum(), "post"),
-        site_total: counted(view.members().len(), "site"),
+        post_total: counted(view.sites().map(|site| site.post_count()).sum(), "post"),
+        site_total: counted(view.sites().len(), "site"),
         posts: latest.items.iter().map(|&found| PostCard::new(found, links)).collect(),
         has_more_posts: latest.more,
-        sites: view.members().take(FIRST_SITES).map(|member| SiteCard::new(member, links)).collect(),
-        has_more_sites: view.members().len() > FIRST_SITES,
+        sites: view.sites().take(FIRST_SITES).map(|site| SiteCard::new(site, links)).collect(),
+        has_more_sites: view.sites().len() > FIRST_SITES,
         is_loading: view.is_loading(),
         connect: Connect::new(view.config(), request, links, None),
     };

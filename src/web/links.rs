@@ -5,7 +5,7 @@ use std::sync::LazyLock;
 use url::form_urlencoded::Serializer;
 use url::{Position, Url};
 
-use crate::catalog::{Member, PostRef};
+use crate::catalog::{PostRef, ServedSite};
 use crate::digest::fingerprint;
 use crate::location::{encode_path, is_web, without_credentials};
 use crate::site::Namespace;
@@ -71,16 +71,16 @@ impl Links {
 }
 
 pub fn authors_page(found: PostRef<'_>) -> Option<String> {
-    found.post.url.clone().filter(|_| !is_sample(found.member)).and_then(outside)
+    found.post.url.clone().filter(|_| !is_sample(found.site)).and_then(outside)
 }
 
-pub fn authors_site(member: &Member) -> Option<String> {
-    member.public_url().filter(|_| !is_sample(member))
+pub fn authors_site(site: &ServedSite) -> Option<String> {
+    site.public_url().filter(|_| !is_sample(site))
 }
 
 /// The built-in sites' addresses are made up, and lead nowhere.
-fn is_sample(member: &Member) -> bool {
-    member.config.source.base.scheme() == "demo"
+fn is_sample(site: &ServedSite) -> bool {
+    site.config.source.base.scheme() == "demo"
 }
 
 /// An address elsewhere, if it is safe to link to, less any credentials it inherited from the config.

@@ -13,7 +13,8 @@ use super::frame::{Frame, Problem};
 use super::links::{Links, authors_page, outside};
 use super::prose::{self, Prose};
 use super::reply::Reply;
-use crate::catalog::{PostRef, ReadError, View};
+use crate::catalog::{PostRef, View};
+use crate::content::ReadError;
 use crate::location::decode;
 use crate::site::{Document, Post};
 
@@ -31,15 +32,15 @@ struct PostPage<'a> {
 
 pub async fn page(view: &mut View<'_>, links: &Links, namespace: &str, slug: &str) -> Result<Reply, Problem> {
     view.wait_for_site(namespace).await;
-    let member = view.member(namespace).ok_or_else(Problem::not_found)?;
-    let surface = member.surface().ok_or_else(|| Problem::unavailable(member.note().unwrap_or_default()))?;
-    let post = surface.post(slug).ok_or_else(Problem::not_found)?;
-    let found = PostRef { member, post };
-    let prose = match member.read_post(post).await {
+    let site = view.site(namespace).ok_or_else(Problem::not_found)?;
+    let resources = site.resources().ok_or_else(|| Problem::unavailable(site.note().unwrap_or_default()))?;
+    let post = resources.post(slug).ok_or_else(Problem::not_found)?;
+    let found = PostRef { site, post };
+    let prose = match site.read_post(post).await {
         Ok(body) => {
-            let (member, post, links) = (member.clone(), post.clone(), links.clone());
+            let (site, post, links) = (site.clone(), post.clone(), links.clone());
             let render = move || {
-                let from = PostRef { member: &member, post: &post };
+                let from = PostRef { site: &site, post: &post };
                 let targets = Targets { from, links: &links, by_file: OnceCell::new() };
                 prose::render(body.text(), &post.title, |written| targets.resolve(written))
             };
@@ -51,7 +52,7 @@ pub async fn page(view: &mut View<'_>, links: &Links, namespace: &str, slug: &st
     };
     let page = PostPage {
         frame: Frame::new(view, links),
-        site: SiteCard::new(member, links),
+        site: SiteCard::new(site, links),
         post,
         id: found.id(),
         original: authors_page(found),
@@ -83,17 +84,17 @@ impl Targets<'_> {
 
     /// The reading page of another post of the site, which authors name by its file.
     fn neighbour(&self, written: &str) -> Option<String> {
-        let PostRef { member, post } = self.from;
+        let PostRef { site, post } = self.from;
         let file = match written.strip_prefix('/') {
-            Some(from_root) => member.config.source.base.join(from_root),
+            Some(from_root) => site.config.source.base.join(from_root),
             None => post.body.url()?.join(written),
         };
         let file = file.ok()?;
-        let posts = member.surface()?.posts();
+        let posts = site.resources()?.posts();
         let by_file =
             self.by_file.get_or_init(|| posts.iter().map(|post| (file_key(&post.body), post)).collect());
         let page =
-            self.links.reading_page(PostRef { member, post: by_file.get(&file_key(&Document::at(&file)))? });
+            self.links.reading_page(PostRef { site, post: by_file.get(&file_key(&Document::at(&file)))? });
         Some(file.fragment().map(|fragment| format!("{page}#{fragment}")).unwrap_or(page))
     }
 }

@@ -9,7 +9,7 @@ use super::form::{Form, Pager};
 use super::frame::{Frame, Problem};
 use super::links::Links;
 use super::reply::Reply;
-use crate::catalog::{Member, Page, SearchHit, View};
+use crate::catalog::{Page, SearchHit, ServedSite, View};
 
 /// Past this, a menu is no help, and a site is named by typing.
 const SITES_IN_MENU: usize = 100;
@@ -19,7 +19,7 @@ const SITES_IN_MENU: usize = 100;
 struct SearchPage<'a> {
     frame: Frame<'a>,
     form: &'a Form,
-    site_menu: Option<Vec<&'a Member>>,
+    site_menu: Option<Vec<&'a ServedSite>>,
     mistake: Option<&'a str>,
     notes: &'a [String],
     posts: Vec<PostCard<'a>>,
@@ -52,11 +52,11 @@ pub async fn page(view: &mut View<'_>, request: &PageRequest<'_>, links: &Links)
     };
     let found = outcome.as_ref().ok();
     let fits_menu =
-        view.members().len() <= SITES_IN_MENU && (form.site.is_empty() || view.member(&form.site).is_some());
+        view.sites().len() <= SITES_IN_MENU && (form.site.is_empty() || view.site(&form.site).is_some());
     let page = SearchPage {
         frame: Frame::new(view, links),
         form: &form,
-        site_menu: fits_menu.then(|| view.members().map(|member| &**member).collect()),
+        site_menu: fits_menu.then(|| view.sites().map(|site| &**site).collect()),
         mistake: outcome.as_ref().err().map(String::as_str),
         notes: found.map_or(&[], |found| &found.notes),
         posts: found.iter().flat_map(|found| &found.items).map(|hit| PostCard::of_hit(hit, links)).collect(),

@@ -11,7 +11,7 @@ use super::frame::{Frame, Problem};
 use super::links::Links;
 use super::reply::Reply;
 use crate::catalog::{PostRef, View};
-use crate::site::{Kind, Prompt};
+use crate::site::Prompt;
 
 const SITES_PER_PAGE: usize = 48;
 const PROMPTS_SHOWN: usize = 50;
@@ -32,17 +32,15 @@ pub async fn list(view: &mut View<'_>, request: &PageRequest<'_>, links: &Links)
     view.wait_for_lists().await;
     let form = Form::parse(request.query);
     let wanted = form.q.to_lowercase();
-    let matching: Vec<_> = view
-        .members()
-        .filter(|member| member.mentions(&wanted) || member.state().as_str() == wanted)
-        .collect();
+    let matching: Vec<_> =
+        view.sites().filter(|site| site.mentions(&wanted) || site.state().as_str() == wanted).collect();
     let (shown, pager) =
         form.page_of(&matching, SITES_PER_PAGE, links, "sites").map_err(Problem::bad_request)?;
     let page = SiteList {
         frame: Frame::new(view, links),
         form: &form,
         total: counted(matching.len(), "site"),
-        sites: shown.iter().map(|member| SiteCard::new(member, links)).collect(),
+        sites: shown.iter().map(|site| SiteCard::new(site, links)).collect(),
         is_loading: view.is_loading(),
         pager,
     };
@@ -73,35 +71,31 @@ pub async fn page(
     namespace: &str,
 ) -> Result<Reply, Problem> {
     view.wait_for_site(namespace).await;
-    let member = view.member(namespace).ok_or_else(Problem::not_found)?;
-    let surface = member.surface();
-    let (posts, prompts) = surface.map(|surface| (surface.posts(), surface.prompts())).unwrap_or_default();
+    let site = view.site(namespace).ok_or_else(Problem::not_found)?;
+    let resources = site.resources();
+    let (posts, prompts) =
+        resources.map(|resources| (resources.posts(), resources.prompts())).unwrap_or_default();
     let (posts, pager) = Form::parse(request.query)
         .page_of(posts, POSTS_PER_PAGE, links, &format!("sites/{namespace}"))
         .map_err(Problem::bad_request)?;
     let linked = prompts.iter().take(PROMPTS_SHOWN).filter_map(|prompt| {
-        Some((prompt, links.post(PostRef { member, post: surface?.post(prompt.slug.as_str())? })))
+        Some((prompt, links.post(PostRef { site, post: resources?.post(prompt.slug.as_str())? })))
     });
     // A warning can name a post that a filter hides, or a link into a private site.
-    let hides_something = member.config.is_filtered() || !member.config.source.fences.is_empty();
+    let hides_something = site.config.is_filtered() || !site.config.source.excluded_prefixes.is_empty();
     let warnings_shown = if hides_something { 0 } else { WARNINGS_SHOWN };
     let page = SitePage {
         frame: Frame::new(view, links),
-        site: SiteCard::new(member, links),
-        kind: member.kind().map(|kind| match kind {
-            Kind::Pdc => "PDC site",
-            Kind::LlmsTxt => "llms.txt site",
-            Kind::Feed => "Blog feed",
-            Kind::Markdown => "Markdown folder",
-        }),
+        site: SiteCard::new(site, links),
+        kind: site.kind().map(|kind| kind.traits().label),
         feed: links.with_query("feed.xml", [("site", namespace)]),
-        posts: posts.iter().map(|post| PostCard::new(PostRef { member, post }, links)).collect(),
+        posts: posts.iter().map(|post| PostCard::new(PostRef { site, post }, links)).collect(),
         pager,
         prompts: linked.collect(),
         prompt_count: prompts.len(),
-        warnings: member.warnings().take(warnings_shown).collect(),
-        warning_count: member.warnings().count(),
-        connect: Connect::new(view.config(), request, links, Some(member.namespace())),
+        warnings: site.warnings().take(warnings_shown).collect(),
+        warning_count: site.warnings().count(),
+        connect: Connect::new(view.config(), request, links, Some(site.namespace())),
     };
     Ok(Reply::html(StatusCode::OK, &page))
 }

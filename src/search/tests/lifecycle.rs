@@ -44,7 +44,7 @@ async fn posts_are_replaced_and_removed() {
 #[tokio::test]
 async fn a_withdrawn_body_is_no_longer_found_even_by_a_typo() {
     let index = index_of(&["walrus", "heron"]).await;
-    index.update(SITE, None, vec![Entry { body: None, ..entry("0", "") }], Vec::new()).await;
+    index.update(SITE, None, vec![IndexedPost { body: None, ..entry("0", "") }], Vec::new()).await;
     index.flush().await;
     for text in ["walrus", "walrsu"] {
         assert_eq!(index.search(&query(text)).unwrap(), Found::default(), "{text}");
@@ -69,7 +69,7 @@ async fn a_post_that_panics_the_analysis_costs_that_post_alone() {
 #[tokio::test]
 async fn a_title_is_found_without_a_body_or_a_flush() {
     let index = SearchIndex::open(None);
-    index.update(SITE, None, vec![Entry { body: None, ..entry("a", "") }], Vec::new()).await;
+    index.update(SITE, None, vec![IndexedPost { body: None, ..entry("a", "") }], Vec::new()).await;
     until(|| slugs(&index, &query("untitled")) == ["a"]).await;
 }
 

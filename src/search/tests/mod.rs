@@ -9,14 +9,14 @@ use crate::site::Document;
 
 const SITE: SiteKey = SiteKey(1);
 
-fn entry(slug: &str, body: &str) -> Entry {
+fn entry(slug: &str, body: &str) -> IndexedPost {
     let slug = Slug::new(slug).unwrap();
     let post = Post::new(slug.clone(), "Untitled", Document::inline(&slug));
-    Entry { post: Arc::new(post), body: Some(body.to_owned()), fingerprint: body.len() as u64 }
+    IndexedPost { post: Arc::new(post), body: Some(body.to_owned()), fingerprint: body.len() as u64 }
 }
 
 /// Stands in for a bug in one step of the analysis, which a post sets off with `PANIC in STEP`.
-pub fn panic_at(step: &str, entry: &Entry) {
+pub fn panic_at(step: &str, entry: &IndexedPost) {
     assert!(entry.body.as_deref() != Some(&format!("PANIC in {step}")), "the test asked for this panic");
 }
 

@@ -2,7 +2,7 @@
 
 use serde_json::value::{RawValue, to_raw_value};
 
-use crate::catalog::{Member, View};
+use crate::catalog::{ServedSite, View};
 use crate::config::SiteTools;
 use crate::mcp::types::{InputSchema, Property, Tool, ToolAnnotations};
 use crate::server::call::listed_name;
@@ -121,26 +121,26 @@ pub fn listed<'a>(view: &'a View<'_>) -> &'a RawValue {
             || match view.config().site_tools {
                 SiteTools::Always => true,
                 SiteTools::Never => false,
-                SiteTools::Auto => HUB_TOOLS.len() + SITE_TOOLS.len() * view.members().len() <= MOST_TOOLS,
+                SiteTools::Auto => HUB_TOOLS.len() + SITE_TOOLS.len() * view.sites().len() <= MOST_TOOLS,
             };
         let hub = HUB_TOOLS
             .iter()
             .filter(|_| !view.is_narrowed())
             .map(|definition| definition.tool(definition.name.into(), ""));
-        let of_sites = view.members().filter(|_| lists_sites).flat_map(|member| {
-            SITE_TOOLS.iter().map(|definition| {
-                definition.tool(listed_name(view, member, definition.name), &name_of(member))
-            })
+        let of_sites = view.sites().filter(|_| lists_sites).flat_map(|site| {
+            SITE_TOOLS
+                .iter()
+                .map(|definition| definition.tool(listed_name(view, site, definition.name), &name_of(site)))
         });
         to_raw_value(&hub.chain(of_sites).collect::<Vec<_>>()).unwrap_or_default()
     })
 }
 
 /// Only the operator's words go into a tool's description; a directory's are a stranger's.
-fn name_of(member: &Member) -> String {
-    match member.config.title.as_ref().filter(|_| !member.config.from_directory) {
-        Some(title) => format!("the site {} ({title})", member.namespace()),
-        None => format!("the site {}", member.namespace()),
+fn name_of(site: &ServedSite) -> String {
+    match site.config.title.as_ref().filter(|_| !site.config.from_directory) {
+        Some(title) => format!("the site {} ({title})", site.namespace()),
+        None => format!("the site {}", site.namespace()),
     }
 }
 

@@ -7,7 +7,8 @@ use jiff::civil::Date;
 use serde::Serialize;
 
 use super::{Arguments, Output, ToolResult};
-use crate::catalog::{Body, Member, Page, PostRef, SearchHit, State, View};
+use crate::catalog::{Page, PostRef, SearchHit, ServedSite, State, View};
+use crate::content::Body;
 use crate::limits;
 use crate::markdown::{self, Section, find_section, piece};
 use crate::site::Kind;
@@ -29,12 +30,12 @@ struct Cited<'a> {
 
 impl<'a> From<PostRef<'a>> for Cited<'a> {
     fn from(found: PostRef<'a>) -> Self {
-        let PostRef { member, post } = found;
+        let PostRef { site, post } = found;
         Self {
             id: found.id(),
             title: &post.title,
             url: found.url(),
-            site: member.namespace().as_str(),
+            site: site.namespace().as_str(),
             date: post.date.map(|date| date.day),
             encrypted: post.encrypted,
         }
@@ -125,8 +126,7 @@ pub async fn fetch(view: &mut View<'_>, arguments: &Arguments) -> ToolResult {
         || format!("`offset` is past the end: the text has {} characters.", whole.chars().count());
     let piece = piece(whole, offset, max_chars).ok_or_else(past_the_end)?;
     let Cited { id, title, url, site, date, .. } = found.into();
-    let (fetched_at, stale) =
-        (found.member.fetched_at().map(to_second), found.member.state() == State::Stale);
+    let (fetched_at, stale) = (found.site.fetched_at().map(to_second), found.site.state() == State::Stale);
     let metadata =
         Metadata { site, date, tags: &found.post.tags, fetched_at, stale, next_offset: piece.next_offset };
     Output::json(&Fetched { id, title, text: piece.text, url, metadata })
@@ -186,18 +186,18 @@ pub struct SiteSummary<'a> {
     pub error: Option<&'a str>,
 }
 
-impl<'a> From<&'a Member> for SiteSummary<'a> {
-    fn from(member: &'a Member) -> Self {
+impl<'a> From<&'a ServedSite> for SiteSummary<'a> {
+    fn from(site: &'a ServedSite) -> Self {
         Self {
-            namespace: member.namespace().as_str(),
-            title: member.title(),
-            description: member.description(),
-            url: member.public_url().unwrap_or_else(|| format!("pdc://{}/", member.namespace())),
-            kind: member.kind(),
-            posts: member.post_count(),
-            state: member.state(),
-            fetched_at: member.fetched_at().map(to_second),
-            error: member.error(),
+            namespace: site.namespace().as_str(),
+            title: site.title(),
+            description: site.description(),
+            url: site.public_url().unwrap_or_else(|| format!("pdc://{}/", site.namespace())),
+            kind: site.kind(),
+            posts: site.post_count(),
+            state: site.state(),
+            fetched_at: site.fetched_at().map(to_second),
+            error: site.error(),
         }
     }
 }
@@ -212,10 +212,9 @@ pub async fn list_sites(view: &mut View<'_>, arguments: &Arguments) -> ToolResul
     let (needle, limit, offset) =
         (arguments.needle()?, arguments.size("limit", 50, limits::SITES)?, arguments.count("offset")?);
     view.wait_for_lists().await;
-    let members: Vec<_> = view.members().filter(|member| member.mentions(&needle)).collect();
-    let sites =
-        members.iter().skip(offset.unwrap_or(0)).take(limit).map(|&member| SiteSummary::from(&**member));
-    Output::json(&Sites { now: to_second(Timestamp::now()), total: members.len(), sites: sites.collect() })
+    let sites: Vec<_> = view.sites().filter(|site| site.mentions(&needle)).collect();
+    let sites = sites.iter().skip(offset.unwrap_or(0)).take(limit).map(|&site| SiteSummary::from(&**site));
+    Output::json(&Sites { now: to_second(Timestamp::now()), total: sites.len(), sites: sites.collect() })
 }
 
 fn to_second(time: Timestamp) -> Timestamp {

@@ -16,7 +16,7 @@ pub use hub::{SearchResults, SiteSummary};
 use super::Outcome;
 use super::call::{Answer, Call, split_name};
 use super::paging::invalid_cursor;
-use crate::catalog::Body;
+use crate::content::Body;
 use crate::mcp::RpcError;
 use crate::mcp::types::{CallToolResult, List, ListResult, TextContent};
 use crate::site::SITE_TOOLS;
@@ -65,7 +65,7 @@ pub async fn call(call: &mut Call<'_>) -> Result<Answer, RpcError> {
             let tool = SITE_TOOLS.into_iter().find(|known| *known == tool).ok_or_else(unknown)?;
             let namespace = namespace.to_owned();
             view.wait_for_site(&namespace).await;
-            site::call(view, view.member(&namespace).ok_or_else(unknown)?, tool, arguments).await
+            site::call(view, view.site(&namespace).ok_or_else(unknown)?, tool, arguments).await
         }
     };
     Ok(match &result {

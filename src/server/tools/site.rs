@@ -6,7 +6,7 @@ use std::fmt::Write;
 use std::sync::Arc;
 
 use super::{Arguments, Output, ToolResult};
-use crate::catalog::{Member, PostRef, Surface, View, post_uri};
+use crate::catalog::{PostRef, ServedSite, SiteResources, View, post_uri};
 use crate::limits;
 use crate::markdown::piece;
 use crate::search::Filter;
@@ -14,43 +14,43 @@ use crate::server::resources::ENCRYPTED_LABEL;
 
 const MOST_POSTS: usize = 100;
 
-pub async fn call(view: &View<'_>, member: &Arc<Member>, tool: &str, arguments: &Arguments) -> ToolResult {
-    surface_of(member)?;
+pub async fn call(view: &View<'_>, site: &Arc<ServedSite>, tool: &str, arguments: &Arguments) -> ToolResult {
+    resources_of(site)?;
     if tool == "get_post" {
-        return get_post(member, arguments).await;
+        return get_post(site, arguments).await;
     }
     // The other two read every post's listing.
-    let member = member.clone();
+    let site = site.clone();
     if tool == "search_posts" {
         let (needle, labels) = (arguments.needle()?, arguments.labels()?);
-        return Box::pin(view.compute(move || search_posts(&member, &needle, &labels))).await?;
+        return Box::pin(view.compute(move || search_posts(&site, &needle, &labels))).await?;
     }
-    Box::pin(view.compute(move || surface_of(&member).map(list_categories))).await?
+    Box::pin(view.compute(move || resources_of(&site).map(list_categories))).await?
 }
 
-fn surface_of(member: &Member) -> Result<&Surface, String> {
-    member.surface().ok_or_else(|| member.note().unwrap_or_default())
+fn resources_of(site: &ServedSite) -> Result<&SiteResources, String> {
+    site.resources().ok_or_else(|| site.note().unwrap_or_default())
 }
 
-async fn get_post(member: &Arc<Member>, arguments: &Arguments) -> ToolResult {
-    let found = member.find_post(&arguments.required("slug")?, false)?;
+async fn get_post(site: &Arc<ServedSite>, arguments: &Arguments) -> ToolResult {
+    let found = site.find_post(&arguments.required("slug")?, false)?;
     let body = found.read().await?;
     let Some((text, offset)) =
         piece(body.text(), 0, limits::PIECE_CHARS).and_then(|piece| Some((piece.text, piece.next_offset?)))
     else {
         return Ok(Output::Body(body));
     };
-    let (id, uri) = (serde_json::Value::from(found.id()), post_uri(member.namespace(), &found.post.slug));
+    let (id, uri) = (serde_json::Value::from(found.id()), post_uri(site.namespace(), &found.post.slug));
     Ok(Output::Text(format!(
         "{text}\n\n[Cut here. For the rest call fetch with {{\"id\": {id}, \"offset\": {offset}}}, or read the resource {uri}]"
     )))
 }
 
-fn search_posts(member: &Arc<Member>, needle: &str, labels: &Filter) -> ToolResult {
-    let surface = surface_of(member)?;
-    let posts: Vec<_> = surface.posts_mentioning(needle).filter(|post| labels.admits(post)).collect();
+fn search_posts(site: &Arc<ServedSite>, needle: &str, labels: &Filter) -> ToolResult {
+    let resources = resources_of(site)?;
+    let posts: Vec<_> = resources.posts_mentioning(needle).filter(|post| labels.admits(post)).collect();
     let count = posts.len();
-    let mut text = if surface.is_chinese {
+    let mut text = if resources.is_chinese {
         format!("找到 {count} 篇文章：\n")
     } else {
         format!("Found {count} posts:\n")
@@ -58,7 +58,7 @@ fn search_posts(member: &Arc<Member>, needle: &str, labels: &Filter) -> ToolResu
     for post in posts.into_iter().take(MOST_POSTS) {
         let _ = write!(text, "\n- **{}** (`{}`)\n", post.title, post.slug);
         let label = if post.encrypted { ENCRYPTED_LABEL } else { "" };
-        let lines = [format!("{label} {}", post.description), PostRef { member, post }.url()];
+        let lines = [format!("{label} {}", post.description), PostRef { site, post }.url()];
         lines
             .iter()
             .map(|line| line.trim())
@@ -72,15 +72,15 @@ fn search_posts(member: &Arc<Member>, needle: &str, labels: &Filter) -> ToolResu
     Ok(Output::Text(text))
 }
 
-fn list_categories(surface: &Surface) -> Output {
+fn list_categories(resources: &SiteResources) -> Output {
     let mut counts: HashMap<&str, usize> = HashMap::new();
-    for category in surface.posts().iter().flat_map(|post| &post.categories) {
+    for category in resources.posts().iter().flat_map(|post| &post.categories) {
         *counts.entry(category).or_default() += 1;
     }
     let mut counts: Vec<_> = counts.into_iter().collect();
     counts.sort_unstable_by_key(|&(name, count)| (Reverse(count), name));
     let total = counts.len();
-    let heading = if surface.is_chinese {
+    let heading = if resources.is_chinese {
         format!("共 {total} 个分类：\n")
     } else {
         format!("Found {total} categories:\n")

@@ -113,8 +113,8 @@ impl Walk<'_> {
         } else {
             name.rsplit_once('.').is_some_and(|(_, extension)| EXTENSIONS.contains(&extension))
         };
-        let is_fenced = || url_of(self.scope, path).is_some_and(|url| self.scope.is_fenced(&url));
-        is_content && !name.starts_with('.') && !is_fenced()
+        let is_excluded = || url_of(self.scope, path).is_some_and(|url| self.scope.is_excluded(&url));
+        is_content && !name.starts_with('.') && !is_excluded()
     }
 }
 

@@ -60,7 +60,7 @@ pub async fn get(peer: &Peer, caller: &Caller, view: View<'_>, request: &Parts) 
                 software: mcp::types::Implementation::OURS,
                 endpoint: format!("{base_url}mcp"),
                 protocol_versions: mcp::SUPPORTED,
-                sites: view.members().len(),
+                sites: view.sites().len(),
             };
             with(response::json(&about), header::CACHE_CONTROL, "private, no-cache")
         }

@@ -44,7 +44,7 @@ fn operations(peer: &Peer, request: &Parts) -> Option<Response> {
         "/readyz" if peer.http.is_stopping() => {
             response::full(StatusCode::SERVICE_UNAVAILABLE, TEXT, "stopping\n")
         }
-        "/readyz" if server.catalog.has_settled() => response::full(StatusCode::OK, TEXT, "ready\n"),
+        "/readyz" if server.catalog.has_loaded() => response::full(StatusCode::OK, TEXT, "ready\n"),
         "/readyz" => response::full(StatusCode::SERVICE_UNAVAILABLE, TEXT, "loading\n"),
         "/metrics" if is_admin => response::full(
             StatusCode::OK,

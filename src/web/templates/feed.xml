@@ -15,7 +15,7 @@
     <title type="text">{{ entry.post.title }}</title>
     <link rel="alternate" type="text/html" href="{{ entry.href }}"/>
     <updated>{{ entry.updated }}</updated>
-    <author><name>{{ entry.site.member.title() }}</name><uri>{{ entry.site.href }}</uri></author>
+    <author><name>{{ entry.site.served.title() }}</name><uri>{{ entry.site.href }}</uri></author>
     {% for label in entry.post.categories.iter().chain(entry.post.tags.iter()) -%}
     <category term="{{ label }}"/>
     {% endfor -%}

@@ -57,3 +57,20 @@ async fn a_cache_in_format_1_opens_whole() {
     assert_eq!(gateway.search("medlar").await, ["notes/old"]);
     assert!(!process.log.text().contains("the cache"));
 }
+
+#[tokio::test]
+async fn a_page_of_an_older_converter_is_served_until_it_has_been_converted_again() {
+    let site = Site::with_posts(&[("a", "Alpha"), ("b", "Beta")]).await;
+    let home = killed(Gateway::ready(&calm_config(&site.entry("blog"))).await).await;
+    let older = "UPDATE documents SET converter = 0, digest = 7 WHERE key LIKE '%/a.md';
+        UPDATE bodies SET body = 'Garbled' WHERE key LIKE '%/a.md'";
+    rusqlite::Connection::open(home.path(STORE)).unwrap().execute_batch(older).unwrap();
+    site.fail("api/posts/", Fault::Hang);
+    let gateway = Gateway::start(&home).await;
+    until("it is asked for again", async || site.visits_to("api/posts/a.md") == 2).await;
+    assert_eq!(text(&gateway, "blog/a").await.unwrap(), "Garbled");
+    site.recover();
+    wait_for_text(&gateway, "blog/a", "Alpha").await;
+    until("it is searchable", async || gateway.search("alpha").await == ["blog/a"]).await;
+    assert_eq!(site.visits_to("api/posts/b.md"), 1);
+}

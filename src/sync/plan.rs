@@ -1,35 +1,38 @@
-//! Which sites to serve: the configured ones, then directories' members, each fenced off from private ones.
+//! Which sites to serve: the configured ones, then directories' members, each kept out of private ones.
 
 use std::collections::{HashMap, HashSet};
 use std::sync::Arc;
 
 use url::Url;
 
+use crate::catalog::DirectoryStatus;
 use crate::config::{Config, DirectoryConfig, SiteConfig, Source, first_label};
 use crate::digest::{hex, sha256};
 use crate::limits;
 use crate::location::{host_key, is_web, join, may_be_under, path_under, shown};
 use crate::site::{Kind, Namespace};
-use crate::source::directory::{Directory, Member};
+use crate::source::directory::Member;
 
 const LABEL_CHARS: usize = 17;
 
 /// `running` tells which base a namespace stands for now.
 pub fn sites<'a>(
     config: &Config,
-    directories: &[(&DirectoryConfig, Arc<Directory>)],
+    directories: &[DirectoryStatus],
     running: impl Fn(&Namespace) -> Option<&'a Url>,
 ) -> Vec<SiteConfig> {
     let mut sites = config.sites.clone();
     sites.extend(members(config, directories, running));
     let private = by_host(sites.iter().filter(|site| site.allow.groups().is_some()), reach);
-    let fenced = sites.iter().filter(|site| site.enabled).map(|site| match fences(site, &private) {
-        none if none.is_empty() => site.clone(),
-        fences => {
-            SiteConfig { source: Arc::new(Source { fences, ..(*site.source).clone() }), ..site.clone() }
-        }
-    });
-    fenced.collect()
+    let served =
+        sites.iter().filter(|site| site.enabled).map(|site| match excluded_prefixes(site, &private) {
+            none if none.is_empty() => site.clone(),
+            excluded_prefixes => SiteConfig {
+                source: Arc::new(Source { excluded_prefixes, ..(*site.source).clone() }),
+                ..site.clone()
+            },
+        });
+    served.collect()
 }
 
 /// Whether a site could reach pages that `directory` keeps from some of the site's callers.
@@ -39,14 +42,15 @@ pub fn may_reach_members_of(site: &SiteConfig, directory: &DirectoryConfig) -> b
 
 fn members<'a>(
     config: &Config,
-    directories: &[(&DirectoryConfig, Arc<Directory>)],
+    directories: &[DirectoryStatus],
     running: impl Fn(&Namespace) -> Option<&'a Url>,
 ) -> Vec<SiteConfig> {
     let configured = by_host(config.sites.iter(), bases);
     let mut members: Vec<SiteConfig> = Vec::new();
     let mut places: HashMap<String, usize> = HashMap::new();
-    for (directory, listed) in directories {
-        for member in listed.members.iter().filter(|member| !is_excluded(directory, &member.url)) {
+    for DirectoryStatus { config: directory, progress } in directories {
+        let listed = progress.listed.iter().flat_map(|listed| &listed.members);
+        for member in listed.filter(|member| !is_excluded(directory, &member.url)) {
             let (identity, site) = member_site(config, directory, member);
             let yields_to = |&(base, other): &(&Url, &SiteConfig)| {
                 // Feeds that are known by their own URLs may share a folder.
@@ -149,7 +153,7 @@ fn by_host<'a>(sites: impl Iterator<Item = &'a SiteConfig>, places: fn(&Source) 
 }
 
 /// The places within this site's reach that some of its callers may not see.
-fn fences(site: &SiteConfig, private: &ByHost<'_>) -> Vec<Url> {
+fn excluded_prefixes(site: &SiteConfig, private: &ByHost<'_>) -> Vec<Url> {
     let Source { base, origin, also_fetch, feed, .. } = &*site.source;
     let hosts: HashSet<_> = reach(&site.source).into_iter().map(host_key).collect();
     // What the operator gave to both sites is not private. A directory's word does not count.
@@ -158,21 +162,22 @@ fn fences(site: &SiteConfig, private: &ByHost<'_>) -> Vec<Url> {
         !site.from_directory && !bases(&other.source).contains(&place) && is_given()
     };
     let near = hosts.iter().filter_map(|host| private.get(host)).flatten();
-    let mut fences = Vec::new();
-    for &(fence, _) in
+    let mut excluded_prefixes = Vec::new();
+    for &(prefix, _) in
         near.filter(|(place, other)| !other.allow.covers(&site.allow) && !is_shared(place, other))
     {
         // A feed may link any page of its host, but a folder reaches only what it contains.
-        let inner = as_subfolder(base, fence);
-        if is_web(fence) || may_be_under(base, fence) || inner.is_some() {
-            fences.push(fence.clone());
+        let inner = as_subfolder(base, prefix);
+        if is_web(prefix) || may_be_under(base, prefix) || inner.is_some() {
+            excluded_prefixes.push(prefix.clone());
         }
-        fences.extend(inner);
-        fences.extend(origin.as_ref().and_then(|origin| join(base, path_under(origin, fence)?, None)));
+        excluded_prefixes.extend(inner);
+        excluded_prefixes
+            .extend(origin.as_ref().and_then(|origin| join(base, path_under(origin, prefix)?, None)));
     }
-    fences.sort();
-    fences.dedup();
-    fences
+    excluded_prefixes.sort();
+    excluded_prefixes.dedup();
+    excluded_prefixes
 }
 
 /// `inner` spelled as a path below `folder`, if that is where it lies once symlinks are resolved.

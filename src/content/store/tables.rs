@@ -9,14 +9,19 @@ use jiff::Timestamp;
 use rusqlite::types::{Value, ValueRef};
 use rusqlite::{Connection, OptionalExtension, Result, Row, params, params_from_iter};
 
-use super::{DocumentState, Held, Outdated, Record, Stored, Update, Visit};
+use super::rows::{BodyVersion, DocumentState, RefreshTimes, Stored, StoredBody, Update};
+use super::tombstones::Outdated;
 use crate::limits::MIB;
 use crate::site::{Content, Document};
 use crate::upstream::Validators;
 
 /// The statements that lead to each format from the one before. A change to the tables or to the stored JSON
 /// adds one, and a released one never changes.
-pub const MIGRATIONS: [&str; 2] = [FORMAT_1, "ALTER TABLE documents ADD COLUMN redirected_to INTEGER"];
+pub const MIGRATIONS: [&str; 2] = [FORMAT_1, FORMAT_2];
+
+const FORMAT_2: &str = "
+    ALTER TABLE documents ADD COLUMN redirected_to INTEGER;
+    ALTER TABLE documents ADD COLUMN converter INTEGER NOT NULL DEFAULT 1;";
 
 /// Bodies have a table of their own, so that a start reads only the small rows.
 const FORMAT_1: &str = "
@@ -55,43 +60,48 @@ pub fn restore(database: &Connection, source: &str) -> Result<Option<Stored>> {
     )?;
     let found = listing.query_row([source], |row| {
         let swept_at = row.get::<_, Option<i64>>(2)?.map(time);
-        Ok((row.get(0)?, Visit { fetched_at: time(row.get(1)?), swept_at, keep_for: SHORTEST_KEEP }))
+        Ok((row.get(0)?, RefreshTimes { fetched_at: time(row.get(1)?), swept_at, keep_for: SHORTEST_KEEP }))
     });
-    let Some((listing, visit)) = found.optional()? else { return Ok(None) };
+    let Some((listing, times)) = found.optional()? else { return Ok(None) };
     let mut documents = database.prepare_cached(
-        "SELECT state, digest, size, etag, last_modified, redirected_to, key FROM documents WHERE source = ? AND listed",
+        "SELECT state, digest, size, etag, last_modified, redirected_to, converter, key FROM documents WHERE source = ? AND listed",
     )?;
-    let rows = documents
-        .query_map([source], |row| Ok((Document::from_key(row.get_ref("key")?.as_str()?), held(row)?)))?;
+    let rows = documents.query_map([source], |row| {
+        Ok((Document::from_key(row.get_ref("key")?.as_str()?), version_in(row)?))
+    })?;
     Ok(Some(Stored {
         listing,
-        visit,
+        times,
         documents: rows.collect::<Result<_>>()?,
         outdated: Outdated::default(),
     }))
 }
 
-pub fn record(database: &Connection, source: &str, document: &Document) -> Result<Option<Record>> {
+pub fn body(database: &Connection, source: &str, document: &Document) -> Result<Option<StoredBody>> {
     let mut query = database.prepare_cached(
-        "SELECT state, digest, size, etag, last_modified, redirected_to, fetched_at, body
+        "SELECT state, digest, size, etag, last_modified, redirected_to, converter, fetched_at, body
          FROM documents LEFT JOIN bodies USING (source, key) WHERE source = ? AND key = ?",
     )?;
-    let record = query.query_row([source, document.key()], |row| {
-        let content = match row.get(7)? {
+    let body = query.query_row([source, document.key()], |row| {
+        let content = match row.get(8)? {
             Value::Text(text) => Some(Content::Text(text)),
             Value::Blob(bytes) => Some(Content::Blob(bytes)),
             _ => None,
         };
-        Ok(Record { held: held(row)?, fetched_at: time(row.get(6)?), content: content.map(Arc::new) })
+        Ok(StoredBody {
+            version: version_in(row)?,
+            fetched_at: time(row.get(7)?),
+            content: content.map(Arc::new),
+        })
     });
-    record.optional()
+    body.optional()
 }
 
-pub fn held_of(database: &Connection, source: &str, document: &Document) -> Result<Option<Held>> {
+pub fn version(database: &Connection, source: &str, document: &Document) -> Result<Option<BodyVersion>> {
     let mut query = database.prepare_cached(
-        "SELECT state, digest, size, etag, last_modified, redirected_to FROM documents WHERE source = ? AND key = ?",
+        "SELECT state, digest, size, etag, last_modified, redirected_to, converter FROM documents WHERE source = ? AND key = ?",
     )?;
-    query.query_row([source, document.key()], held).optional()
+    query.query_row([source, document.key()], version_in).optional()
 }
 
 pub fn update(database: &mut Connection, source: &str, update: &Update) -> Result<usize> {
@@ -99,10 +109,10 @@ pub fn update(database: &mut Connection, source: &str, update: &Update) -> Resul
     // Deleting comes first, so that a full cache can use the room.
     let mut erased = delete_where(&transaction, source, |key| !update.listed.contains(key))?;
     erased += transaction.prepare_cached("DELETE FROM listings WHERE source = ?")?.execute([source])?;
-    note_visit(&transaction, source, &update.visit)?;
+    note_refresh(&transaction, source, &update.times)?;
     transaction.prepare_cached("INSERT INTO listings VALUES (?, ?)")?.execute([source, &update.listing])?;
-    for (document, record) in &update.inline {
-        erased += write_record(&transaction, source, document, record, true)?;
+    for (document, body) in &update.inline {
+        erased += write_body(&transaction, source, document, body, true)?;
     }
     transaction.commit()?;
     Ok(erased)
@@ -156,16 +166,16 @@ pub fn move_source(
     from.execute("DELETE FROM sources WHERE id = ?", [source]).map(drop)
 }
 
-pub fn note_visit(database: &Connection, source: &str, visit: &Visit) -> Result<()> {
+pub fn note_refresh(database: &Connection, source: &str, times: &RefreshTimes) -> Result<()> {
     let expires_at =
-        visit.fetched_at.checked_add(visit.keep_for.max(SHORTEST_KEEP)).unwrap_or(Timestamp::MAX);
+        times.fetched_at.checked_add(times.keep_for.max(SHORTEST_KEEP)).unwrap_or(Timestamp::MAX);
     let mut upsert = database.prepare_cached(
         "INSERT INTO sources VALUES (?1, ?2, ?3, ?4)
          ON CONFLICT DO UPDATE SET fetched_at = ?2, swept_at = ?3, expires_at = max(expires_at, ?4)",
     )?;
-    let swept_at = visit.swept_at.map(Timestamp::as_millisecond);
+    let swept_at = times.swept_at.map(Timestamp::as_millisecond);
     upsert
-        .execute(params![source, visit.fetched_at.as_millisecond(), swept_at, expires_at.as_millisecond()])
+        .execute(params![source, times.fetched_at.as_millisecond(), swept_at, expires_at.as_millisecond()])
         .map(drop)
 }
 
@@ -173,11 +183,11 @@ pub fn put(
     database: &mut Connection,
     source: &str,
     document: &Document,
-    record: &Record,
+    body: &StoredBody,
     is_listed: bool,
 ) -> Result<usize> {
     let transaction = database.transaction()?;
-    let erased = write_record(&transaction, source, document, record, is_listed)?;
+    let erased = write_body(&transaction, source, document, body, is_listed)?;
     if !is_listed {
         let mut evict = transaction.prepare_cached(
             "DELETE FROM documents WHERE source = ?1 AND key IN (
@@ -197,17 +207,22 @@ pub fn expire(database: &Connection, now: Timestamp) -> Result<usize> {
     database.execute("DELETE FROM sources WHERE expires_at < ?", [now.as_millisecond()])
 }
 
-fn write_record(
+fn write_body(
     database: &Connection,
     source: &str,
     document: &Document,
-    record: &Record,
+    body: &StoredBody,
     is_listed: bool,
 ) -> Result<usize> {
-    let Held { state, digest, size, validators: Validators { etag, last_modified, redirected_to } } =
-        &record.held;
+    let BodyVersion {
+        state,
+        digest,
+        size,
+        validators: Validators { etag, last_modified, redirected_to },
+        converter,
+    } = &body.version;
     let state = STATES.iter().find(|(known, _)| known == state).map(|(_, name)| name);
-    let (key, fetched_at) = (document.key(), record.fetched_at.as_millisecond());
+    let (key, fetched_at) = (document.key(), body.fetched_at.as_millisecond());
     let row = params![
         source,
         key,
@@ -218,14 +233,15 @@ fn write_record(
         last_modified,
         fetched_at,
         is_listed,
-        redirected_to.map(u64::cast_signed)
+        redirected_to.map(u64::cast_signed),
+        converter
     ];
     database
-        .prepare_cached("INSERT OR REPLACE INTO documents VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?)")?
+        .prepare_cached("INSERT OR REPLACE INTO documents VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)")?
         .execute(row)?;
     let erased =
         database.prepare_cached("DELETE FROM bodies WHERE source = ? AND key = ?")?.execute([source, key])?;
-    let body = match record.content.as_deref() {
+    let body = match body.content.as_deref() {
         Some(Content::Text(text)) => ValueRef::Text(text.as_bytes()),
         Some(Content::Blob(bytes)) => ValueRef::Blob(bytes),
         None => return Ok(erased),
@@ -239,15 +255,16 @@ pub fn scrub_log(database: &Connection) -> Result<bool> {
     database.query_row("PRAGMA wal_checkpoint(TRUNCATE)", [], |row| Ok(row.get::<_, i64>(0)? == 0))
 }
 
-fn held(row: &Row<'_>) -> Result<Held> {
+fn version_in(row: &Row<'_>) -> Result<BodyVersion> {
     let name = row.get_ref(0)?.as_str()?;
-    Ok(Held {
+    Ok(BodyVersion {
         state: STATES
             .iter()
             .find(|(_, known)| *known == name)
             .map_or(DocumentState::Missing, |(state, _)| *state),
         digest: row.get::<_, i64>(1)?.cast_unsigned(),
         size: row.get::<_, i64>(2)?.try_into().unwrap_or_default(),
+        converter: row.get(6)?,
         validators: Validators {
             etag: row.get(3)?,
             last_modified: row.get(4)?,

@@ -1,21 +1,15 @@
-//! When to ask a site again.
+//! How long to wait before asking again.
 
 use std::time::Duration;
 
 const LONGEST_BACKOFF: Duration = Duration::from_secs(5 * 60);
-const REFRESHES_A_SWEEP: u32 = 12;
-const SHORTEST_SWEEP: Duration = Duration::from_secs(20);
 
 /// Up to a tenth sooner, so that sites and replicas drift apart and no copy outlives `refresh`.
 pub fn jittered(period: Duration) -> Duration {
     period.mul_f64(1.0 - fastrand::f64() / 10.0)
 }
 
-/// How often every body is asked after, although no listing changed.
-pub fn sweep_period(refresh: Duration) -> Duration {
-    refresh.saturating_mul(REFRESHES_A_SWEEP).max(SHORTEST_SWEEP)
-}
-
+/// Counts failures in a row, to wait longer after each.
 #[derive(Debug, Default)]
 pub struct Backoff {
     failures: u32,

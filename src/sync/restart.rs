@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use futures_util::FutureExt;
 
-use super::refresh::Backoff;
+use super::backoff::Backoff;
 
 const LONGEST_PAUSE: Duration = Duration::from_secs(5 * 60);
 

@@ -1,4 +1,4 @@
-//! Lets only so many tasks at once work on one key.
+//! Shared state for each of any number of keys, such as hosts or callers.
 
 use std::collections::HashMap;
 use std::hash::Hash;
@@ -8,12 +8,13 @@ use tokio::sync::{OwnedSemaphorePermit, Semaphore};
 
 use crate::blocking::lock;
 
-pub struct Turns<K> {
+/// Lets only so many tasks at once work on one key. The others wait in order of arrival.
+pub struct KeyedSemaphore<K> {
     at_once: usize,
     queues: PerKey<K, Semaphore>,
 }
 
-impl<K: Eq + Hash> Turns<K> {
+impl<K: Eq + Hash> KeyedSemaphore<K> {
     pub fn new(at_once: usize) -> Self {
         Self { at_once, queues: PerKey::default() }
     }
@@ -24,7 +25,7 @@ impl<K: Eq + Hash> Turns<K> {
     }
 }
 
-/// One shared value a key, which lives only while someone holds it.
+/// One shared value a key, which lives only while someone holds it. The map is locked for one look-up.
 pub struct PerKey<K, V>(Mutex<HashMap<K, Weak<V>>>);
 
 impl<K, V> Default for PerKey<K, V> {

@@ -8,15 +8,13 @@ use std::sync::{Arc, OnceLock};
 use url::Url;
 
 use super::addresses::Addresses;
-use super::library::{Form, Wanted};
-use super::member::Edition;
+use super::listing::ResolvedListing;
 use crate::config::SiteConfig;
+use crate::content::{BodyRequest, MARKDOWN, mime_type_of};
 use crate::digest::fingerprint;
-use crate::location::{decode, encode_path, join};
-use crate::site::{Document, Kind, Listed, Namespace, Post, Prompt, Slug, is_textual, post_slug_in};
+use crate::location::{decode, encode_path};
+use crate::site::{Document, Kind, Listed, Namespace, Post, Prompt, Slug, post_slug_in};
 use crate::template::Template;
-
-pub const MARKDOWN: &str = "text/markdown";
 
 pub fn post_uri(namespace: &Namespace, slug: &Slug) -> String {
     format!("pdc://{namespace}/{}", post_path(slug))
@@ -26,9 +24,10 @@ fn post_path(slug: &Slug) -> String {
     format!("api/posts/{}.md", encode_path(slug.as_str()))
 }
 
+/// What a URI or URL stands for.
 pub enum Target<'a> {
     Post(&'a Arc<Post>),
-    File { wanted: Wanted, mime_type: &'a str },
+    File { request: BodyRequest, mime_type: &'a str },
 }
 
 impl Target<'_> {
@@ -42,13 +41,14 @@ impl Target<'_> {
     pub fn document(&self) -> &Document {
         match self {
             Self::Post(post) => &post.body,
-            Self::File { wanted, .. } => &wanted.document,
+            Self::File { request, .. } => &request.document,
         }
     }
 }
 
-pub struct Surface {
-    edition: Arc<Edition>,
+/// The posts, files, templates and prompts that one site offers under its config, ready to be looked up.
+pub struct SiteResources {
+    listing: Arc<ResolvedListing>,
     is_filtered: bool,
     /// Newest first; ties and undated posts keep the site's order.
     posts: Vec<Arc<Post>>,
@@ -68,9 +68,9 @@ pub struct Surface {
     pub prompts_digest: u64,
 }
 
-impl Surface {
-    pub(super) fn new(edition: Arc<Edition>, config: &SiteConfig) -> Self {
-        let mut posts: Vec<_> = edition.posts.iter().filter(|post| config.serves(post)).cloned().collect();
+impl SiteResources {
+    pub(super) fn new(listing: Arc<ResolvedListing>, config: &SiteConfig) -> Self {
+        let mut posts: Vec<_> = listing.posts.iter().filter(|post| config.serves(post)).cloned().collect();
         posts.sort_by_cached_key(|post| Reverse(post.date.map(|date| date.timestamp())));
         let by_slug: HashMap<_, _> =
             posts.iter().zip(0..).map(|(post, place)| (post.slug.clone(), place)).collect();
@@ -78,7 +78,7 @@ impl Surface {
         let post_behind =
             |listed: &Listed| post_slug_in(&decode(&listed.path)).and_then(|slug| by_slug.get(slug));
 
-        let listed = edition.site.manifest.as_ref().map_or(&[][..], |manifest| &manifest.resources);
+        let listed = listing.site.manifest.as_ref().map_or(&[][..], |manifest| &manifest.resources);
         // Any file but a post's own may hold or name the posts that a filter hides.
         let kept: Vec<_> =
             (0..listed.len()).filter(|&at| !is_filtered || post_behind(&listed[at]).is_some()).collect();
@@ -87,15 +87,15 @@ impl Surface {
             kept.iter().filter(is_file).map(|&at| (decode(&listed[at].path).into_owned(), at)).collect();
 
         let mut templates =
-            edition.site.manifest.iter().flat_map(|manifest| manifest.templates.clone()).collect::<Vec<_>>();
+            listing.site.manifest.iter().flat_map(|manifest| manifest.templates.clone()).collect::<Vec<_>>();
         templates.retain(|listed| !is_filtered || is_post_template(&listed.path));
         if templates.is_empty() {
-            templates.push(post_template(edition.site.kind));
+            templates.push(post_template(listing.site.kind));
         }
         let prompts: Vec<_> =
-            edition.prompts.iter().filter(|prompt| by_slug.contains_key(&prompt.slug)).cloned().collect();
-        let language = config.language.as_ref().or(edition.site.language.as_ref());
-        let mut surface = Self {
+            listing.prompts.iter().filter(|prompt| by_slug.contains_key(&prompt.slug)).cloned().collect();
+        let language = listing.language(config);
+        let mut built = Self {
             summaries: OnceLock::new(),
             addresses: OnceLock::new(),
             is_chinese: language
@@ -112,13 +112,13 @@ impl Surface {
             prompts_digest: if prompts.is_empty() { 0 } else { fingerprint(&(&config.namespace, &prompts)) },
             prompts,
             by_slug,
-            edition,
+            listing,
         };
         let resources: Vec<_> =
-            (0..surface.resource_count()).map(|at| fingerprint(&surface.resource(at))).collect();
-        surface.resources_digest =
-            fingerprint(&(&config.namespace, resources, surface.templates().collect::<Vec<_>>()));
-        surface
+            (0..built.resource_count()).map(|at| fingerprint(&built.resource(at))).collect();
+        built.resources_digest =
+            fingerprint(&(&config.namespace, resources, built.templates().collect::<Vec<_>>()));
+        built
     }
 
     pub fn posts(&self) -> &[Arc<Post>] {
@@ -145,7 +145,7 @@ impl Surface {
     }
 
     pub fn has_manifest(&self) -> bool {
-        self.edition.site.manifest.is_some()
+        self.listing.site.manifest.is_some()
     }
 
     pub fn prompts(&self) -> &[Prompt] {
@@ -177,7 +177,7 @@ impl Surface {
     }
 
     fn listed(&self, at: usize) -> Option<&Listed> {
-        self.edition.site.manifest.as_ref()?.resources.get(at)
+        self.listing.site.manifest.as_ref()?.resources.get(at)
     }
 
     /// What a path and query below the site, raw or encoded, stand for.
@@ -187,8 +187,7 @@ impl Surface {
         if let Some(post) = named(&decoded).or_else(|| named(path)) {
             return Some(Target::Post(post));
         }
-        // Only PDC has files besides its posts.
-        if self.edition.site.kind != Kind::Pdc {
+        if !self.listing.site.kind.traits().has_api {
             return None;
         }
         let (path, listed, is_listed) = match self.files.get(&*decoded).or_else(|| self.files.get(path)) {
@@ -197,7 +196,7 @@ impl Surface {
                 Some((template.expand(&template.matches(path)?), listed, false))
             })?,
         };
-        let wanted = Wanted::file(&self.edition, &path, listed, is_listed)?;
+        let request = BodyRequest::file(&self.listing.scope, &path, listed, is_listed)?;
         let bare = decode(path.split('?').next().unwrap_or_default());
         let slug = post_slug_in(&bare);
         if self.is_filtered && slug.and_then(|slug| self.post(slug)).is_none() {
@@ -205,12 +204,12 @@ impl Surface {
         }
         // A host may ignore case, and no other spelling may get around the mark.
         let is_same = |post: &Post| {
-            post.body == wanted.document
+            post.body == request.document
                 || slug.is_some_and(|slug| slug.to_lowercase() == post.slug.as_str().to_lowercase())
         };
         Some(match self.posts.iter().find(|post| post.encrypted && is_same(post)) {
             Some(post) => Target::Post(post),
-            None => Target::File { wanted, mime_type: mime_type_of(listed) },
+            None => Target::File { request, mime_type: mime_type_of(listed) },
         })
     }
 
@@ -219,28 +218,7 @@ impl Surface {
         let addresses = self.addresses.get_or_init(|| Addresses::of(&self.posts));
         addresses
             .page(&self.posts, url)
-            .or_else(|| addresses.body(&self.posts, &Document::at(&self.edition.scope.locate(url)?)))
-    }
-}
-
-impl Wanted {
-    pub(super) fn post(post: &Post, kind: Kind) -> Self {
-        Self { document: post.body.clone(), form: Form::Post(kind), is_listed: true }
-    }
-
-    /// The file at an encoded path and query that `listed` names or matches.
-    pub(super) fn file(edition: &Edition, path: &str, listed: &Listed, is_listed: bool) -> Option<Self> {
-        let (path, query) = path.split_once('?').map_or((path, None), |(path, query)| (path, Some(query)));
-        let url = edition.scope.locate(&join(edition.scope.base(), path, query)?)?;
-        let form = match mime_type_of(listed) {
-            _ if path.ends_with(".md") && post_slug_in(path).is_some() => Form::Post(Kind::Pdc),
-            mime_type if is_textual(mime_type) => Form::Text {
-                may_be_html: mime_type.contains("html")
-                    || (listed.mime_type.is_none() && !path.contains('.')),
-            },
-            _ => Form::Binary,
-        };
-        Some(Self { document: Document::at(&url), form, is_listed })
+            .or_else(|| addresses.body(&self.posts, &Document::at(&self.listing.scope.locate(url)?)))
     }
 }
 
@@ -253,31 +231,13 @@ fn looks_chinese(posts: &[Arc<Post>]) -> bool {
     chinese.count() * 2 > posts.len()
 }
 
-fn mime_type_of(listed: &Listed) -> &str {
-    let extension = listed
-        .path
-        .split("{?")
-        .next()
-        .unwrap_or_default()
-        .split('?')
-        .next()
-        .and_then(|path| path.rsplit_once('.'));
-    listed.mime_type.as_deref().unwrap_or(match extension.map(|(_, extension)| extension) {
-        Some("md") => MARKDOWN,
-        Some("json") => "application/json",
-        Some("html" | "htm") => "text/html",
-        Some("png" | "jpg" | "jpeg" | "gif" | "webp" | "pdf" | "zip") => "application/octet-stream",
-        _ => "text/plain",
-    })
-}
-
 fn is_post_template(path: &str) -> bool {
     matches!(post_slug_in(path), Some("{slug}" | "{+slug}"))
 }
 
 fn post_template(kind: Kind) -> Listed {
     Listed {
-        path: if kind == Kind::Pdc { "api/posts/{slug}.md" } else { "api/posts/{+slug}.md" }.into(),
+        path: if kind.traits().has_api { "api/posts/{slug}.md" } else { "api/posts/{+slug}.md" }.into(),
         name: "post".into(),
         title: "Post".into(),
         description: "One post as Markdown, by its slug".into(),

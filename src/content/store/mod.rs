@@ -1,0 +1,181 @@
+//! The last good copies, in SQLite. No call fails: where the disk cannot be used, memory stands in.
+
+mod database;
+mod rows;
+mod tables;
+#[cfg(test)]
+mod tests;
+mod tiers;
+mod tombstones;
+
+use std::collections::HashSet;
+use std::path::PathBuf;
+use std::sync::Arc;
+use std::time::Duration;
+
+use arc_swap::ArcSwapOption;
+use rusqlite::Connection;
+use tokio::sync::{Mutex, Notify};
+
+use crate::site::Document;
+pub use database::create_private_folder;
+pub use rows::{BodyVersion, DocumentState, RefreshTimes, Stored, StoredBody, Update};
+use tiers::{Obsolete, Tiers};
+
+const FIRST_RETRY: Duration = Duration::from_millis(500);
+const LAST_RETRY: Duration = Duration::from_secs(8);
+
+/// One SQLite database for all sites, which other processes may share. Cheap to clone.
+#[derive(Clone)]
+pub struct Store {
+    /// A connection serves one thread at a time. The lock is async, so that those who wait hold no thread.
+    tiers: Arc<Mutex<Tiers>>,
+    fell_behind: Arc<Notify>,
+}
+
+/// One source's part of the store.
+#[derive(Clone)]
+pub struct SourceStore {
+    store: Store,
+    source: Arc<str>,
+    /// What the last listing that was stored through this handle names.
+    listed: Arc<ArcSwapOption<HashSet<Document>>>,
+}
+
+impl Store {
+    pub fn new(folder: Option<PathBuf>) -> Self {
+        Self { tiers: Arc::new(Mutex::new(Tiers::new(folder))), fell_behind: Arc::default() }
+    }
+
+    pub fn of_source(&self, source_id: &str) -> SourceStore {
+        SourceStore { store: self.clone(), source: source_id.into(), listed: Arc::default() }
+    }
+
+    /// Deletes the copies that no process has renewed for as long as they could be served.
+    pub async fn expire(&self) {
+        self.with(|tiers| {
+            tiers.expire();
+            tiers.scrub();
+        })
+        .await;
+    }
+
+    /// Never returns. Whenever the disk has refused a write, it is tried again until it has them all.
+    pub async fn keep_saving(&self) {
+        loop {
+            self.fell_behind.notified().await;
+            let mut pause = FIRST_RETRY;
+            while self.tiers.lock().await.is_behind() {
+                tokio::time::sleep(pause).await;
+                self.with(Tiers::save).await;
+                pause = LAST_RETRY.min(pause * 2);
+            }
+        }
+    }
+
+    async fn with<T: Default + Send + 'static>(
+        &self,
+        work: impl FnOnce(&mut Tiers) -> T + Send + 'static,
+    ) -> T {
+        let (mut tiers, fell_behind) = (self.tiers.clone().lock_owned().await, self.fell_behind.clone());
+        let work = move || {
+            let outcome = work(tiers.opened());
+            if tiers.is_behind() {
+                fell_behind.notify_one();
+            }
+            outcome
+        };
+        tokio::task::spawn_blocking(work).await.unwrap_or_default()
+    }
+}
+
+impl SourceStore {
+    pub async fn restore(&self) -> Option<Stored> {
+        self.with(|tiers, SourceStore { source, .. }| {
+            let mut stored = tiers.read(source, None, |database| tables::restore(database, source))?;
+            stored.outdated = tiers.outdated(source);
+            stored.documents.retain(|document, _| !stored.outdated.contains(document));
+            Some(stored)
+        })
+        .await
+    }
+
+    pub async fn body(&self, document: &Document) -> Option<StoredBody> {
+        self.read(document, tables::body).await
+    }
+
+    /// What is stored of a document, without its content.
+    pub async fn version(&self, document: &Document) -> Option<BodyVersion> {
+        self.read(document, tables::version).await
+    }
+
+    /// Whether the disk has turned out to be damaged, so that all that was stored until then is gone.
+    pub async fn has_lost_copies(&self) -> bool {
+        self.store.tiers.lock().await.has_lost_disk()
+    }
+
+    pub async fn update(&self, update: Update) {
+        self.with(move |tiers, store| {
+            let obsolete = Obsolete { outdated: &update.outdated, all_but: Some(update.listed.clone()) };
+            tiers.write(&store.source, obsolete, |database| tables::update(database, &store.source, &update));
+            tiers.scrub();
+            store.listed.store(Some(update.listed));
+        })
+        .await;
+    }
+
+    /// This ends every refresh and every pass, so it also clears away the texts that they replaced.
+    pub async fn note_refresh(&self, times: RefreshTimes) {
+        self.with(move |tiers, store| {
+            let note = |database: &mut _| tables::note_refresh(database, &store.source, &times).map(|()| 0);
+            tiers.write(&store.source, Obsolete::default(), note);
+            tiers.scrub();
+        })
+        .await;
+    }
+
+    /// Only the newest few of the documents that the site does not list are kept.
+    pub async fn put(&self, document: &Document, body: &StoredBody, is_listed: bool) {
+        let (document, body) = (document.clone(), body.clone());
+        self.with(move |tiers, store| {
+            // A reader of the listing before must not bring back what has just been withdrawn.
+            if is_listed && !store.may_list(&document) {
+                return;
+            }
+            let (source, key) = (&store.source, Some((&document, true)));
+            let before = tiers.read(source, key, |database| tables::version(database, source, &document));
+            let replaces = before.is_some_and(|version| {
+                version.state == DocumentState::Present && version.digest != body.version.digest
+            });
+            let outdated = if replaces { std::slice::from_ref(&document) } else { &[] };
+            let put = |database: &mut _| tables::put(database, source, &document, &body, is_listed);
+            tiers.write(source, Obsolete { outdated, all_but: None }, put);
+        })
+        .await;
+    }
+
+    fn may_list(&self, document: &Document) -> bool {
+        self.listed.load().as_ref().is_none_or(|listed| listed.contains(document))
+    }
+
+    async fn read<T: Send + 'static>(
+        &self,
+        document: &Document,
+        read: fn(&Connection, &str, &Document) -> rusqlite::Result<Option<T>>,
+    ) -> Option<T> {
+        let document = document.clone();
+        self.with(move |tiers, store| {
+            let key = Some((&document, store.may_list(&document)));
+            tiers.read(&store.source, key, |database| read(database, &store.source, &document))
+        })
+        .await
+    }
+
+    async fn with<T: Default + Send + 'static>(
+        &self,
+        work: impl FnOnce(&mut Tiers, &Self) -> T + Send + 'static,
+    ) -> T {
+        let this = self.clone();
+        self.store.with(move |tiers| work(tiers, &this)).await
+    }
+}

@@ -1,0 +1,16 @@
+//! Keeps the catalog fresh, and is its only writer.
+//!
+//! The [`Supervisor`] makes a [`plan`] of the config, and runs a task for each [`directory`] and a [`worker`] for
+//! each site. A worker publishes its site's status to the catalog, and its post [`changes`] to the [`indexer`].
+
+mod backoff;
+mod changes;
+mod directory;
+mod indexer;
+mod plan;
+mod restart;
+mod services;
+mod supervisor;
+mod worker;
+
+pub use supervisor::Supervisor;

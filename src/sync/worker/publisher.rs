@@ -1,0 +1,182 @@
+//! Corrects a worker's listing by what its bodies showed, and hands the result to the catalog and the indexes.
+
+use std::collections::HashMap;
+use std::sync::Arc;
+
+use jiff::Timestamp;
+
+use super::command::Settings;
+use crate::catalog::{ResolvedListing, SiteStatus};
+use crate::config::SiteConfig;
+use crate::content::BodyVersions;
+use crate::content::store::{DocumentState, SourceStore};
+use crate::prompt;
+use crate::site::{Content, Document, Post, Prompt, PromptArgument};
+use crate::sync::changes::{PostChanges, PostVersion};
+
+const MAX_ARGUMENTS: usize = 32;
+
+pub struct Publisher {
+    pub changes: PostChanges,
+    /// The status that the worker last gave.
+    given: SiteStatus,
+    /// Its listing, corrected.
+    corrected: Option<Arc<ResolvedListing>>,
+    /// The listing and config that the indexes were last told of in full.
+    indexed: Option<(Arc<ResolvedListing>, Arc<SiteConfig>)>,
+    /// The placeholders in each body's prompt, by the body's digest; `None` where it has no prompt.
+    placeholders: HashMap<u64, Option<Vec<String>>>,
+}
+
+impl Publisher {
+    pub fn new(changes: PostChanges) -> Self {
+        Self {
+            changes,
+            given: SiteStatus::default(),
+            corrected: None,
+            indexed: None,
+            placeholders: HashMap::new(),
+        }
+    }
+
+    /// The status for requests to see. Its listing is the same `Arc` for as long as nothing in it changes.
+    pub async fn correct(
+        &mut self,
+        mut status: SiteStatus,
+        settings: &Settings,
+        store: &SourceStore,
+    ) -> SiteStatus {
+        let before = std::mem::replace(&mut self.given, status.clone());
+        let is_same_listing = status.has_listing_of(&before);
+        if !is_same_listing {
+            self.corrected.clone_from(&status.listing);
+        }
+        if let Some(listing) =
+            self.corrected.clone().filter(|_| !is_same_listing || !status.versions.is(&before.versions))
+        {
+            self.corrected = Some(self.corrected_listing(listing, &status.versions, store).await);
+        }
+        // Requests check the age too; leaving the copy out is what tells subscribers.
+        let age = status.fetched_at.and_then(|time| Timestamp::now().duration_since(time).try_into().ok());
+        let is_expired = status.error.is_some() && age > Some(settings.max_stale);
+        status.listing = self.corrected.clone().filter(|_| !is_expired);
+        if (status.is_searchable, status.has_loaded) != (before.is_searchable, before.has_loaded) {
+            log_first_load(&status, &settings.site);
+        }
+        status
+    }
+
+    pub fn index_body(&mut self, version: PostVersion) {
+        // The listing may have moved on while the body was fetched.
+        if !self.changes.set(version) {
+            self.indexed = None;
+        }
+    }
+
+    pub fn index_listing(&mut self, config: &Arc<SiteConfig>) {
+        let Some(listing) = self.corrected.clone() else { return };
+        let is_told = |(known, known_config): &(_, _)| Arc::ptr_eq(known, &listing) && known_config == config;
+        if self.indexed.as_ref().is_some_and(is_told) {
+            return;
+        }
+        let language = listing.language(config).map(Arc::from);
+        self.changes.set_all(listing.posts.iter().filter(|post| config.serves(post)).map(|post| {
+            let stored = self.given.versions.get(&post.body).filter(|_| !post.encrypted);
+            let body = stored.and_then(|version| version.text_digest());
+            PostVersion { post: post.clone(), body, language: language.clone() }
+        }));
+        self.indexed = Some((listing, config.clone()));
+    }
+
+    /// For an index that has lost its contents.
+    pub fn index_everything(&mut self, config: &Arc<SiteConfig>) {
+        self.indexed = None;
+        self.changes.start_over();
+        self.index_listing(config);
+    }
+
+    async fn corrected_listing(
+        &mut self,
+        listing: Arc<ResolvedListing>,
+        versions: &BodyVersions,
+        store: &SourceStore,
+    ) -> Arc<ResolvedListing> {
+        let living = listing.site.posts.iter().filter(|post| !listing.is_dead(post, versions));
+        let posts: Vec<_> = living
+            .map(|post| match versions.state_of(&post.body) {
+                Some(DocumentState::Encrypted) => Arc::new(Post { encrypted: true, ..Post::clone(post) }),
+                _ => post.clone(),
+            })
+            .collect();
+        let prompts = match &listing.site.manifest {
+            Some(manifest) => manifest.prompts.clone(),
+            None => {
+                self.prompts(
+                    posts.iter().filter(|post| listing.may_be_prompt(post)).collect(),
+                    versions,
+                    store,
+                )
+                .await
+            }
+        };
+        if posts == listing.posts && prompts == listing.prompts {
+            return listing;
+        }
+        Arc::new(ResolvedListing { posts, prompts, ..ResolvedListing::clone(&listing) })
+    }
+
+    async fn prompts(
+        &mut self,
+        posts: Vec<&Arc<Post>>,
+        versions: &BodyVersions,
+        store: &SourceStore,
+    ) -> Vec<Prompt> {
+        let mut known = std::mem::take(&mut self.placeholders);
+        let mut prompts = Vec::new();
+        for post in posts {
+            let mut names = Some(Vec::new());
+            if let Some(version) = versions.get(&post.body) {
+                names = match known.remove(&version.digest) {
+                    Some(names) => names,
+                    None => placeholders(store, &post.body).await,
+                };
+                self.placeholders.insert(version.digest, names.clone());
+            }
+            let Some(names) = names else { continue };
+            let optional = |name| PromptArgument { name, description: String::new(), required: false };
+            prompts.push(Prompt {
+                slug: post.slug.clone(),
+                title: post.title.clone(),
+                description: post.description.clone(),
+                arguments: post
+                    .prompt_args
+                    .clone()
+                    .unwrap_or_else(|| names.into_iter().map(optional).collect()),
+            });
+        }
+        prompts
+    }
+}
+
+async fn placeholders(store: &SourceStore, document: &Document) -> Option<Vec<String>> {
+    let content = store.body(document).await?.content?;
+    let Content::Text(text) = &*content else { return None };
+    Some(prompt::argument_names(prompt::block(text)?, MAX_ARGUMENTS))
+}
+
+fn log_first_load(status: &SiteStatus, config: &SiteConfig) {
+    let Some(listing) = status.listing.as_ref().filter(|_| status.is_confirmed && status.error.is_none())
+    else {
+        return;
+    };
+    let (site, kind) = (&config.namespace, listing.site.kind);
+    let posts = listing.posts.iter().filter(|post| config.serves(post)).count();
+    tracing::info!("site {site} is ready: {kind}, {posts} posts");
+    let mut warnings = listing.site.warnings.iter().chain(&status.problems);
+    if let Some(first) = warnings.next() {
+        match warnings.count() {
+            0 => tracing::warn!("site {site}: {first}"),
+            more => tracing::warn!("site {site}: {first}; `pdc-gateway check` lists {more} more"),
+        }
+    }
+}

@@ -1,0 +1,384 @@
+//! All that a worker decides. [`WorkerState::step`] takes an event and gives the actions that follow from it,
+//! with no I/O and no clock of its own.
+//!
+//! Two things go on side by side, each with its own phases: the listing is refreshed on a [`Schedule`], and a
+//! [`FetchQueue`] makes passes through the bodies. So a hanging page delays no listing.
+
+use std::collections::{HashMap, HashSet};
+use std::sync::Arc;
+use std::time::Duration;
+
+use jiff::Timestamp;
+use tokio::time::Instant;
+
+use super::command::{Command, Settings};
+use super::event::{Action, Event, Milestones, Now};
+use super::job::{FetchJob, jobs};
+use super::queue::{FetchQueue, PassPhase};
+use super::schedule::{RefreshPhase, Schedule, sweep_period};
+use crate::catalog::{ResolvedListing, SiteStatus};
+use crate::clock::is_within;
+use crate::content::store::{BodyVersion, DocumentState, RefreshTimes, Stored, StoredBody, Update};
+use crate::content::{BodyVersions, ReadError};
+use crate::location::shown;
+use crate::site::{Document, Post};
+use crate::source::{Depth, Inline, Listing, SourceError};
+use crate::sync::changes::PostVersion;
+
+/// How long a site gets to answer before a copy that is due for a refresh is served.
+const HEAD_START: Duration = Duration::from_millis(500);
+/// How long a new listing is held back for the bodies that would contradict it.
+const URGENT_WAIT: Duration = Duration::from_secs(1);
+/// A long pass shows what it has so far, at first this often and then more rarely.
+const SHORTEST_CHECKPOINT: Duration = Duration::from_millis(250);
+const LONGEST_CHECKPOINT: Duration = Duration::from_secs(10);
+
+pub struct WorkerState {
+    pub settings: Settings,
+    pub schedule: Schedule,
+    pub queue: FetchQueue,
+    /// The last good listing, as the source gave it.
+    listing: Option<Listing>,
+    /// What was last published, or is about to be. Its listing is not yet corrected by the bodies.
+    status: SiteStatus,
+    /// Pages that have just gone missing. A deploy may have been under way, so the next refresh asks again.
+    just_missing: HashSet<Document>,
+    /// When what has been fetched so far is next published and indexed.
+    checkpoint_at: Option<Instant>,
+    actions: Vec<Action>,
+}
+
+impl WorkerState {
+    pub fn new(settings: Settings) -> Self {
+        Self {
+            settings,
+            schedule: Schedule::default(),
+            queue: FetchQueue::default(),
+            listing: None,
+            status: SiteStatus::default(),
+            just_missing: HashSet::new(),
+            checkpoint_at: None,
+            actions: Vec::new(),
+        }
+    }
+
+    /// When [`Event::Timer`] is next due.
+    pub fn deadline(&self) -> Option<Instant> {
+        let resume_at = if let PassPhase::Paused { until } = self.queue.phase { Some(until) } else { None };
+        [self.schedule.deadline(), resume_at, self.checkpoint_at].into_iter().flatten().min()
+    }
+
+    pub fn step(&mut self, event: Event, now: Now) -> Vec<Action> {
+        match event {
+            Event::Restored(stored) => self.on_restored(stored, now),
+            Event::Command(Command::Reconfigure(settings)) => {
+                self.schedule.set_period(settings.site.refresh, now);
+                self.settings = settings;
+                // A filter may have let posts in or out.
+                self.begin_pass(|_| false, now);
+            }
+            Event::Command(Command::RefreshNow) => self.schedule.refresh_soon(now),
+            Event::Timer => self.on_timer(now),
+            Event::Refreshed(depth, Ok((listing, inline))) => self.on_listing(listing, inline, depth, now),
+            Event::Refreshed(_, Err(error)) => self.on_failure(&error, now),
+            Event::StoreLost => {
+                (self.listing, self.status.listing, self.status.versions) =
+                    (None, None, BodyVersions::default());
+            }
+            Event::Fetched(job, outcome) => self.on_fetched(job, outcome, now),
+            Event::FetchCancelled => self.queue.in_flight -= 1,
+            Event::Indexed(reached) => {
+                self.status.is_searchable |= reached.is_searchable;
+                self.status.has_loaded |= reached.has_loaded;
+                // Otherwise a new listing is being held back, and this is published with it.
+                if self.queue.urgent.is_empty() {
+                    self.publish();
+                }
+            }
+        }
+        while let Some(listing) = &self.status.listing
+            && let Some((job, version)) = self.queue.next(&self.status.versions)
+        {
+            self.actions.push(Action::Fetch(job, version, listing.clone()));
+        }
+        if matches!(self.queue.phase, PassPhase::Running { .. }) && self.queue.is_drained() {
+            self.end_pass(now);
+        }
+        std::mem::take(&mut self.actions)
+    }
+
+    fn period(&self) -> Duration {
+        self.settings.site.refresh
+    }
+
+    /// A folder is quick to read and costs nobody anything.
+    fn is_local(&self) -> bool {
+        self.settings.site.source.is_local()
+    }
+
+    fn on_restored(&mut self, stored: Option<(Listing, Stored)>, now: Now) {
+        if let Some((listing, Stored { times, documents, outdated, .. })) = stored {
+            let listing = listing.without(|post| {
+                outdated.contains(&post.body) || outdated.contains(&Document::entry(&post.slug))
+            });
+            // Files that only templates reach were deleted with the last change of listing.
+            let resolved =
+                ResolvedListing::as_listed(&self.settings.site.source, &listing, Timestamp::UNIX_EPOCH);
+            (self.status.fetched_at, self.schedule.swept_at) = (Some(times.fetched_at), times.swept_at);
+            self.status.versions = documents.into();
+            if !outdated.is_empty() {
+                self.store(&listing, &resolved, Vec::new());
+            }
+            (self.listing, self.status.listing) = (Some(listing), Some(resolved));
+        }
+        self.start_refresh(now);
+        // An answer from a folder's old copy would only surprise.
+        match self.status.fetched_at.filter(|_| !self.is_local()) {
+            Some(time) if is_within(time, self.period(), now.wall) => self.checkpoint(),
+            // A process that lives for one request would otherwise never get past its old copy.
+            Some(_) => self.checkpoint_at = Some(now.instant + HEAD_START),
+            None => {}
+        }
+    }
+
+    fn on_timer(&mut self, now: Now) {
+        if self.schedule.deadline().is_some_and(|time| time <= now.instant) {
+            self.start_refresh(now);
+        }
+        if matches!(self.queue.phase, PassPhase::Paused { until } if until <= now.instant) {
+            self.queue.resume(now);
+        }
+        if self.checkpoint_at.is_some_and(|time| time <= now.instant) {
+            self.checkpoint();
+        }
+    }
+
+    fn start_refresh(&mut self, now: Now) {
+        self.schedule.phase = RefreshPhase::Refreshing { again: false };
+        let is_sweeping = self.status.is_confirmed && self.schedule.swept_at.is_none();
+        let sweeps = self.is_local() || (self.schedule.is_sweep_due(self.period(), now) && !is_sweeping);
+        let mut previous = self.listing.clone();
+        if let (Some(previous), Some(resolved)) = (&mut previous, &self.status.listing) {
+            // Nothing else would ever remove an entry that has left its feed and lost its page.
+            let is_gone = |post: &Arc<Post>| post.aged_off && resolved.is_dead(post, &self.status.versions);
+            if previous.site.posts.iter().any(is_gone) {
+                Arc::make_mut(&mut previous.site).posts.retain(|post| !is_gone(post));
+            }
+        }
+        self.actions.push(Action::Refresh(if sweeps { Depth::Sweep } else { Depth::Poll }, previous));
+    }
+
+    fn on_failure(&mut self, error: &SourceError, now: Now) {
+        self.schedule.failed(self.period(), error.retry_after(), now);
+        if self.listing.take_if(|listing| listing.is_discredited_by(error)).is_some() {
+            self.status.listing = None;
+        }
+        let error = crate::text::one_line(&error.to_string(), crate::limits::DESCRIPTION_CHARS);
+        if self.status.error.as_ref() != Some(&error) {
+            let (site, place) = (&self.settings.site.namespace, shown(&self.settings.site.source.base));
+            let effect = if self.listing.is_some() { "stale" } else { "down" };
+            tracing::warn!(
+                "site {site} is {effect}: {error}. It will be tried again; check {place}, or run `pdc-gateway check`"
+            );
+        }
+        self.status.error = Some(error);
+        self.queue.postpone_all();
+        if let PassPhase::Paused { .. } = self.queue.phase {
+            self.queue.phase = PassPhase::Idle;
+        }
+        self.checkpoint();
+    }
+
+    fn on_listing(&mut self, listing: Listing, inline: Inline, depth: Depth, now: Now) {
+        self.schedule.succeeded(self.period(), listing.site.changes_at, now);
+        let has_recovered = self.status.error.take().is_some();
+        if has_recovered && self.status.is_searchable {
+            tracing::info!("site {} answers again", self.settings.site.namespace);
+        }
+        self.status.fetched_at = Some(now.wall);
+        let is_first_answer = !std::mem::replace(&mut self.status.is_confirmed, true);
+
+        let inline =
+            inline.into_iter().map(|(document, text)| (document, StoredBody::post(text, Default::default())));
+        let inline: Vec<_> = inline
+            .filter(|(document, body)| self.status.versions.get(document) != Some(&body.version))
+            .collect();
+        let known = self.listing.as_ref().filter(|_| inline.is_empty());
+        let (is_stored, is_same) =
+            (known == Some(&listing), known.is_some_and(|known| listing.is_same_as(known)));
+        let resolved = self.status.listing.clone().filter(|_| is_same);
+        let resolved = resolved
+            .unwrap_or_else(|| ResolvedListing::as_listed(&self.settings.site.source, &listing, now.wall));
+        let revalidates = !is_same || depth == Depth::Sweep;
+        if revalidates {
+            self.schedule.swept_at = None;
+        }
+        if is_stored {
+            self.actions.push(Action::NoteRefresh(self.refresh_times()));
+        } else {
+            self.store(&listing, &resolved, inline);
+        }
+        self.queue.urgent = if revalidates { self.urgent_documents(&resolved) } else { HashSet::new() };
+        (self.listing, self.status.listing) = (Some(listing), Some(resolved));
+
+        let just_missing = std::mem::take(&mut self.just_missing);
+        // Another config may have stored this copy with other posts filtered out.
+        if revalidates || has_recovered || is_first_answer || !just_missing.is_empty() {
+            self.begin_pass(|document| revalidates || just_missing.contains(document), now);
+        }
+        if self.queue.urgent.is_empty() {
+            self.publish();
+        } else {
+            self.checkpoint_at = Some(now.instant + URGENT_WAIT);
+        }
+    }
+
+    /// Stores a listing in place of the present one, and forgets all that it no longer names.
+    fn store(
+        &mut self,
+        listing: &Listing,
+        resolved: &ResolvedListing,
+        mut inline: Vec<(Document, StoredBody)>,
+    ) {
+        let listed: HashSet<_> = jobs(resolved).into_iter().map(|job| job.request.document).collect();
+        inline.retain(|(document, _)| listed.contains(document));
+
+        let (versions, posts) =
+            (&mut self.status.versions, listing.site.posts.iter().collect::<HashSet<_>>());
+        // An entry that only aged off its feed is not outdated, and could never be fetched again.
+        let is_kept = |post: &Arc<Post>| {
+            posts.contains(post) || posts.contains(&Arc::new(Post { aged_off: true, ..Post::clone(post) }))
+        };
+        let changed = self.listing.iter().flat_map(|before| &before.site.posts).filter(|post| !is_kept(post));
+        let mut outdated: Vec<_> = changed.map(|post| Document::entry(&post.slug)).collect();
+        outdated.extend(versions.retain(|document| listed.contains(document)));
+        for (document, body) in &inline {
+            outdated.extend(versions.set(document, body.version.clone()).map(|_| document.clone()));
+        }
+        self.queue.retain_errors(|document| listed.contains(document));
+        let (times, listed) = (self.refresh_times(), Arc::new(listed));
+        let update = Update { listing: String::new(), times, inline, listed, outdated };
+        self.actions.push(Action::Store(listing.clone(), update));
+    }
+
+    fn refresh_times(&self) -> RefreshTimes {
+        RefreshTimes {
+            fetched_at: self.status.fetched_at.unwrap_or_default(),
+            swept_at: self.schedule.swept_at.filter(|_| !self.queue.has_postponed()),
+            keep_for: self.settings.max_stale,
+        }
+    }
+
+    /// Prompts not yet read, and stored bodies that are likely to have changed.
+    fn urgent_documents(&self, new: &ResolvedListing) -> HashSet<Document> {
+        let before = self.listing.iter().flat_map(|before| &before.site.posts);
+        let before: HashMap<_, _> = before.map(|post| (&post.slug, post)).collect();
+        let is_fetched =
+            |post: &Post| !post.encrypted && self.settings.site.serves(post) && post.body.url().is_some();
+        let is_urgent = |post: &Arc<Post>| match self.status.versions.get(&post.body) {
+            Some(_) => self.is_local() || before.get(&post.slug) != Some(&post),
+            None => new.may_be_prompt(post),
+        };
+        new.site
+            .posts
+            .iter()
+            .filter(|post| is_fetched(post) && is_urgent(post))
+            .map(|post| post.body.clone())
+            .collect()
+    }
+
+    /// Queues the bodies that `is_suspect` picks, those not yet stored, and those of an older converter.
+    fn begin_pass(&mut self, is_suspect: impl Fn(&Document) -> bool, now: Now) {
+        let SiteStatus { listing, versions, is_confirmed, error, .. } = &self.status;
+        let Some(listing) = listing.as_ref().filter(|_| *is_confirmed || error.is_some()) else { return };
+        let mut jobs = jobs(listing);
+        jobs.retain(|job| job.is_to_fetch(&self.settings.site));
+        let is_due = |job: &FetchJob| {
+            let converter = versions.get(job.document()).map(|stored| stored.converter);
+            is_suspect(job.document()) || converter != Some(job.request.format.revision())
+        };
+        self.queue.begin(jobs, versions, is_due, now);
+        // The site asked for a pause, or is not answering.
+        if error.is_some() || now.paused_until.is_some() {
+            self.queue.postpone_all();
+            self.queue.urgent.clear();
+        }
+        self.checkpoint_soon(now);
+    }
+
+    fn on_fetched(&mut self, job: FetchJob, outcome: Result<Option<BodyVersion>, ReadError>, now: Now) {
+        self.queue.in_flight -= 1;
+        let was_last_urgent = self.queue.urgent.remove(job.document()) && self.queue.urgent.is_empty();
+        let is_news = outcome != Ok(None);
+        match outcome {
+            Ok(None) => self.queue.succeeded(job.document()),
+            Ok(Some(version)) => {
+                self.queue.succeeded(job.document());
+                let is_missing = |version: &BodyVersion| version.state == DocumentState::Missing;
+                let before = self.status.versions.set(job.document(), version.clone());
+                if is_missing(&version)
+                    && !before.as_ref().is_some_and(is_missing)
+                    && self.status.is_searchable
+                {
+                    self.just_missing.insert(job.document().clone());
+                }
+                let post = job.post.filter(|post| post.body == job.request.document);
+                let language =
+                    self.status.listing.as_ref().and_then(|listing| listing.language(&self.settings.site));
+                let (body, language) = (version.text_digest(), language.map(Arc::from));
+                self.actions.extend(post.map(|post| Action::IndexBody(PostVersion { post, body, language })));
+            }
+            Err(error) => self.queue.failed(job, error, &self.status.versions),
+        }
+        if was_last_urgent {
+            self.publish();
+        }
+        if self.queue.urgent.is_empty() && (is_news || was_last_urgent) {
+            self.checkpoint_soon(now);
+        }
+    }
+
+    fn end_pass(&mut self, now: Now) {
+        if self.status.error.is_some() {
+            self.queue.phase = PassPhase::Idle;
+            return self.checkpoint();
+        }
+        self.queue.end(sweep_period(self.period()), now);
+        // A page that always fails must not keep the others from their next sweep.
+        self.schedule.swept_at.get_or_insert(now.wall);
+        self.actions.push(Action::NoteRefresh(self.refresh_times()));
+        self.checkpoint();
+    }
+
+    fn publish(&mut self) {
+        let SiteStatus { listing, versions, .. } = &self.status;
+        let problems = listing.as_ref().map(|listing| self.queue.problems(&listing.scope, versions));
+        self.actions.push(Action::Publish(SiteStatus {
+            problems: problems.unwrap_or_default(),
+            ..self.status.clone()
+        }));
+    }
+
+    /// Publishes and indexes what there is.
+    fn checkpoint(&mut self) {
+        self.checkpoint_at = None;
+        self.queue.urgent.clear();
+        self.publish();
+        self.actions.push(Action::IndexListing);
+        let status = &self.status;
+        let reached = Milestones {
+            is_searchable: self.listing.is_some()
+                && (status.is_confirmed || self.schedule.swept_at.is_some()),
+            has_loaded: status.is_confirmed || status.error.is_some(),
+        };
+        if self.queue.is_drained() {
+            self.actions.push(Action::AwaitIndex(reached));
+        }
+    }
+
+    fn checkpoint_soon(&mut self, now: Now) {
+        let PassPhase::Running { since } = self.queue.phase else { return };
+        let soon = now.instant + ((now.instant - since) / 2).clamp(SHORTEST_CHECKPOINT, LONGEST_CHECKPOINT);
+        self.checkpoint_at = Some(self.checkpoint_at.map_or(soon, |planned| planned.min(soon)));
+    }
+}
