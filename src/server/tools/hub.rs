@@ -212,9 +212,9 @@ pub async fn list_sites(view: &mut View<'_>, arguments: &Arguments) -> ToolResul
     let (needle, limit, offset) =
         (arguments.needle()?, arguments.size("limit", 50, limits::SITES)?, arguments.count("offset")?);
     view.wait_for_lists().await;
-    let sites: Vec<_> = view.sites().filter(|site| site.mentions(&needle)).collect();
-    let sites = sites.iter().skip(offset.unwrap_or(0)).take(limit).map(|&site| SiteSummary::from(&**site));
-    Output::json(&Sites { now: to_second(Timestamp::now()), total: sites.len(), sites: sites.collect() })
+    let matching: Vec<_> = view.sites().filter(|site| site.mentions(&needle)).collect();
+    let sites = matching.iter().skip(offset.unwrap_or(0)).take(limit).map(|&site| SiteSummary::from(&**site));
+    Output::json(&Sites { now: to_second(Timestamp::now()), total: matching.len(), sites: sites.collect() })
 }
 
 fn to_second(time: Timestamp) -> Timestamp {

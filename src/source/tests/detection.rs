@@ -150,5 +150,7 @@ async fn a_folder_is_a_built_site_or_else_markdown() {
     assert_eq!((built.site.kind, slugs(&built)), (Kind::Feed, vec!["a"]));
 
     [note, feed].iter().for_each(|file| std::fs::remove_file(file).unwrap());
+    assert!(load(Some(&built)).await.unwrap_err().to_string().contains("it is empty"));
+    std::fs::write(folder.path().join("style.css"), "").unwrap();
     assert!(matches!(load(Some(&built)).await, Err(SourceError::NothingFound { .. })));
 }
