@@ -73,6 +73,11 @@ impl Supervisor {
         self.apply_plan(running);
     }
 
+    /// For the end of the process: one more try at what the disk has refused.
+    pub async fn save(&self) {
+        self.services.store.save().await;
+    }
+
     /// Ends every task. What is stored is still served.
     pub fn stop(&self) {
         lock(&self.running).take();

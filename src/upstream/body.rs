@@ -5,7 +5,7 @@
 use std::io::{self, Write};
 
 use bytes::Bytes;
-use flate2::write::MultiGzDecoder;
+use flate2::write::GzDecoder;
 use reqwest::{Response, header};
 use tokio::sync::Semaphore;
 
@@ -16,6 +16,7 @@ use crate::limits;
 const SMALL_BYTES: usize = limits::MIB;
 /// Gzip can expand a thousandfold, so limits are checked after each piece of this size.
 const PIECE_BYTES: usize = 1024;
+const GZIP_MAGIC: u8 = 0x1f;
 
 pub async fn read(
     response: &mut Response,
@@ -27,7 +28,7 @@ pub async fn read(
     }
     let encoding = response.headers().get(header::CONTENT_ENCODING).map(|value| value.as_bytes());
     let mut body = match encoding.map(<[u8]>::to_ascii_lowercase).as_deref() {
-        Some(b"gzip" | b"x-gzip") => Body::Gzip(Box::new(MultiGzDecoder::new(Vec::new()))),
+        Some(b"gzip" | b"x-gzip") => Body::Gzip(Box::new(GzDecoder::new(Vec::new()))),
         _ => Body::Plain(Vec::new()),
     };
     let broken = |error: io::Error| FetchError::Unreachable(format!("its gzip is broken: {error}"));
@@ -49,21 +50,33 @@ pub async fn read(
 
 enum Body {
     Plain(Vec<u8>),
-    Gzip(Box<MultiGzDecoder<Vec<u8>>>),
+    Gzip(Box<GzDecoder<Vec<u8>>>),
+    /// What follows the last member, such as a script's stray line end, is not content.
+    Ended(Vec<u8>),
 }
 
 impl Body {
     /// Gives the decoded size so far.
-    fn push(&mut self, piece: &[u8]) -> io::Result<usize> {
+    fn push(&mut self, mut piece: &[u8]) -> io::Result<usize> {
+        while let (Self::Gzip(decoder), [first, ..]) = (&mut *self, piece) {
+            let taken = decoder.write(piece)?;
+            piece = &piece[taken..];
+            if taken == 0 {
+                decoder.try_finish()?;
+                let bytes = std::mem::take(decoder.get_mut());
+                *self = if *first == GZIP_MAGIC { Self::Gzip(Box::new(GzDecoder::new(bytes))) } else { Self::Ended(bytes) };
+            }
+        }
         match self {
             Self::Plain(bytes) => bytes.write_all(piece).map(|()| bytes.len()),
-            Self::Gzip(decoder) => decoder.write_all(piece).map(|()| decoder.get_ref().len()),
+            Self::Gzip(decoder) => Ok(decoder.get_ref().len()),
+            Self::Ended(bytes) => Ok(bytes.len()),
         }
     }
 
     fn finish(self) -> io::Result<Vec<u8>> {
         match self {
-            Self::Plain(bytes) => Ok(bytes),
+            Self::Plain(bytes) | Self::Ended(bytes) => Ok(bytes),
             Self::Gzip(decoder) => decoder.finish(),
         }
     }

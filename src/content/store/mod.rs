@@ -21,6 +21,7 @@ use crate::site::Document;
 pub use database::create_private_folder;
 pub use rows::{BodyVersion, DocumentState, RefreshTimes, Stored, StoredBody, Update};
 use tiers::{Obsolete, Tiers};
+use tombstones::Outdated;
 
 const FIRST_RETRY: Duration = Duration::from_millis(500);
 const LAST_RETRY: Duration = Duration::from_secs(8);
@@ -60,6 +61,13 @@ impl Store {
         .await;
     }
 
+    /// Tries once to write what the disk has refused.
+    pub async fn save(&self) {
+        if self.tiers.lock().await.is_behind() {
+            self.with(Tiers::save).await;
+        }
+    }
+
     /// Never returns. Whenever the disk has refused a write, it is tried again until it has them all.
     pub async fn keep_saving(&self) {
         loop {
@@ -67,7 +75,7 @@ impl Store {
             let mut pause = FIRST_RETRY;
             while self.tiers.lock().await.is_behind() {
                 tokio::time::sleep(pause).await;
-                self.with(Tiers::save).await;
+                self.save().await;
                 pause = LAST_RETRY.min(pause * 2);
             }
         }
@@ -94,6 +102,9 @@ impl SourceStore {
         self.with(|tiers, SourceStore { source, .. }| {
             let mut stored = tiers.read(source, None, |database| tables::restore(database, source))?;
             stored.outdated = tiers.outdated(source);
+            if stored.outdated.contains(&Outdated::unknown()) {
+                (stored.times.fetched_at, stored.times.swept_at) = (None, None);
+            }
             stored.documents.retain(|document, _| !stored.outdated.contains(document));
             Some(stored)
         })
@@ -116,7 +127,7 @@ impl SourceStore {
 
     pub async fn update(&self, update: Update) {
         self.with(move |tiers, store| {
-            let obsolete = Obsolete { outdated: &update.outdated, all_but: Some(update.listed.clone()) };
+            let obsolete = Obsolete { outdated: &update.outdated, all_but: Some(update.listed.clone()), keeps_old_posts: update.keeps_old_posts };
             tiers.write(&store.source, obsolete, |database| tables::update(database, &store.source, &update));
             tiers.scrub();
             store.listed.store(Some(update.listed));
@@ -149,7 +160,7 @@ impl SourceStore {
             });
             let outdated = if replaces { std::slice::from_ref(&document) } else { &[] };
             let put = |database: &mut _| tables::put(database, source, &document, &body, is_listed);
-            tiers.write(source, Obsolete { outdated, all_but: None }, put);
+            tiers.write(source, Obsolete { outdated, ..Obsolete::default() }, put);
         })
         .await;
     }

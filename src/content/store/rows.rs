@@ -66,7 +66,8 @@ impl StoredBody {
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub struct RefreshTimes {
-    pub fetched_at: Timestamp,
+    /// When the site last confirmed the copy; `None` if the copy must not be served before it has.
+    pub fetched_at: Option<Timestamp>,
     /// When every body was last asked after; `None` while some are due.
     pub swept_at: Option<Timestamp>,
     /// How long the copy may still be served, and so how long other processes must leave it.
@@ -92,4 +93,6 @@ pub struct Update {
     pub listed: Arc<HashSet<Document>>,
     /// The documents of the listing before that this one changes or drops.
     pub outdated: Vec<Document>,
+    /// The listing is built on the one before, and holds posts that its site no longer lists.
+    pub keeps_old_posts: bool,
 }

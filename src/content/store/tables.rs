@@ -19,9 +19,10 @@ use crate::upstream::Validators;
 /// adds one, and a released one never changes.
 pub const MIGRATIONS: [&str; 2] = [FORMAT_1, FORMAT_2];
 
+/// No converter has revision 0, so every body of format 1 is fetched once more: some were cut short or misread.
 const FORMAT_2: &str = "
     ALTER TABLE documents ADD COLUMN redirected_to INTEGER;
-    ALTER TABLE documents ADD COLUMN converter INTEGER NOT NULL DEFAULT 1;";
+    ALTER TABLE documents ADD COLUMN converter INTEGER NOT NULL DEFAULT 0;";
 
 /// Bodies have a table of their own, so that a start reads only the small rows.
 const FORMAT_1: &str = "
@@ -60,7 +61,7 @@ pub fn restore(database: &Connection, source: &str) -> Result<Option<Stored>> {
     )?;
     let found = listing.query_row([source], |row| {
         let swept_at = row.get::<_, Option<i64>>(2)?.map(time);
-        Ok((row.get(0)?, RefreshTimes { fetched_at: time(row.get(1)?), swept_at, keep_for: SHORTEST_KEEP }))
+        Ok((row.get(0)?, RefreshTimes { fetched_at: Some(time(row.get(1)?)).filter(|time| *time != Timestamp::UNIX_EPOCH), swept_at, keep_for: SHORTEST_KEEP }))
     });
     let Some((listing, times)) = found.optional()? else { return Ok(None) };
     let mut documents = database.prepare_cached(
@@ -167,15 +168,15 @@ pub fn move_source(
 }
 
 pub fn note_refresh(database: &Connection, source: &str, times: &RefreshTimes) -> Result<()> {
-    let expires_at =
-        times.fetched_at.checked_add(times.keep_for.max(SHORTEST_KEEP)).unwrap_or(Timestamp::MAX);
+    let renewed_at = times.fetched_at.unwrap_or_else(Timestamp::now);
+    let expires_at = renewed_at.checked_add(times.keep_for.max(SHORTEST_KEEP)).unwrap_or(Timestamp::MAX);
     let mut upsert = database.prepare_cached(
         "INSERT INTO sources VALUES (?1, ?2, ?3, ?4)
          ON CONFLICT DO UPDATE SET fetched_at = ?2, swept_at = ?3, expires_at = max(expires_at, ?4)",
     )?;
     let swept_at = times.swept_at.map(Timestamp::as_millisecond);
     upsert
-        .execute(params![source, times.fetched_at.as_millisecond(), swept_at, expires_at.as_millisecond()])
+        .execute(params![source, times.fetched_at.unwrap_or_default().as_millisecond(), swept_at, expires_at.as_millisecond()])
         .map(drop)
 }
 

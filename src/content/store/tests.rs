@@ -13,12 +13,13 @@ fn text(body: &str) -> StoredBody {
 
 fn listing_of(posts: &[(&str, &str)]) -> Update {
     let inline: Vec<_> = posts.iter().map(|(key, body)| (Document::from_key(key), text(body))).collect();
-    let times = RefreshTimes { fetched_at: Timestamp::now(), swept_at: None, keep_for: Duration::ZERO };
+    let times = RefreshTimes { fetched_at: Some(Timestamp::now()), swept_at: None, keep_for: Duration::ZERO };
     Update {
         listing: "{}".into(),
         times,
         listed: Arc::new(inline.iter().map(|(key, _)| key.clone()).collect()),
         outdated: Vec::new(),
+        keeps_old_posts: false,
         inline,
     }
 }

@@ -32,11 +32,12 @@ pub struct Tiers {
     has_residue: bool,
 }
 
+#[derive(Default)]
 struct Unsaved {
     /// What the listing in memory names, if there is one.
     listed: Option<Arc<HashSet<Document>>>,
-    /// The disk could not be opened, so this copy was not built on the one there.
-    is_unrelated: bool,
+    /// The disk could not be opened, and may have posts of this source that its site no longer lists.
+    may_lose_posts: bool,
 }
 
 /// What a write makes obsolete, besides the rows that it replaces.
@@ -45,6 +46,8 @@ pub struct Obsolete<'a> {
     pub outdated: &'a [Document],
     /// For a new listing: all but these.
     pub all_but: Option<Arc<HashSet<Document>>>,
+    /// Except that such a listing is meant to keep the posts of the one before.
+    pub keeps_old_posts: bool,
 }
 
 impl Tiers {
@@ -70,7 +73,10 @@ impl Tiers {
             let folder = folder.display();
             tracing::warn!("the cache in {folder} cannot be used, so copies are kept in memory: {error}");
         }
-        self.folder = (!matches!(error, OpenError::Newer(_))).then_some(folder);
+        match error {
+            OpenError::Newer(_) => self.tombstones = Tombstones::default(),
+            _ => self.folder = Some(folder),
+        }
     }
 
     pub fn has_lost_disk(&self) -> bool {
@@ -124,8 +130,12 @@ impl Tiers {
             let erase = |disk: &_| tables::delete_where(disk, source, |key| outdated.contains(key));
             self.has_residue |= database::without_waiting(disk, erase).is_ok_and(|erased| erased > 0);
         }
-        let is_unrelated = self.disk.is_none();
-        let unsaved = self.unsaved.entry(source.into()).or_insert(Unsaved { listed: None, is_unrelated });
+        let is_unopened = self.folder.is_some();
+        if is_unopened {
+            self.tombstones.add(source, &[Outdated::unknown()]);
+        }
+        let unsaved = self.unsaved.entry(source.into()).or_default();
+        unsaved.may_lose_posts |= is_unopened && obsolete.keeps_old_posts;
         if obsolete.all_but.is_some() {
             unsaved.listed = obsolete.all_but;
         }
@@ -150,7 +160,7 @@ impl Tiers {
             let is_unlisted = |key: &Document| unsaved.listed.as_ref().is_some_and(|all| !all.contains(key));
             let save = |disk: &Connection| {
                 // Only the disk may have the entries that aged off a feed, so its copy stays for the next start.
-                if unsaved.is_unrelated && tables::keys(disk, &source)?.iter().any(is_unlisted) {
+                if unsaved.may_lose_posts && tables::keys(disk, &source)?.iter().any(is_unlisted) {
                     return Ok(false);
                 }
                 tables::move_source(memory, disk, &source, |key| outdated.contains(key) || is_unlisted(key))?;

@@ -19,6 +19,11 @@ const PREFIX: &str = "outdated.";
 pub struct Outdated(HashSet<u64>);
 
 impl Outdated {
+    /// Marks a source whose copy on disk could not be compared with the site, so that any of it may be outdated.
+    pub fn unknown() -> Document {
+        Document::from_key("")
+    }
+
     pub fn contains(&self, document: &Document) -> bool {
         self.0.contains(&digest(document))
     }

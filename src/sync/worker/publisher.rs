@@ -2,6 +2,7 @@
 
 use std::collections::HashMap;
 use std::sync::Arc;
+use std::time::Duration;
 
 use jiff::Timestamp;
 
@@ -58,7 +59,7 @@ impl Publisher {
         }
         // Requests check the age too; leaving the copy out is what tells subscribers.
         let age = status.fetched_at.and_then(|time| Timestamp::now().duration_since(time).try_into().ok());
-        let is_expired = status.error.is_some() && age > Some(settings.max_stale);
+        let is_expired = status.error.is_some() && age.is_none_or(|age: Duration| age > settings.max_stale);
         status.listing = self.corrected.clone().filter(|_| !is_expired);
         if (status.is_searchable, status.has_loaded) != (before.is_searchable, before.has_loaded) {
             log_first_load(&status, &settings.site);

@@ -119,12 +119,14 @@ impl WorkerState {
     fn on_restored(&mut self, stored: Option<(Listing, Stored)>, now: Now) {
         if let Some((listing, Stored { times, documents, outdated, .. })) = stored {
             let listing = listing.without(|post| {
-                outdated.contains(&post.body) || outdated.contains(&Document::entry(&post.slug))
+                // No feed would name an aged-off entry again, so it stays and only its page is fetched anew.
+                let has_lost_text = outdated.contains(&post.body) && !(post.aged_off && post.body.url().is_some());
+                has_lost_text || outdated.contains(&Document::entry(&post.slug))
             });
             // Files that only templates reach were deleted with the last change of listing.
             let resolved =
                 ResolvedListing::as_listed(&self.settings.site.source, &listing, Timestamp::UNIX_EPOCH);
-            (self.status.fetched_at, self.schedule.swept_at) = (Some(times.fetched_at), times.swept_at);
+            (self.status.fetched_at, self.schedule.swept_at) = (times.fetched_at, times.swept_at);
             self.status.versions = documents.into();
             if !outdated.is_empty() {
                 self.store(&listing, &resolved, Vec::new());
@@ -170,8 +172,16 @@ impl WorkerState {
 
     fn on_failure(&mut self, error: &SourceError, now: Now) {
         self.schedule.failed(self.period(), error.retry_after(), now);
-        if self.listing.take_if(|listing| listing.is_discredited_by(error)).is_some() {
-            self.status.listing = None;
+        let is_undecided = matches!(error, SourceError::Undecided { .. });
+        if let Some(listing) = self.listing.clone().filter(|listing| listing.is_discredited_by(error)) {
+            let nothing = listing.without(|_| true);
+            self.status.fetched_at = None;
+            self.store(&nothing, &ResolvedListing::as_listed(&self.settings.site.source, &nothing, now.wall), Vec::new());
+            (self.listing, self.status.listing) = (None, None);
+        }
+        // A post has expired or appeared, and there is no telling which.
+        if is_undecided && self.listing.as_ref().and_then(|listing| listing.site.changes_at).is_some_and(|time| time <= now.wall) {
+            self.status.fetched_at = None;
         }
         let error = crate::text::one_line(&error.to_string(), crate::limits::DESCRIPTION_CHARS);
         if self.status.error.as_ref() != Some(&error) {
@@ -185,6 +195,11 @@ impl WorkerState {
         self.queue.postpone_all();
         if let PassPhase::Paused { .. } = self.queue.phase {
             self.queue.phase = PassPhase::Idle;
+        }
+        if is_undecided && self.listing.is_some() {
+            // The posts themselves can still be read, and may have been deleted, locked or made drafts.
+            self.begin_pass(|_| true, now);
+            self.queue.resume(now);
         }
         self.checkpoint();
     }
@@ -257,13 +272,14 @@ impl WorkerState {
         }
         self.queue.retain_errors(|document| listed.contains(document));
         let (times, listed) = (self.refresh_times(), Arc::new(listed));
-        let update = Update { listing: String::new(), times, inline, listed, outdated };
+        let keeps_old_posts = listing.site.kind.traits().keeps_old_posts;
+        let update = Update { listing: String::new(), times, inline, listed, outdated, keeps_old_posts };
         self.actions.push(Action::Store(listing.clone(), update));
     }
 
     fn refresh_times(&self) -> RefreshTimes {
         RefreshTimes {
-            fetched_at: self.status.fetched_at.unwrap_or_default(),
+            fetched_at: self.status.fetched_at,
             swept_at: self.schedule.swept_at.filter(|_| !self.queue.has_postponed()),
             keep_for: self.settings.max_stale,
         }

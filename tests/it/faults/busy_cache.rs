@@ -85,3 +85,52 @@ async fn what_is_withdrawn_while_the_disk_is_full_stays_so_after_a_restart() {
     site.recover();
     wait_for_text(&*ready_in(&home).await, "blog/edited", "Redacted").await;
 }
+
+#[tokio::test]
+async fn a_store_that_cannot_be_opened_at_first_gives_back_nothing_withdrawn() {
+    for is_opened_later in [true, false] {
+        let site = Site::with_posts(&[("a", "Alpha"), ("b", "Secret")]).await;
+        let home = killed(Gateway::ready(&config(&site.entry("blog"))).await).await;
+        Connection::open(home.path(STORE)).unwrap().execute_batch("PRAGMA wal_checkpoint(TRUNCATE)").unwrap();
+        // SQLite cannot open a database whose log is a folder.
+        let log = home.path(&format!("{STORE}-wal"));
+        std::fs::create_dir(&log).unwrap();
+        site.publish(&[("a", "Alpha")]);
+        let gateway = ready_in(&home).await;
+        gateway.log.wait_for("kept in memory", 1).await;
+        if is_opened_later {
+            std::fs::remove_dir(&log).unwrap();
+            gateway.log.wait_for("written to disk again", 1).await;
+        }
+        gateway.kill().await;
+        assert_eq!(std::fs::remove_dir(&log).is_err(), is_opened_later);
+        site.fail("", Fault::Reset);
+        let gateway = ready_in(&home).await;
+        assert!(text(&gateway, "blog/b").await.is_err());
+        assert_eq!(text(&gateway, "blog/a").await.is_ok(), is_opened_later);
+        site.recover();
+        wait_for_text(&gateway, "blog/a", "Alpha").await;
+    }
+}
+
+#[tokio::test]
+async fn an_aged_off_entry_outlasts_an_edit_that_the_store_missed() {
+    let site = Site::empty().await;
+    let publish = |slug: &str| {
+        site.put(&format!("{slug}.md"), "First");
+        let item = format!("<item><title>{slug}</title><link>{}/{slug}.md</link></item>", site.url);
+        site.put("rss.xml", format!("<rss version=\"2.0\"><channel><title>News</title>{item}</channel></rss>"));
+    };
+    publish("old");
+    let gateway = Gateway::ready(&config(&site.entry("news"))).await;
+    publish("new");
+    wait_for_text(&gateway, "news/new", "First").await;
+    let other = Connection::open(gateway.home.path(STORE)).unwrap();
+    other.execute_batch("BEGIN IMMEDIATE").unwrap();
+    site.put("old.md", "Edited");
+    publish("newer");
+    wait_for_text(&gateway, "news/old", "Edited").await;
+    let home = killed(gateway).await;
+    drop(other);
+    wait_for_text(&*ready_in(&home).await, "news/old", "Edited").await;
+}

@@ -44,3 +44,16 @@ async fn a_release_that_a_symlink_is_swapped_to_is_served_at_once() {
         wait_for_text(&gateway, "notes/a", release).await;
     }
 }
+
+#[tokio::test]
+async fn a_post_can_be_withdrawn_while_its_generators_config_is_broken() {
+    let home = Home::new(&config(NOTES));
+    home.write("notes/hugo.toml", "title = \"Notes\"");
+    ["a", "b"].iter().for_each(|name| home.write(&format!("notes/content/{name}.md"), "Text"));
+    let gateway = ready_in(&home).await;
+    home.write("notes/hugo.toml", "title = ");
+    gateway.wait_for_state("notes", "stale").await;
+    home.write("notes/content/b.md", "---\ndraft: true\n---\nText");
+    until("it is withdrawn", async || gateway.search("text").await == ["notes/content/a"]).await;
+    assert!(text(&gateway, "notes/content/b").await.is_err());
+}

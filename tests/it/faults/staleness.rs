@@ -40,7 +40,7 @@ async fn gzip_of_several_members_is_read_whole_and_half_of_one_is_refused() {
     let site = Site::with_posts(&[("a", ""), ("cut", "")]).await;
     let whole = [member("First, "), member("second.")].concat();
     site.fail("api/posts/cut.md", answer(200, "content-encoding", "gzip", whole[..whole.len() - 9].to_vec()));
-    site.fail(POST, answer(200, "content-encoding", "gzip", whole));
+    site.fail(POST, answer(200, "content-encoding", "gzip", [&whole[..], b"\n"].concat()));
     let gateway = Gateway::ready(&config(&site.entry("blog"))).await;
     assert_eq!(text(&gateway, "blog/a").await.unwrap(), "First, second.");
     assert!(text(&gateway, "blog/cut").await.unwrap_err().contains("gzip is broken"));
