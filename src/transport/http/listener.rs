@@ -15,7 +15,6 @@ use tokio::task::JoinSet;
 use tokio::time::{MissedTickBehavior, sleep, timeout};
 use tokio_rustls::TlsAcceptor;
 
-use super::repoll::repolled;
 use super::sign_in::Shown;
 use super::socket::Socket;
 use super::watchdog::{self, Activity, Watchdog};
@@ -115,7 +114,7 @@ async fn speak_http(stream: impl AsyncRead + AsyncWrite + Unpin + Send + 'static
     let mut connection = pin!(builder.serve_connection(TokioIo::new(stream), service));
     tokio::select! {
         biased;
-        _ = repolled(connection.as_mut()) => return,
+        _ = connection.as_mut() => return,
         () = peer.activity.told_to_close() => connection.as_mut().graceful_shutdown(),
     }
     // One that is stuck half-way through a request or an answer never ends by itself. The drain has its own

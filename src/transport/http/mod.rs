@@ -9,7 +9,6 @@ mod endpoint;
 mod guard;
 mod listener;
 mod pages;
-mod repoll;
 mod response;
 mod routes;
 mod sign_in;
