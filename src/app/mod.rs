@@ -14,7 +14,7 @@ use crate::config::{Config, ConfigError};
 use crate::limits;
 use crate::location::shown;
 use crate::server::Server;
-use crate::transport::http::{self, Http, Port};
+use crate::transport::http::{self, HttpState, Port};
 use crate::transport::stdio;
 
 const SITES_IN_SUMMARY: usize = 20;
@@ -100,7 +100,7 @@ impl Gateway {
         let server = Arc::new(Server::start(Arc::new(config)));
         let _stops_with_this_future = StopOnDrop(&server);
         let stopping = CancellationToken::new();
-        let (serves_http, http) = (!listeners.is_empty(), Http::new(server.clone()));
+        let (serves_http, http) = (!listeners.is_empty(), HttpState::new(server.clone()));
         let mut ports = tokio::task::JoinSet::new();
         for (listener, port) in listeners {
             ports.spawn(http::serve(http.clone(), listener, port));

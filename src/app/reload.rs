@@ -1,69 +1,62 @@
 //! Applies the config again whenever it, or a file that it names, changes.
 
-use std::collections::HashMap;
 use std::net::SocketAddr;
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 use std::sync::Arc;
 use std::time::Duration;
 
-use notify::RecursiveMode;
 use tokio::sync::Notify;
-use tokio::task::spawn_blocking;
+use tokio::task::{JoinError, spawn_blocking};
 use tokio::time::sleep;
 
 use crate::config::{Config, ConfigError};
 use crate::digest::fingerprint;
 use crate::server::Server;
-use crate::watch::{DEBOUNCE, Watch, Watcher};
+use crate::watch::DEBOUNCE;
 
-/// Some changes raise no event: on network disks, through bind mounts, or when a link above the file is swapped.
-const POLL: Duration = Duration::from_secs(1);
+/// The files are polled, not watched, since some changes raise no event: on network disks, through bind
+/// mounts, or when a link above the file is swapped.
+const POLL: Duration = Duration::from_millis(500);
 
 /// Never returns. `first` is the running config as it was loaded.
 pub async fn follow(server: &Server, first: Config, reload_now: &Notify) {
-    let (inputs, written_listen) = (first.inputs.clone(), first.http.listen);
-    let changed = Arc::<Notify>::default();
-    let mut files = Files {
-        paths: first.files.clone(),
-        watcher: Watcher::new(RecursiveMode::NonRecursive, None),
-        watches: HashMap::new(),
-        changed: changed.clone(),
-    };
+    let _ = poll(server, first, reload_now).await;
+    tracing::error!("the config is no longer followed; restart to apply changes");
+    std::future::pending().await
+}
+
+/// Ends only if reading the config panics.
+async fn poll(server: &Server, first: Config, reload_now: &Notify) -> Result<(), JoinError> {
+    let (inputs, written_listen, mut paths) = (first.inputs.clone(), first.http.listen, first.files.clone());
     let (mut last, mut seen) = (Ok(first), None);
     loop {
         let is_forced = tokio::select! {
-            () = changed.notified() => false,
-            () = sleep(POLL), if inputs.file.is_some() => false,
+            () = sleep(POLL), if inputs.file.is_some() || !paths.is_empty() => false,
             () = reload_now.notified() => true,
         };
-        let mut now;
-        let Ok(looked) = spawn_blocking(move || (files.look(), files)).await else { break };
-        (now, files) = looked;
-        // A busy neighbour, such as a log file, must not make this spin.
-        sleep(DEBOUNCE).await;
-        if seen == Some(now) && !is_forced {
+        let before = digest_of(paths.clone()).await?;
+        if seen == Some(before) && !is_forced {
             continue;
         }
+        sleep(DEBOUNCE).await;
         let inputs = inputs.clone();
-        let load = move || {
-            let (loaded, paths) = inputs.load_noting_files();
-            // A file that is still being written can be valid and yet lack the `allow` in its last lines.
-            let is_still = files.look() == now;
-            files.paths = paths;
-            now = files.look();
-            (is_still.then_some((loaded, now)), files)
-        };
-        let Ok((outcome, returned)) = spawn_blocking(load).await else { break };
-        files = returned;
-        let Some((loaded, now)) = outcome else { continue };
-        seen = Some(now);
+        let (loaded, read) = spawn_blocking(move || inputs.load_noting_files()).await?;
+        // A file that is still being written can be valid and yet lack the `allow` in its last lines.
+        if digest_of(paths.clone()).await? != before {
+            continue;
+        }
+        // If the config now names other files, their digest differs, and the next poll reads it once more.
+        (paths, seen) = (read, Some(before));
         if loaded != last || is_forced {
             apply(server, &loaded, written_listen);
             last = loaded;
         }
     }
-    tracing::error!("the config is no longer followed; restart to apply changes");
-    std::future::pending().await
+}
+
+async fn digest_of(paths: Vec<PathBuf>) -> Result<u64, JoinError> {
+    let read = |path| std::fs::read(path).ok();
+    spawn_blocking(move || fingerprint(&paths.into_iter().map(read).collect::<Vec<_>>())).await
 }
 
 fn apply(server: &Server, loaded: &Result<Config, ConfigError>, written_listen: SocketAddr) {
@@ -89,29 +82,4 @@ fn apply(server: &Server, loaded: &Result<Config, ConfigError>, written_listen: 
     let sites = config.sites.iter().filter(|site| site.enabled).count();
     server.reconfigure(Arc::new(config));
     tracing::info!("config reloaded: {sites} sites");
-}
-
-/// The files that the config was made of.
-struct Files {
-    paths: Vec<PathBuf>,
-    watcher: Arc<Watcher>,
-    watches: HashMap<PathBuf, Watch>,
-    changed: Arc<Notify>,
-}
-
-impl Files {
-    /// Renews the watches on their folders, and gives a digest of their contents. It blocks.
-    fn look(&mut self) -> u64 {
-        let spellings = self.paths.iter().flat_map(|path| [std::path::absolute(path), path.canonicalize()]);
-        let folders: Vec<_> = spellings.filter_map(|path| path.ok()?.parent().map(Path::to_owned)).collect();
-        self.watches.retain(|folder, watch| folders.contains(folder) && watch.covers(folder));
-        for folder in folders {
-            if !self.watches.contains_key(&folder)
-                && let Ok(watch) = self.watcher.watch(&folder, self.changed.clone())
-            {
-                self.watches.insert(folder, watch);
-            }
-        }
-        fingerprint(&self.paths.iter().map(|path| std::fs::read(path).ok()).collect::<Vec<_>>())
-    }
 }

@@ -1,4 +1,7 @@
 //! Logs go to stderr through a buffer and a thread, so that a reader who stalls cannot stall requests.
+//!
+//! tracing-appender's `non_blocking` does not fit. It bounds lines, not bytes, and when its queue is full at
+//! exit it prints a complaint to stdout, which is the MCP channel. `tests/it/logs.rs` tests both cases.
 
 use std::io::{self, Write};
 use std::sync::{Arc, Condvar, Mutex, PoisonError};
@@ -19,9 +22,12 @@ const BUFFER_BYTES: usize = 8 * MIB;
 const PAUSE: Duration = Duration::from_millis(10);
 const FLUSH_TIMEOUT: Duration = Duration::from_secs(1);
 
+/// The lines on their way to stderr. Past `BUFFER_BYTES` they are dropped and counted.
 #[derive(Default)]
 pub struct Logs {
+    /// A blocking mutex, since lines come from any thread. It is held to copy a line, never during a write.
     queue: Mutex<Queue>,
+    /// Wakes the writing thread for new lines, and `flush` once they are written.
     changed: Condvar,
 }
 

@@ -67,6 +67,7 @@ pub async fn serve(server: &Server, stopping: &CancellationToken) -> io::Result<
     Ok(has_spoken)
 }
 
+/// The one stdio client. Its calls run concurrently within one task and share this by reference.
 struct Connection<'a> {
     server: &'a Server,
     caller: Caller,

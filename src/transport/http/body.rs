@@ -8,8 +8,8 @@ use hyper::StatusCode;
 use hyper::body::{Body, Incoming};
 use tokio::time::timeout;
 
-use super::allowance::Claim;
-use super::listener::Peer;
+use super::budget::Claim;
+use super::peer::Peer;
 use super::response::{self, Response, SMALL_BYTES};
 use crate::access::Caller;
 use crate::limits;

@@ -7,9 +7,9 @@ use hyper::header::HeaderName;
 use hyper::http::request::Parts;
 use hyper::{Method, StatusCode};
 
-use super::listener::Peer;
+use super::peer::Peer;
+use super::request::{accepts, traceparent};
 use super::response::{self, EVENT_STREAM, JSON, Response};
-use super::routes::accepts;
 use super::{body, sign_in, stream};
 use crate::access::Caller;
 use crate::catalog::View;
@@ -59,7 +59,7 @@ pub async fn post<'a>(
         view: &view,
         site,
         channel: Channel::Http(mirrored_headers(request)),
-        traceparent: sign_in::traceparent(request),
+        traceparent: traceparent(request),
     };
     let reply = peer.http.server.handle(&bytes, &exchange).await;
     if let Some(subscription) = reply.subscription {

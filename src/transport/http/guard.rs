@@ -7,7 +7,7 @@ use hyper::header::{self, HeaderValue};
 use hyper::http::request::Parts;
 use url::{Host, Url};
 
-use super::listener::Peer;
+use super::peer::Peer;
 use super::response::{self, Response, with};
 use crate::config::Http;
 use crate::location::is_loopback;

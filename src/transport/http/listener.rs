@@ -1,6 +1,6 @@
 //! Accepts connections, runs HTTP/1.1 or 2 on each, and drains them at the end.
 
-use std::net::{IpAddr, SocketAddr};
+use std::net::SocketAddr;
 use std::pin::pin;
 use std::sync::Arc;
 use std::time::Duration;
@@ -15,10 +15,10 @@ use tokio::task::JoinSet;
 use tokio::time::{MissedTickBehavior, sleep, timeout};
 use tokio_rustls::TlsAcceptor;
 
-use super::sign_in::Shown;
+use super::peer::{ClientCertificate, HttpState, Peer, Port};
+use super::routes;
 use super::socket::Socket;
 use super::watchdog::{self, Activity, Watchdog};
-use super::{Http, Port, routes};
 use crate::limits;
 
 /// A request may be on its way when the drain begins, and closing on it would lose it.
@@ -26,19 +26,8 @@ const LAST_CALL: Duration = Duration::from_millis(250);
 /// For sites, the cache and the index.
 const RESERVED_FILES: u64 = 1_024;
 
-/// What holds for all of a connection's requests.
-pub struct Peer {
-    pub http: Arc<Http>,
-    pub port: Port,
-    pub address: IpAddr,
-    pub local: SocketAddr,
-    pub is_tls: bool,
-    pub certificate: Option<Shown>,
-    pub activity: Arc<Activity>,
-}
-
 /// Returns once `http` is stopping and every connection has ended. Dropping it cuts them.
-pub async fn serve(http: Arc<Http>, listener: TcpListener, port: Port) {
+pub async fn serve(http: Arc<HttpState>, listener: TcpListener, port: Port) {
     let files = rlimit::increase_nofile_limit(u64::MAX).unwrap_or(u64::MAX);
     let most = limits::CONNECTIONS
         .min(usize::try_from(files.saturating_sub(RESERVED_FILES).max(files / 2)).unwrap_or(usize::MAX));
@@ -71,7 +60,7 @@ pub async fn serve(http: Arc<Http>, listener: TcpListener, port: Port) {
 }
 
 async fn connect(
-    http: Arc<Http>,
+    http: Arc<HttpState>,
     port: Port,
     stream: TcpStream,
     address: SocketAddr,
@@ -94,7 +83,7 @@ async fn connect(
     match outcome {
         Ok(stream) => {
             peer.certificate =
-                stream.get_ref().1.peer_certificates().and_then(|chain| Shown::new(chain, &tls));
+                stream.get_ref().1.peer_certificates().and_then(|chain| ClientCertificate::new(chain, &tls));
             Box::pin(speak_http(stream, peer)).await;
         }
         Err(error) => tracing::debug!("no TLS with {address}: {error}"),

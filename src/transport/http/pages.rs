@@ -7,9 +7,9 @@ use hyper::http::request::Parts;
 use hyper::{StatusCode, header};
 use serde::Serialize;
 
-use super::listener::Peer;
+use super::peer::Peer;
+use super::request::accepts;
 use super::response::{self, Response, with};
-use super::routes::accepts;
 use super::{guard, sign_in};
 use crate::access::Caller;
 use crate::catalog::View;

@@ -10,8 +10,8 @@ use hyper::StatusCode;
 use hyper::body::Frame;
 use hyper::header::{self, HeaderName, HeaderValue};
 
-use super::allowance::Claim;
-use super::listener::Peer;
+use super::budget::Claim;
+use super::peer::Peer;
 use crate::access::Caller;
 use crate::limits;
 use crate::mcp::{self, Code, RpcError};

@@ -7,7 +7,8 @@ use hyper::body::Incoming;
 use hyper::http::request::Parts;
 use hyper::{Method, Request, StatusCode, Version, header};
 
-use super::listener::Peer;
+use super::peer::Peer;
+use super::request::{accepts, is_read};
 use super::response::{self, EVENT_STREAM, Response, with};
 use super::{Port, endpoint, guard, pages, sign_in};
 use crate::access::Denied;
@@ -133,18 +134,4 @@ fn endpoint_at(path: &str) -> Option<Option<&str>> {
             path.strip_prefix("/sites/")?.strip_suffix("/mcp").filter(|site| !site.contains('/')).map(Some)
         }
     }
-}
-
-fn is_read(request: &Parts) -> bool {
-    matches!(request.method, Method::GET | Method::HEAD)
-}
-
-/// Whether the request names this media type outright.
-pub fn accepts(request: &Parts, media_type: &str) -> bool {
-    let values = request.headers.get_all(header::ACCEPT).iter().filter_map(|value| value.to_str().ok());
-    values.flat_map(|value| value.split(',')).any(|range| {
-        let mut parts = range.split(';').map(str::trim);
-        parts.next().is_some_and(|name| name.eq_ignore_ascii_case(media_type))
-            && !parts.any(|part| matches!(part, "q=0" | "q=0.0"))
-    })
 }

@@ -3,47 +3,21 @@
 use std::sync::Arc;
 use std::time::Duration;
 
-use bytes::Bytes;
 use hyper::http::request::Parts;
 use hyper::{StatusCode, header};
-use rustls::pki_types::{CertificateDer, UnixTime};
 use serde::Serialize;
 
 use super::guard;
-use super::listener::Peer;
+use super::peer::Peer;
+use super::request::traceparent;
 use super::response::{self, Response, with};
-use crate::access::{Caller, Certificate, Denied, Evidence};
+use crate::access::{Caller, Denied, Evidence};
 use crate::catalog::View;
-use crate::config::{Config, Tls};
+use crate::config::Config;
 use crate::mcp::{Code, RpcError};
 use crate::server::{Entry, Outcome, Refusal};
 
 pub const METADATA_PATH: &str = "/.well-known/oauth-protected-resource";
-
-/// The client certificate that a handshake verified.
-pub struct Shown {
-    names: Certificate,
-    chain: Vec<CertificateDer<'static>>,
-    roots: Option<Bytes>,
-}
-
-impl Shown {
-    pub fn new(chain: &[CertificateDer<'static>], tls: &Tls) -> Option<Self> {
-        Some(Self {
-            names: Certificate::new(chain.first()?),
-            chain: chain.to_vec(),
-            roots: tls.client_ca.clone(),
-        })
-    }
-
-    /// A connection can outlive the roots that let it in.
-    fn is_trusted_by(&self, config: &Config) -> bool {
-        config.http.tls.as_ref().zip(self.chain.split_first()).is_some_and(|(tls, (leaf, rest))| {
-            tls.client_ca == self.roots
-                || tls.verifier.verify_client_cert(leaf, rest, UnixTime::now()).is_ok()
-        })
-    }
-}
 
 pub async fn identify(
     peer: &Peer,
@@ -137,10 +111,6 @@ pub fn entry<'a>(
         duration,
         traceparent: traceparent(request),
     }
-}
-
-pub fn traceparent(request: &Parts) -> Option<&str> {
-    request.headers.get("traceparent")?.to_str().ok()
 }
 
 /// RFC 9728.

@@ -9,18 +9,19 @@ use std::task::{Context, Poll, ready};
 use tokio::io::{AsyncRead, AsyncWrite, ReadBuf};
 use tokio::net::TcpStream;
 
-use super::Http;
+use super::HttpState;
 use super::watchdog::Activity;
 
+/// A TCP stream whose shutdown, during the drain, waits for an HTTP/2 client to close its side.
 pub struct Socket {
     stream: TcpStream,
-    http: Arc<Http>,
+    http: Arc<HttpState>,
     activity: Arc<Activity>,
     is_shut: bool,
 }
 
 impl Socket {
-    pub fn new(stream: TcpStream, http: Arc<Http>, activity: Arc<Activity>) -> Self {
+    pub fn new(stream: TcpStream, http: Arc<HttpState>, activity: Arc<Activity>) -> Self {
         Self { stream, http, activity, is_shut: false }
     }
 

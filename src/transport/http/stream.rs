@@ -12,8 +12,8 @@ use hyper::header::{self, HeaderName};
 use hyper::http::request::Parts;
 use jiff::Timestamp;
 
-use super::allowance::Claim;
-use super::listener::Peer;
+use super::budget::Claim;
+use super::peer::Peer;
 use super::response::{self, EVENT_STREAM, JSON, Response, event, with};
 use super::sign_in;
 use super::watchdog::Busy;
@@ -26,6 +26,7 @@ use crate::server::{Refusal, Subscription};
 const KEEP_ALIVE: Duration = Duration::from_secs(15);
 const COMMENT: &[u8] = b":\n\n";
 
+/// An open event stream, with all that it needs after the request that opened it has been answered.
 struct Stream {
     peer: Arc<Peer>,
     /// Admitted again before each event, so that a revoked caller hears no more.

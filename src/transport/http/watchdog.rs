@@ -23,6 +23,7 @@ pub struct Activity {
     close: Notify,
 }
 
+/// Keeps a connection from counting as idle for as long as it is held.
 pub struct Busy(Arc<Activity>);
 
 impl Activity {
@@ -56,6 +57,8 @@ impl Drop for Busy {
     }
 }
 
+/// A listener's connections, each with how long it has been idle. The accept loop owns it, so it needs no
+/// lock.
 #[derive(Default)]
 pub struct Watchdog(Vec<Watched>);
 

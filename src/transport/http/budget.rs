@@ -6,9 +6,13 @@ use std::sync::{Arc, Mutex};
 use crate::access::Caller;
 use crate::blocking::lock;
 
-pub struct Allowance {
+/// Caps how much of something scarce, such as open streams or buffered bytes, is in use: in all, and by any
+/// one client.
+pub struct ClientBudget {
     in_all: usize,
     per_client: usize,
+    /// A blocking mutex: the two counts change together, nothing is awaited under it, and a claim is given
+    /// back in `Drop`, which cannot await.
     taken: Arc<Mutex<Taken>>,
 }
 
@@ -18,14 +22,14 @@ struct Taken {
     by_client: HashMap<String, usize>,
 }
 
-/// Given back when dropped.
+/// A share of a budget. It is given back when dropped.
 pub struct Claim {
     taken: Arc<Mutex<Taken>>,
     client: String,
     amount: usize,
 }
 
-impl Allowance {
+impl ClientBudget {
     pub fn new(in_all: usize, per_client: usize) -> Self {
         Self { in_all, per_client, taken: Arc::default() }
     }
@@ -60,12 +64,11 @@ mod tests {
     #[test]
     fn a_claim_is_refused_past_either_cap_until_one_is_given_back() {
         let caller = Caller::local();
-        for allowance in [Allowance::new(10, 5), Allowance::new(5, 10)] {
-            let (first, _second) =
-                (allowance.claim(&caller, 3).unwrap(), allowance.claim(&caller, 2).unwrap());
-            assert!(allowance.claim(&caller, 1).is_none());
+        for budget in [ClientBudget::new(10, 5), ClientBudget::new(5, 10)] {
+            let (first, _second) = (budget.claim(&caller, 3).unwrap(), budget.claim(&caller, 2).unwrap());
+            assert!(budget.claim(&caller, 1).is_none());
             drop(first);
-            assert!(allowance.claim(&caller, 3).is_some());
+            assert!(budget.claim(&caller, 3).is_some());
         }
     }
 }
