@@ -15,12 +15,16 @@ pub const DEBOUNCE: Duration = Duration::from_millis(150);
 /// How often each watched path is checked for leading to another folder, which raises no event.
 const IDENTITY_CHECK: Duration = Duration::from_millis(500);
 
-/// Many watches share one, since systems allow a user few.
+/// Watches folders and all below them. Every watch shares one of these, since systems allow a user few.
 pub struct Watcher {
     mode: RecursiveMode,
     /// Our own writes go here.
     ignored: Option<PathBuf>,
+    /// Started at the first watch. A blocking mutex, since the system's calls block and a watch ends in
+    /// `Drop`.
     system: Mutex<Option<RecommendedWatcher>>,
+    /// Locked apart from `system`, since the event thread needs it while a call to the system waits for that
+    /// thread.
     interests: Arc<Interests>,
 }
 
@@ -34,7 +38,7 @@ struct Interest {
     signal: Arc<Notify>,
 }
 
-/// Ends when dropped.
+/// One watched folder. The watch ends when this is dropped.
 pub struct Watch {
     watcher: Arc<Watcher>,
     signal: Arc<Notify>,

@@ -9,6 +9,7 @@ use jiff::Timestamp;
 use crate::config::{Allow, Client, Config, Quota};
 use crate::text::one_line;
 
+/// Whoever sent a request, once admitted: who they are, what they may see, and their quota.
 #[derive(Debug, Clone)]
 pub struct Caller {
     pub audience: Audience,
@@ -29,6 +30,7 @@ pub enum Identity {
     Address(IpAddr),
 }
 
+/// Which sites and resources a caller may see. Callers in the same groups have the same audience.
 #[derive(Debug, Clone, PartialEq, Eq, Hash)]
 pub enum Audience {
     Everything,

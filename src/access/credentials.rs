@@ -53,6 +53,7 @@ impl Hash for TokenDigest {
     }
 }
 
+/// The config's `[[clients]]`, to be found by token or by certificate.
 pub struct Clients {
     by_token: HashMap<TokenDigest, Caller>,
     by_certificate: HashMap<String, Caller>,

@@ -16,8 +16,8 @@ use tokio::time::sleep;
 use super::caller::Identity;
 use super::credentials::{self, Clients};
 use super::limiter::Limiter;
-use super::oauth::{Refusal, Verifier};
-use super::shared::SharedLimiter;
+use super::oauth::{TokenError, Verifier};
+use super::shared::RedisLimiter;
 use super::{Caller, Certificate, OverQuota, address};
 use crate::config::{Config, Quota, RateLimit};
 
@@ -27,7 +27,7 @@ const SWEEP_EVERY: Duration = Duration::from_secs(10);
 const CHECK_REDIS_EVERY: Duration = Duration::from_secs(1);
 
 /// What a request shows of its caller.
-pub struct Evidence<'a> {
+pub struct Credentials<'a> {
     pub peer: IpAddr,
     pub headers: &'a HeaderMap,
     pub certificate: Option<&'a Certificate>,
@@ -35,6 +35,7 @@ pub struct Evidence<'a> {
     pub accepts_basic: bool,
 }
 
+/// Why a caller was not admitted.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Denied {
     NoCredentials,
@@ -44,9 +45,12 @@ pub enum Denied {
     IssuerUnreachable,
 }
 
-/// Outlives reloads, and so do the quotas that it counts.
+/// Tells who a caller is and counts their requests against a quota. It outlives reloads, so that a reload
+/// refills no quota.
 pub struct Gate {
+    /// Every request reads it and only a reload replaces it, so it is swapped whole, with no lock.
     policy: ArcSwap<Policy>,
+    /// Counts wrong credentials, by address.
     failures: Limiter,
     warned_of_proxy: AtomicBool,
 }
@@ -61,7 +65,7 @@ struct Policy {
     rate_limit: RateLimit,
     /// One for each quota in the config.
     limiters: HashMap<Quota, Arc<Limiter>>,
-    shared: Option<Arc<SharedLimiter>>,
+    shared: Option<Arc<RedisLimiter>>,
 }
 
 impl Gate {
@@ -107,27 +111,26 @@ impl Gate {
     }
 
     /// Who the caller is under `config`. A token decides if there is one, then a certificate, then the address.
-    pub async fn identify(&self, config: &Arc<Config>, evidence: &Evidence<'_>) -> Result<Caller, Denied> {
+    pub async fn identify(&self, config: &Arc<Config>, shown: &Credentials<'_>) -> Result<Caller, Denied> {
         let mut policy = self.policy.load_full();
         // They differ only for the instant of a reload.
         if !Arc::ptr_eq(&policy.config, config) {
             policy = Arc::new(Policy::new(config, Some(&policy)));
         }
-        let address = self.address(&policy, evidence);
+        let address = self.address(&policy, shown);
         let refuse = |reason| self.count_failure(&policy, address, reason);
-        let Some(token) = credentials::token(evidence.headers, evidence.accepts_basic).map_err(refuse)?
-        else {
-            return policy.without_token(evidence.certificate, address);
+        let Some(token) = credentials::token(shown.headers, shown.accepts_basic).map_err(refuse)? else {
+            return policy.without_token(shown.certificate, address);
         };
         if let Some(client) = policy.clients.with_token(&token) {
             return Ok(client);
         }
         let oauth = policy.oauth.as_ref().ok_or_else(|| refuse("the token is not known"))?;
         oauth.verify(&token).await.map_err(|refusal| match refusal {
-            Refusal::Invalid(reason) => refuse(reason),
+            TokenError::Invalid(reason) => refuse(reason),
             // Never counted: it takes a 401 to make a client renew its token.
-            Refusal::Expired => Denied::Invalid("the token has expired"),
-            Refusal::IssuerUnreachable => Denied::IssuerUnreachable,
+            TokenError::Expired => Denied::Invalid("the token has expired"),
+            TokenError::IssuerUnreachable => Denied::IssuerUnreachable,
         })
     }
 
@@ -155,7 +158,7 @@ impl Gate {
         address::behind_proxies(peer, headers, &self.policy.load().trusted_proxies)
     }
 
-    fn address(&self, policy: &Policy, &Evidence { peer, headers, .. }: &Evidence<'_>) -> IpAddr {
+    fn address(&self, policy: &Policy, &Credentials { peer, headers, .. }: &Credentials<'_>) -> IpAddr {
         if !self.warned_of_proxy.load(Relaxed)
             && address::is_unlisted_proxy(peer, headers, &policy.trusted_proxies)
             && !self.warned_of_proxy.swap(true, Relaxed)
@@ -192,7 +195,7 @@ impl Policy {
         }
         let shared = rate_limit.redis.as_ref().filter(|_| rate_limit.enabled).map(|url| {
             let kept = running.and_then(|running| running.shared.clone()).filter(|shared| shared.url == *url);
-            kept.unwrap_or_else(|| SharedLimiter::new(url.clone()).into())
+            kept.unwrap_or_else(|| RedisLimiter::new(url.clone()).into())
         });
         let verifier = running.and_then(|running| running.oauth.as_ref());
         Self {

@@ -20,6 +20,7 @@ use crate::location::is_loopback;
 const TIMEOUT: Duration = Duration::from_secs(10);
 const DOCUMENT_BYTES: usize = limits::MIB;
 
+/// An OAuth authorization server, and the way to fetch its keys.
 pub struct Issuer {
     name: String,
     jwks_url: Option<Url>,

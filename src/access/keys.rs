@@ -21,10 +21,13 @@ const FRESH_FOR: Duration = Duration::from_secs(5 * 60);
 /// How long an issuer's outage can be ridden out.
 const USABLE_FOR: Duration = Duration::from_secs(24 * 3600);
 
+/// An OAuth issuer's signing keys, fetched when a token names an unknown one or when they are old.
 pub struct Keys {
     pub issuer: Issuer,
+    /// Swapped whole, so that checking a token with a known key never waits for a fetch.
     held: ArcSwapOption<KeySet>,
-    /// Locked for the length of a fetch.
+    /// An async mutex, held for the length of a fetch, so that callers who miss a key together cause one
+    /// fetch.
     last_fetch: Arc<Mutex<Option<Fetch>>>,
 }
 

@@ -22,11 +22,14 @@ const SHARED_BUCKETS: usize = 16_384;
 /// A burst that takes longer to earn back is cut, to keep the arithmetic within 64 bits.
 const LONGEST_REFILL: Duration = Duration::from_secs(10 * 365 * 24 * 3600);
 
+/// A request was refused because its caller has used up their quota for now.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub struct OverQuota {
     pub retry_after: Duration,
 }
 
+/// A token bucket for each caller, all with one quota. The table is sharded, so callers seldom wait for each
+/// other.
 pub(super) struct Limiter(RateLimiter<Identity, Buckets, RuntimeClock, NoOpMiddleware<Instant>>);
 
 impl Limiter {
@@ -39,7 +42,7 @@ impl Limiter {
         self.0.check_key(identity).map_err(|refusal| OverQuota { retry_after: refusal.wait_time_from(now) })
     }
 
-    /// Drops the buckets that are full again, which changes nobody's allowance.
+    /// Drops the buckets that are full again, which changes nobody's quota.
     pub fn forget_idle(&self) {
         self.0.retain_recent();
         self.0.shrink_to_fit();

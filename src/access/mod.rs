@@ -14,5 +14,5 @@ mod tests;
 
 pub use caller::{Audience, Caller, Identity};
 pub use credentials::Certificate;
-pub use gate::{Denied, Evidence, Gate};
+pub use gate::{Credentials, Denied, Gate};
 pub use limiter::OverQuota;

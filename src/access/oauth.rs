@@ -16,13 +16,15 @@ use crate::config::OAuth;
 
 const NOT_SIGNED: &str = "the token is not signed by the issuer";
 
-pub enum Refusal {
+/// Why an OAuth access token was not accepted.
+pub enum TokenError {
     Invalid(&'static str),
     /// Genuine but for its age, so not a guess.
     Expired,
     IssuerUnreachable,
 }
 
+/// Checks OAuth access tokens against one issuer's keys, and turns their claims into a caller.
 pub struct Verifier {
     pub keys: Arc<Keys>,
     validation: Validation,
@@ -45,33 +47,33 @@ impl Verifier {
         }
     }
 
-    pub async fn verify(&self, token: &[u8]) -> Result<Caller, Refusal> {
+    pub async fn verify(&self, token: &[u8]) -> Result<Caller, TokenError> {
         let header = jsonwebtoken::decode_header(token)
-            .map_err(|_| Refusal::Invalid("the token is not known, nor a signed JWT"))?;
+            .map_err(|_| TokenError::Invalid("the token is not known, nor a signed JWT"))?;
         if header.alg.family() == AlgorithmFamily::Hmac {
-            return Err(Refusal::Invalid("the token must be signed with a public-key algorithm"));
+            return Err(TokenError::Invalid("the token must be signed with a public-key algorithm"));
         }
         if let Some(held) = self.keys.held() {
             match self.signed_by(&held, token, &header) {
                 Some(outcome) => return outcome,
                 None if header.kid.as_ref().is_some_and(|id| held.has(id)) => {
-                    return Err(Refusal::Invalid(NOT_SIGNED));
+                    return Err(TokenError::Invalid(NOT_SIGNED));
                 }
                 None => {}
             }
         }
-        let latest = self.keys.latest().await.ok_or(Refusal::IssuerUnreachable)?;
-        self.signed_by(&latest, token, &header).unwrap_or(Err(Refusal::Invalid(NOT_SIGNED)))
+        let latest = self.keys.latest().await.ok_or(TokenError::IssuerUnreachable)?;
+        self.signed_by(&latest, token, &header).unwrap_or(Err(TokenError::Invalid(NOT_SIGNED)))
     }
 
     /// `None` if none of these keys signed it.
-    fn signed_by(&self, keys: &KeySet, token: &[u8], header: &Header) -> Option<Result<Caller, Refusal>> {
+    fn signed_by(&self, keys: &KeySet, token: &[u8], header: &Header) -> Option<Result<Caller, TokenError>> {
         let validation = Validation { algorithms: vec![header.alg], ..self.validation.clone() };
         keys.fitting(header).find_map(|key| {
             let reason =
                 match jsonwebtoken::decode(token, key, &validation).map_err(|error| error.into_kind()) {
                     Ok(verified) => return Some(self.caller(&verified.claims)),
-                    Err(ErrorKind::ExpiredSignature) => return Some(Err(Refusal::Expired)),
+                    Err(ErrorKind::ExpiredSignature) => return Some(Err(TokenError::Expired)),
                     Err(ErrorKind::ImmatureSignature) => "the token is not valid yet",
                     Err(ErrorKind::InvalidIssuer) => "the token is from another issuer",
                     Err(ErrorKind::InvalidAudience) => "the token is for another audience",
@@ -81,19 +83,19 @@ impl Verifier {
                     }
                     Err(_) => return None,
                 };
-            Some(Err(Refusal::Invalid(reason)))
+            Some(Err(TokenError::Invalid(reason)))
         })
     }
 
-    fn caller(&self, claims: &Value) -> Result<Caller, Refusal> {
+    fn caller(&self, claims: &Value) -> Result<Caller, TokenError> {
         // The library's minute of leeway suits `nbf`, but a stream checked again at `expires` must end then.
         let expires = claims["exp"].as_f64().and_then(|second| Timestamp::from_second(second as i64).ok());
         if expires.is_some_and(|expires| expires <= Timestamp::now()) {
-            return Err(Refusal::Expired);
+            return Err(TokenError::Expired);
         }
         let named = |claim: &str| claims[claim].as_str().filter(|name| !name.is_empty());
         let subject =
-            named("sub").or(named("client_id")).ok_or(Refusal::Invalid("the token has no subject"))?;
+            named("sub").or(named("client_id")).ok_or(TokenError::Invalid("the token has no subject"))?;
         Ok(Caller {
             audience: Audience::Groups(groups(claims, &self.groups_claim).into()),
             expires,

@@ -19,16 +19,17 @@ use crate::text::one_line;
 const CONNECT_TIMEOUT: Duration = Duration::from_secs(2);
 const ANSWER_TIMEOUT: Duration = Duration::from_millis(250);
 
-pub struct SharedLimiter {
+/// Counts quotas in Redis, so that replicas share them.
+pub struct RedisLimiter {
     pub url: Secret,
     script: Script,
-    /// Empty while Redis is away, so that no request waits for it.
+    /// Empty while Redis is away. It is swapped, not locked, so that no request waits for a reconnection.
     connection: ArcSwapOption<MultiplexedConnection>,
     first_attempt: OnceCell<()>,
     warned: AtomicBool,
 }
 
-impl SharedLimiter {
+impl RedisLimiter {
     pub fn new(url: Secret) -> Self {
         Self {
             url,

@@ -8,7 +8,7 @@ use serde::Serialize;
 use tokio::time::Instant;
 
 use super::args::Check;
-use super::{BOLD, DIM, Failure, GREEN, RED, YELLOW, print_json};
+use super::output::{BOLD, DIM, Failure, GREEN, RED, YELLOW, print_json};
 use crate::access::Audience;
 use crate::catalog::{DirectoryStatus, Selection, ServedSite, State};
 use crate::config::{Config, ConfigError};

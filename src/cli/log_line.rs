@@ -10,7 +10,7 @@ use tracing_subscriber::fmt::format::Writer;
 use tracing_subscriber::fmt::{FmtContext, FormatEvent, FormatFields};
 use tracing_subscriber::registry::LookupSpan;
 
-use super::{DIM, RED, YELLOW};
+use super::output::{DIM, RED, YELLOW};
 use crate::text::is_hidden;
 
 pub struct TextLine {

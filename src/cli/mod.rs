@@ -4,6 +4,7 @@ mod args;
 mod check;
 mod log_line;
 mod logging;
+mod output;
 mod search;
 mod serve;
 mod setup;
@@ -13,41 +14,15 @@ use std::path::Path;
 use std::process::ExitCode;
 use std::time::Duration;
 
-use clap::builder::styling::{AnsiColor, Style};
 use clap::{CommandFactory, Parser};
 
 use crate::config::{ConfigError, Inputs, Mistake};
 use args::{Args, Command, Sources};
+use output::{Failure, RED};
 
 const DEFAULT_FILE: &str = "sites.toml";
 /// Each thread holds on to memory that it has used.
 const IDLE_THREAD_LIFE: Duration = Duration::from_secs(1);
-const BOLD: Style = Style::new().bold();
-const DIM: Style = Style::new().dimmed();
-const RED: Style = AnsiColor::Red.on_default().bold();
-const YELLOW: Style = AnsiColor::Yellow.on_default();
-const GREEN: Style = AnsiColor::Green.on_default();
-
-enum Failure {
-    Config(ConfigError),
-    Usage(String),
-    Run(String),
-    /// It has been said already.
-    Status(u8),
-    Output(io::Error),
-}
-
-impl From<ConfigError> for Failure {
-    fn from(error: ConfigError) -> Self {
-        Self::Config(error)
-    }
-}
-
-impl From<io::Error> for Failure {
-    fn from(error: io::Error) -> Self {
-        Self::Output(error)
-    }
-}
 
 /// Runs the `pdc-gateway` command with the process's arguments.
 pub fn main() -> ExitCode {
@@ -104,10 +79,6 @@ fn block_on(work: impl Future<Output = Result<(), Failure>>) -> Result<(), Failu
     // A name lookup cannot be cancelled, and the cache is safe to leave at any moment.
     runtime.shutdown_background();
     outcome
-}
-
-fn print_json(out: &mut impl Write, value: &impl serde::Serialize) -> io::Result<()> {
-    writeln!(out, "{}", serde_json::to_string_pretty(value)?)
 }
 
 impl Sources {

@@ -7,7 +7,7 @@ use jiff::Timestamp;
 use tokio::time::Instant;
 
 use super::args::Search;
-use super::{BOLD, DIM, Failure, YELLOW, print_json};
+use super::output::{BOLD, DIM, Failure, YELLOW, print_json};
 use crate::access::Audience;
 use crate::catalog::{Page, SearchHit, Selection, ServedSite, State, View};
 use crate::config::Config;

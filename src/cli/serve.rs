@@ -5,8 +5,8 @@ use std::sync::Arc;
 
 use tokio::sync::Notify;
 
-use super::Failure;
 use super::args::Transport;
+use super::output::Failure;
 use crate::app::{self, Error, Gateway};
 use crate::config::Config;
 

@@ -7,7 +7,7 @@ use std::path::Path;
 use base64::Engine;
 use toml::Value;
 
-use super::Failure;
+use super::output::Failure;
 use crate::config::{Inputs, SiteConfig};
 use crate::digest::{hex, sha256};
 use crate::location::shown;

@@ -1,6 +1,6 @@
 //! Lays the file, the environment and the flags over one another.
 
-use std::collections::{BTreeMap, HashSet};
+use std::collections::HashSet;
 use std::path::{Path, PathBuf};
 
 use figment::Figment;
@@ -10,31 +10,22 @@ use toml::{Table, Value};
 
 use super::mistake::{ConfigError, Key, Mistake, Mistakes, place_in, syntax_mistake};
 use super::values::Values;
-use super::{Config, Source, shape, sites, validate, written};
+use super::{Config, Inputs, Source, shape, sites, validate, written};
 use crate::site::Namespace;
 
 /// The `__` keeps out variables such as the `PDC_GATEWAY_PORT` that Kubernetes sets.
 const VARIABLE_PREFIX: &str = "PDC_GATEWAY__";
 
-/// All that a config is made from, kept so that it can be made again on a reload.
-#[derive(Clone, Default, PartialEq)]
-pub struct Inputs {
-    pub file: Option<PathBuf>,
-    pub environment: BTreeMap<String, String>,
-    pub listen: Option<String>,
-    /// Each `[NAMESPACE=]URL_OR_DIR`.
-    pub sites: Vec<String>,
-    pub demo: bool,
+impl Config {
+    /// Reads a config file, with the process's `PDC_GATEWAY__TABLE__KEY` variables laid over it.
+    ///
+    /// A gateway started from it follows later changes to the file.
+    pub fn load(file: impl AsRef<Path>) -> Result<Self, ConfigError> {
+        Inputs { file: Some(file.as_ref().to_owned()), ..Inputs::from_environment() }.load()
+    }
 }
 
 impl Inputs {
-    pub fn from_environment() -> Self {
-        let text = |(name, value): (std::ffi::OsString, std::ffi::OsString)| {
-            Some((name.into_string().ok()?, value.into_string().ok()?))
-        };
-        Self { environment: std::env::vars_os().filter_map(text).collect(), ..Self::default() }
-    }
-
     pub fn load(&self) -> Result<Config, ConfigError> {
         self.load_noting_files().0
     }

@@ -2,6 +2,7 @@
 
 mod access;
 mod http;
+mod inputs;
 mod layers;
 mod mistake;
 mod secret;
@@ -15,23 +16,23 @@ mod values;
 mod written;
 
 use std::fmt;
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 use std::time::Duration;
 
 use bytes::Bytes;
 
 pub use access::{Allow, Auth, Client, OAuth, Quota, RateLimit};
 pub use http::{Http, Tls};
-pub use layers::Inputs;
+pub use inputs::Inputs;
 pub use mistake::{ConfigError, Mistake};
 pub use secret::Secret;
 pub use shape::schema;
 pub use sites::{DirectoryConfig, SiteConfig, first_label};
 pub use source::Source;
-pub use validate::OwnResource;
 pub use written::SiteTools;
 
 use crate::digest::{hex, sha256};
+use crate::site::Content;
 
 /// A validated configuration.
 ///
@@ -60,14 +61,20 @@ pub struct Config {
     pub(crate) files: Vec<PathBuf>,
 }
 
-impl Config {
-    /// Reads a config file, with the process's `PDC_GATEWAY__TABLE__KEY` variables laid over it.
-    ///
-    /// A gateway started from it follows later changes to the file.
-    pub fn load(file: impl AsRef<Path>) -> Result<Self, ConfigError> {
-        Inputs { file: Some(file.as_ref().to_owned()), ..Inputs::from_environment() }.load()
-    }
+/// A `[[resources]]` entry: text or a file that the gateway itself serves.
+#[derive(Debug, Clone, PartialEq)]
+pub struct OwnResource {
+    pub uri: String,
+    pub name: String,
+    pub description: String,
+    pub mime_type: String,
+    /// One is picked for each read.
+    pub choices: Vec<Content>,
+    pub is_random: bool,
+    pub allow: Allow,
+}
 
+impl Config {
     pub(crate) fn has_credentials(&self) -> bool {
         let has_client_ca = self.http.tls.as_ref().is_some_and(|tls| tls.client_ca.is_some());
         !self.auth.clients.is_empty() || self.auth.oauth.is_some() || has_client_ca

@@ -8,25 +8,13 @@ use rustls::pki_types::pem::PemObject;
 
 use super::mistake::Key;
 use super::values::Values;
-use super::{Allow, Config, Inputs, Mistake, access, http, sites, written};
+use super::{Allow, Config, Inputs, Mistake, OwnResource, access, http, sites, written};
 use crate::limits;
 use crate::site::{Content, is_textual};
 use crate::text::{nearest, one_line};
 
 const DEFAULT_REFRESH: Duration = Duration::from_secs(5 * 60);
 const DEFAULT_MAX_STALE: Duration = Duration::from_secs(30 * 24 * 3600);
-
-#[derive(Debug, Clone, PartialEq)]
-pub struct OwnResource {
-    pub uri: String,
-    pub name: String,
-    pub description: String,
-    pub mime_type: String,
-    /// One is picked for each read.
-    pub choices: Vec<Content>,
-    pub is_random: bool,
-    pub allow: Allow,
-}
 
 pub fn config(file: written::File, inputs: &Inputs, values: &mut Values<'_>) -> Config {
     let written::File { gateway, http, rate_limit, auth, clients, sites, directories, resources } = file;

@@ -3,10 +3,12 @@
 mod error;
 mod incoming;
 mod outgoing;
+mod supported;
 pub mod types;
 mod version;
 
 pub use error::{Code, RpcError};
 pub use incoming::{Incoming, Message, Method, Request, RequestId, object};
 pub use outgoing::{Caching, Notice, Stamp, error_response, notification, refusal, result_response};
-pub use version::{Era, Headers, SUPPORTED, negotiate};
+pub use supported::{SUPPORTED, negotiate};
+pub use version::{Era, Headers};

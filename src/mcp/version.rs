@@ -5,23 +5,14 @@ use std::borrow::Cow;
 use base64::Engine;
 
 use super::incoming::text;
+use super::supported::{OLDER, STATELESS, SUPPORTED};
 use super::{Code, Method, Request, RpcError};
-
-const STATELESS: &str = "2026-07-28";
-/// Newest first.
-pub const OLDER: [&str; 4] = ["2025-11-25", "2025-06-18", "2025-03-26", "2024-11-05"];
-pub const SUPPORTED: [&str; 5] = [STATELESS, OLDER[0], OLDER[1], OLDER[2], OLDER[3]];
 
 /// The older versions differ only in what they leave out, so one answer serves them all.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Era {
     Handshake,
     Stateless,
-}
-
-/// What `initialize` answers. It belongs to the older versions, so it never offers the stateless one.
-pub fn negotiate(requested: &str) -> &'static str {
-    OLDER.into_iter().find(|version| *version == requested).unwrap_or(OLDER[0])
 }
 
 /// The HTTP headers that mirror a request's body.

@@ -7,6 +7,8 @@ mod access;
 mod cli;
 mod faults;
 mod hub;
+mod imports;
+mod logs;
 mod protocol;
 mod reload;
 mod sdk;

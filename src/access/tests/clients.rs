@@ -32,7 +32,7 @@ async fn basic_carries_the_token_only_where_it_is_accepted() {
     let basic = format!("Basic {}", BASE64_STANDARD.encode(CI_BEARER.replace("Bearer ", "anyone:")));
     assert!(matches!(with(&gate, &basic).await, Err(Denied::Invalid(_))));
     let headers = headers(&[("authorization", &basic)]);
-    let page = Evidence { accepts_basic: true, ..evidence(PEER, &headers) };
+    let page = Credentials { accepts_basic: true, ..evidence(PEER, &headers) };
     assert_eq!(gate.identify(&gate.config(), &page).await.unwrap().to_string(), "client:ci");
 }
 
@@ -66,7 +66,7 @@ async fn a_certificate_names_its_client_by_a_dns_or_uri_name() {
         let caller = gate
             .identify(
                 &gate.config(),
-                &Evidence { certificate: Some(&certificate), ..evidence(PEER, &headers(pairs)) },
+                &Credentials { certificate: Some(&certificate), ..evidence(PEER, &headers(pairs)) },
             )
             .await;
         caller.ok().map(|caller| caller.to_string())

@@ -31,8 +31,8 @@ fn headers(pairs: &[(&str, &str)]) -> HeaderMap {
     pairs.iter().map(|(name, value)| (name.parse().unwrap(), value.parse().unwrap())).collect()
 }
 
-fn evidence<'a>(peer: &str, headers: &'a HeaderMap) -> Evidence<'a> {
-    Evidence { peer: peer.parse().unwrap(), headers, certificate: None, accepts_basic: false }
+fn evidence<'a>(peer: &str, headers: &'a HeaderMap) -> Credentials<'a> {
+    Credentials { peer: peer.parse().unwrap(), headers, certificate: None, accepts_basic: false }
 }
 
 async fn from(gate: &Gate, peer: &str) -> Result<Caller, Denied> {

@@ -11,7 +11,7 @@ use super::guard;
 use super::peer::Peer;
 use super::request::traceparent;
 use super::response::{self, Response, with};
-use crate::access::{Caller, Denied, Evidence};
+use crate::access::{Caller, Credentials, Denied};
 use crate::catalog::View;
 use crate::config::Config;
 use crate::mcp::{Code, RpcError};
@@ -27,8 +27,9 @@ pub async fn identify(
 ) -> Result<Caller, Denied> {
     let trusted = peer.certificate.as_ref().filter(|shown| shown.is_trusted_by(config));
     let certificate = trusted.map(|shown| &shown.names);
-    let evidence = Evidence { peer: peer.address, headers: &request.headers, certificate, accepts_basic };
-    peer.http.server.gate.identify(config, &evidence).await
+    let credentials =
+        Credentials { peer: peer.address, headers: &request.headers, certificate, accepts_basic };
+    peer.http.server.gate.identify(config, &credentials).await
 }
 
 /// Admits an MCP request anew, by the newest config. The error is the refusal.
