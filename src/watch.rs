@@ -17,7 +17,6 @@ const IDENTITY_CHECK: Duration = Duration::from_millis(500);
 
 /// Watches folders and all below them. Every watch shares one of these, since systems allow a user few.
 pub struct Watcher {
-    mode: RecursiveMode,
     /// Our own writes go here.
     ignored: Option<PathBuf>,
     /// Started at the first watch. A blocking mutex, since the system's calls block and a watch ends in
@@ -59,8 +58,8 @@ impl Identity {
 }
 
 impl Watcher {
-    pub fn new(mode: RecursiveMode, ignored: Option<PathBuf>) -> Arc<Self> {
-        Arc::new(Self { mode, ignored, system: Mutex::default(), interests: Arc::default() })
+    pub fn new(ignored: Option<PathBuf>) -> Arc<Self> {
+        Arc::new(Self { ignored, system: Mutex::default(), interests: Arc::default() })
     }
 
     /// Raises `signal` on every change in `folder`. It blocks while it walks the folder.
@@ -76,7 +75,7 @@ impl Watcher {
             identity: identity.clone(),
             signal: signal.clone(),
         });
-        if let Err(error) = system.watch(&identity.real_path, self.mode) {
+        if let Err(error) = system.watch(&identity.real_path, RecursiveMode::Recursive) {
             self.forget(&identity.real_path, &signal);
             return Err(error);
         }
@@ -84,14 +83,13 @@ impl Watcher {
     }
 
     fn start(&self) -> notify::Result<RecommendedWatcher> {
-        let (interests, mode, ignored) = (self.interests.clone(), self.mode, self.ignored.clone());
+        let (interests, ignored) = (self.interests.clone(), self.ignored.clone());
         let on_event = move |event: notify::Result<Event>| {
             let ignored = ignored.as_ref().and_then(|folder| folder.canonicalize().ok());
             let paths = event.map(|event| event.paths).unwrap_or_default();
             let concerns = |folder: &Path, path: &Path| {
                 let is_ours = ignored.as_ref().is_some_and(|ignored| path.starts_with(ignored));
-                path.strip_prefix(folder)
-                    .is_ok_and(|rest| mode == RecursiveMode::NonRecursive || !(is_ours || is_hidden(rest)))
+                path.strip_prefix(folder).is_ok_and(|rest| !(is_ours || is_hidden(rest)))
             };
             // An event with no path says that some were lost.
             let affected =

@@ -16,7 +16,7 @@ use crate::content::{BodyCache, BodyCounts, MemoryCache};
 use crate::search::SearchIndex;
 
 /// How long after the start a list waits for sites that are loading.
-pub(super) const LIST_WAIT: Duration = Duration::from_secs(3);
+const LIST_WAIT: Duration = Duration::from_secs(3);
 
 /// The readers' side. They take no lock: a snapshot is swapped in whole, and never changes.
 pub struct Catalog {

@@ -4,22 +4,15 @@ use std::cmp::Reverse;
 use std::collections::{BinaryHeap, HashSet};
 use std::ops::Range;
 use std::sync::Arc;
-use std::sync::atomic::Ordering::Relaxed;
-use std::time::Duration;
 
-use tokio::time::Instant;
-
-use super::current::Catalog;
 use super::post_ref::PostRef;
 use super::served_site::ServedSite;
-use super::status::{SiteStatus, State};
+use super::status::State;
 use super::view::View;
-use crate::access::Audience;
 use crate::limits;
 use crate::search::{Filter, Query, post_fingerprint};
 use crate::site::Post;
 
-const SEARCH_WAIT: Duration = Duration::from_secs(10);
 const MAX_SITE_NOTES: usize = 10;
 
 /// Which posts, and which page of them.
@@ -32,6 +25,7 @@ pub struct Selection {
     pub offset: usize,
 }
 
+/// A post that a search found and that is still served, with the part of it to show.
 pub struct SearchHit<'a> {
     pub found: PostRef<'a>,
     pub section: Option<String>,
@@ -40,65 +34,16 @@ pub struct SearchHit<'a> {
     pub highlights: Vec<Range<usize>>,
 }
 
-pub struct Page<T> {
+/// One page of posts, with notes for the caller on whatever may be missing from it.
+pub struct PostList<T> {
     pub items: Vec<T>,
     /// Whether a later page has more.
     pub more: bool,
     pub notes: Vec<String>,
 }
 
-impl Catalog {
-    /// Whether every site has had its first load, bodies and index included, or failed it.
-    /// Once true it stays so: a site added later must not take every replica out of service at once.
-    pub fn has_loaded(&self) -> bool {
-        self.has_loaded.load(Relaxed) || {
-            let has_loaded = self.view(&Audience::Everything).is_settled(&Selection::default());
-            self.has_loaded.fetch_or(has_loaded, Relaxed) || has_loaded
-        }
-    }
-}
-
 /// Errors are sentences for the caller.
 impl View<'_> {
-    pub async fn wait_for_search(&mut self, selection: &Selection) {
-        let is_searchable = |view: &Self| {
-            view.has_loaded(selection, !view.awaits_directory(), |site| site.is_searchable || site.has_loaded)
-        };
-        self.wait_from_start(SEARCH_WAIT, is_searchable).await;
-    }
-
-    /// Whether the first load of the selected sites has ended, well or badly.
-    pub(super) fn is_settled(&self, selection: &Selection) -> bool {
-        self.has_loaded(selection, self.directories().all(|status| status.progress.was_asked), |site| {
-            site.has_loaded
-        })
-    }
-
-    /// Until `are_all_known`, a directory may still bring more sites, or one that the selection names.
-    fn has_loaded(
-        &self,
-        selection: &Selection,
-        are_all_known: bool,
-        is_done: fn(&SiteStatus) -> bool,
-    ) -> bool {
-        self.selected(selection).map_or(are_all_known, |sites| {
-            (are_all_known || !selection.sites.is_empty()) && sites.iter().all(|site| is_done(&site.status))
-        })
-    }
-
-    pub async fn wait_until_settled(&mut self, selection: &Selection, deadline: Instant) -> bool {
-        self.wait_until(deadline, |view| view.is_settled(selection)).await;
-        self.is_settled(selection)
-    }
-
-    /// A site that was asked for by name is waited for; otherwise this is a list.
-    pub async fn wait_for_recent(&mut self, selection: &Selection) {
-        match selection.sites.trim() {
-            one if !one.is_empty() && !one.contains(',') => self.wait_for_site(one).await,
-            _ => self.wait_for_lists().await,
-        }
-    }
-
     /// Runs a caller's CPU-heavy work off the I/O threads, in that caller's turn.
     pub async fn compute<T: Send + 'static>(
         &self,
@@ -107,7 +52,7 @@ impl View<'_> {
         self.catalog.query_pool.run(&self.identity, work).await.map_err(|error| error.to_string())
     }
 
-    pub async fn search(&self, text: &str, selection: &Selection) -> Result<Page<SearchHit<'_>>, String> {
+    pub async fn search(&self, text: &str, selection: &Selection) -> Result<PostList<SearchHit<'_>>, String> {
         limits::check_query(text)?;
         let sites = self.selected(selection)?;
         // Named even if they are all there are: around a reload, the index holds another config's sites too.
@@ -143,17 +88,17 @@ impl View<'_> {
         if found.typos_allowed && !items.is_empty() {
             notes.insert(0, "Nothing matched as written, so these results allow one typo a word.".into());
         }
-        Ok(Page { items, more: found.more, notes })
+        Ok(PostList { items, more: found.more, notes })
     }
 
     /// Newest first. Undated posts come last, and ties keep the order of sites.
-    pub async fn recent(&self, selection: &Selection) -> Result<Page<PostRef<'_>>, String> {
+    pub async fn recent(&self, selection: &Selection) -> Result<PostList<PostRef<'_>>, String> {
         let sites = self.selected(selection)?;
         let (owned, wanted): (Vec<_>, _) = (sites.iter().copied().cloned().collect(), selection.clone());
         let (places, more) = self.compute(move || newest(&owned, &wanted)).await?;
         let found =
             |(site, at): (usize, usize)| PostRef { site: sites[site], post: &posts_of(sites[site])[at] };
-        Ok(Page { items: places.into_iter().map(found).collect(), more, notes: self.notes(&sites) })
+        Ok(PostList { items: places.into_iter().map(found).collect(), more, notes: self.notes(&sites) })
     }
 
     pub fn selected(&self, selection: &Selection) -> Result<Vec<&Arc<ServedSite>>, String> {

@@ -6,7 +6,7 @@ use std::sync::Arc;
 use url::Url;
 
 use super::post_ref::PostRef;
-use super::resources::Target;
+use super::resources::{SiteResources, Target};
 use super::served_site::ServedSite;
 use super::view::View;
 use crate::location::{decode, is_web, path_under};
@@ -17,35 +17,11 @@ pub fn split_uri(uri: &str) -> Option<(&str, &str)> {
     uri.strip_prefix("pdc://")?.split_once('/')
 }
 
-fn web_url(text: &str) -> Option<Url> {
+pub(super) fn web_url(text: &str) -> Option<Url> {
     Url::parse(text).ok().filter(is_web)
 }
 
 impl View<'_> {
-    /// Waits for the site that a URI, a URL or a post id needs.
-    pub async fn wait_for_owner(&mut self, name: &str) {
-        if let Some((namespace, _)) = split_uri(name) {
-            return self.wait_for_site(namespace).await;
-        }
-        let Some(url) = web_url(name) else {
-            let named = name.split('/').next().unwrap_or_default();
-            self.wait_for_site(named).await;
-            if let Some(sole) = self.sole_site().map(|site| site.namespace().clone()) {
-                self.wait_for_site(sole.as_str()).await;
-            }
-            return;
-        };
-        // A site that has not answered yet may still declare this origin.
-        let is_decided = |view: &Self| {
-            !view.owners(&url).is_empty()
-                || !(view.awaits_directory() || view.sites().any(|site| site.awaits_listing()))
-        };
-        self.wait_for_first_load(is_decided).await;
-        if let Some(namespace) = self.owners(&url).first().map(|(site, _)| site.namespace().clone()) {
-            self.wait_for_site(namespace.as_str()).await;
-        }
-    }
-
     /// The site that a URI or URL lies under, whether or not it has the file.
     pub fn owner(&self, uri: &str) -> Option<&Arc<ServedSite>> {
         match split_uri(uri) {
@@ -141,9 +117,14 @@ impl View<'_> {
 }
 
 impl ServedSite {
+    /// The error tells the caller why the site is not served.
+    pub fn resources_or_note(&self) -> Result<&SiteResources, String> {
+        self.resources().ok_or_else(|| self.note().unwrap_or_default())
+    }
+
     /// Forgives a slug's file name, its URL spelling and an anchor. The error suggests slugs, or with `as_ids` ids.
     pub fn find_post<'a>(self: &'a Arc<Self>, slug: &str, as_ids: bool) -> Result<PostRef<'a>, String> {
-        let resources = self.resources().ok_or_else(|| self.note().unwrap_or_default())?;
+        let resources = self.resources_or_note()?;
         let tidied = || {
             let decoded = decode(slug.trim().trim_matches('/'));
             let bare = decoded.split('#').next().unwrap_or_default();

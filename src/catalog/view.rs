@@ -4,40 +4,38 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use serde_json::value::RawValue;
-use tokio::time::{Instant, timeout_at};
 
-use super::current::{Catalog, LIST_WAIT};
+use super::current::Catalog;
 use super::directory::DirectoryStatus;
 use super::served_site::ServedSite;
 use super::snapshot::{Snapshot, VisibleSites};
 use super::status::State;
 use crate::access::{Audience, Caller, Identity};
 use crate::config::{Config, OwnResource};
-use crate::limits;
 use crate::site::Namespace;
 use crate::text::{nearest, one_line, suggestion};
 
 impl Catalog {
-    pub fn moment(&self) -> Moment<'_> {
-        Moment { catalog: self, snapshot: self.snapshot.load_full() }
+    pub fn pin(&self) -> PinnedSnapshot<'_> {
+        PinnedSnapshot { catalog: self, snapshot: self.snapshot.load_full() }
     }
 
-    /// For the process's own user. Whoever has to be admitted gets a view from a [`Moment`].
+    /// For the process's own user. Whoever has to be admitted gets a view from a [`PinnedSnapshot`].
     pub fn view(&self, audience: &Audience) -> View<'_> {
         let mut local = Caller::local();
         local.audience = audience.clone();
-        self.moment().view(&local)
+        self.pin().view(&local)
     }
 }
 
 /// A snapshot, before it is known who asks. Its config admits the caller, and then it gives their view, so that
 /// a reload cannot pair one config's callers with another's sites.
-pub struct Moment<'a> {
+pub struct PinnedSnapshot<'a> {
     catalog: &'a Catalog,
     snapshot: Arc<Snapshot>,
 }
 
-impl<'a> Moment<'a> {
+impl<'a> PinnedSnapshot<'a> {
     pub fn config(&self) -> &Arc<Config> {
         &self.snapshot.config
     }
@@ -49,6 +47,8 @@ impl<'a> Moment<'a> {
     }
 }
 
+/// The sites and resources that one caller may see, in one snapshot. Whatever it gives is safe to show to
+/// that caller.
 #[derive(Clone)]
 pub struct View<'a> {
     pub(super) catalog: &'a Catalog,
@@ -65,15 +65,6 @@ impl View<'_> {
         self.only = Some(self.site(namespace)?.namespace().clone());
         self.narrow();
         Some(self)
-    }
-
-    /// What is seen at the merged endpoint, or at one site's. `None` if the caller sees no such site.
-    pub async fn at_endpoint(mut self, site: Option<&str>) -> Option<Self> {
-        let Some(site) = site else { return Some(self) };
-        if self.site(site).is_none() {
-            Box::pin(self.wait_for_site(site)).await;
-        }
-        self.narrowed(site)
     }
 
     pub fn is_narrowed(&self) -> bool {
@@ -123,6 +114,20 @@ impl View<'_> {
         self.sites().next().filter(|_| self.sites().len() == 1)
     }
 
+    /// A tool's or prompt's name as this endpoint lists it.
+    pub fn listed_name(&self, site: &ServedSite, name: &str) -> String {
+        if self.is_narrowed() { name.to_owned() } else { site.namespace().prefix(name) }
+    }
+
+    /// Splits a tool's or prompt's name into the namespace that it is meant for, and the rest.
+    pub fn split_name<'a>(&'a self, name: &'a str) -> Option<(&'a str, &'a str)> {
+        let is_possible =
+            |(namespace, _): &(&str, &str)| self.site(namespace).is_some() || self.awaits_directory();
+        let unprefixed = || Some((self.sole_site()?.namespace().as_str(), name));
+        let prefixed = Namespace::split(name);
+        prefixed.filter(is_possible).or_else(unprefixed).or(prefixed)
+    }
+
     /// What to tell a caller who named a site that they do not see.
     pub fn no_such_site(&self, namespace: &str) -> String {
         let known = nearest(namespace, self.sites().map(|site| site.namespace().as_str()), 5);
@@ -169,47 +174,5 @@ impl View<'_> {
     /// How long a client may keep an answer.
     pub fn ttl(&self) -> Duration {
         if self.is_loading() { Duration::ZERO } else { self.visible.shortest_refresh }
-    }
-
-    /// Gives the sites a moment to load, once in the life of the process.
-    pub async fn wait_for_lists(&mut self) {
-        self.wait_from_start(LIST_WAIT, |view| !view.is_loading()).await;
-    }
-
-    /// Whether a list asked for now would wait.
-    pub fn holds_lists_back(&self) -> bool {
-        Instant::now() < self.catalog.end_of_list_wait() && self.is_loading()
-    }
-
-    /// Waits for a site's first listing, or for the directory that may bring the site.
-    pub async fn wait_for_site(&mut self, namespace: &str) {
-        let is_known = |view: &Self| {
-            view.site(namespace).map_or(!view.awaits_directory(), |site| !site.awaits_listing())
-        };
-        self.wait_for_first_load(is_known).await;
-    }
-
-    /// The tool list rests on which sites there are, not on their state.
-    pub async fn wait_for_directories(&mut self) {
-        if self.awaits_directory() {
-            self.wait_from_start(LIST_WAIT, |view| !view.awaits_directory()).await;
-        }
-    }
-
-    pub(super) async fn wait_for_first_load(&mut self, is_met: impl Fn(&Self) -> bool) {
-        if !is_met(self) {
-            Box::pin(self.wait_until(Instant::now() + limits::FETCH_TIMEOUT, is_met)).await;
-        }
-    }
-
-    pub(super) async fn wait_from_start(&mut self, limit: Duration, is_met: impl Fn(&Self) -> bool) {
-        if self.catalog.started.elapsed() < limit && !is_met(self) {
-            Box::pin(self.wait_until(self.catalog.started + limit, is_met)).await;
-        }
-    }
-
-    pub(super) async fn wait_until(&mut self, deadline: Instant, is_met: impl Fn(&Self) -> bool) {
-        let mut changes = self.catalog.changes();
-        while self.renew() && !is_met(self) && timeout_at(deadline, changes.changed()).await.is_ok() {}
     }
 }

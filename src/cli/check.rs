@@ -10,7 +10,7 @@ use tokio::time::Instant;
 use super::args::Check;
 use super::output::{BOLD, DIM, Failure, GREEN, RED, YELLOW, print_json};
 use crate::access::Audience;
-use crate::catalog::{DirectoryStatus, Selection, ServedSite, State};
+use crate::catalog::{DirectoryStatus, Need, Selection, ServedSite, State};
 use crate::config::{Config, ConfigError};
 use crate::location::shown;
 use crate::server::SiteSummary;
@@ -92,7 +92,7 @@ pub async fn run(
     let mut view = supervisor.catalog.view(&Audience::Everything);
     let style = ProgressStyle::with_template("{spinner} {bar:30} {pos}/{len} sites, {msg}");
     let bar = ProgressBar::new(0).with_style(style.unwrap_or_else(|_| ProgressStyle::default_bar()));
-    while !view.wait_until_settled(&Selection::default(), Instant::now() + REDRAW).await {
+    while !view.wait_until(Need::FirstLoad(&Selection::default()), Instant::now() + REDRAW).await {
         bar.set_length(view.sites().len() as u64);
         bar.set_position(view.sites().filter(|site| site.state() != State::Loading).count() as u64);
         bar.set_message(format!("{} pages", view.sites().map(|site| site.fetched_count()).sum::<usize>()));

@@ -9,7 +9,7 @@ use tokio::time::Instant;
 use super::args::Search;
 use super::output::{BOLD, DIM, Failure, YELLOW, print_json};
 use crate::access::Audience;
-use crate::catalog::{Page, SearchHit, Selection, ServedSite, State, View};
+use crate::catalog::{Need, PostList, SearchHit, Selection, ServedSite, State, View};
 use crate::config::Config;
 use crate::limits;
 use crate::search::Filter;
@@ -39,7 +39,7 @@ pub async fn run(config: Config, options: &Search, out: &mut impl Write) -> Resu
     let any_selected = |view: &View<'_>, test: fn(&ServedSite) -> bool| {
         view.selected(&selection).is_ok_and(|sites| sites.iter().any(|site| test(site)))
     };
-    while !view.wait_until_settled(&selection, Instant::now() + PATIENCE).await
+    while !view.wait_until(Need::FirstLoad(&selection), Instant::now() + PATIENCE).await
         && any_selected(&view, |site| site.state() == State::Loading && !site.awaits_listing())
     {}
     let page = view.search(&query, &selection).await.map_err(Failure::Usage)?;
@@ -49,7 +49,7 @@ pub async fn run(config: Config, options: &Search, out: &mut impl Write) -> Resu
     if has_failed { Err(Failure::Status(1)) } else { Ok(()) }
 }
 
-fn print_hits(out: &mut impl Write, page: &Page<SearchHit<'_>>) -> io::Result<()> {
+fn print_hits(out: &mut impl Write, page: &PostList<SearchHit<'_>>) -> io::Result<()> {
     for note in &page.notes {
         writeln!(anstream::stderr(), "{YELLOW}note:{YELLOW:#} {note}")?;
     }

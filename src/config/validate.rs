@@ -8,7 +8,7 @@ use rustls::pki_types::pem::PemObject;
 
 use super::mistake::Key;
 use super::values::Values;
-use super::{Allow, Config, Inputs, Mistake, OwnResource, access, http, sites, written};
+use super::{Config, Inputs, Mistake, OwnResource, access, http, sites, written};
 use crate::limits;
 use crate::site::{Content, is_textual};
 use crate::text::{nearest, one_line};

@@ -7,7 +7,7 @@ use tantivy::TantivyDocument;
 
 use super::language::Language;
 use super::plan::TITLE_COUNT;
-use super::schema::{Fields, Key, Place};
+use super::schema::{Fields, Key, PassagePosition};
 use super::terms::{Analyzer, TermList};
 use super::units::{Unit, units};
 use super::{IndexedPost, SiteKey};
@@ -101,7 +101,7 @@ pub fn documents(
             let heading = (index == 0).then(|| u8::try_from(heading_len).unwrap_or(u8::MAX));
             let mut document = TantivyDocument::new();
             keys.iter().for_each(|key| fields.add_key(&mut document, key));
-            document.add_u64(fields.place, Place { start: base + position, heading }.to_number());
+            document.add_u64(fields.place, PassagePosition { start: base + position, heading }.to_number());
             document.add_text(fields.slug, post.slug.as_str());
             document.add_text(fields.anchor, section.anchor.as_deref().unwrap_or_default());
             document.add_text(fields.passage, passage);

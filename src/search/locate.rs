@@ -6,11 +6,11 @@ use std::ops::Range;
 use tantivy::DocId;
 use tantivy::schema::IndexRecordOption;
 
+use super::corpus::Corpus;
 use super::cursor::{AnyOf, PhraseCursor};
 use super::plan::{Plan, saturated};
 use super::rank::{Candidate, POINTS};
-use super::scope::Scope;
-use super::snapshot::{IndexedPost, Segment};
+use super::snapshot::{Segment, SegmentPost};
 
 /// Matches within this many positions count as together: about a sentence.
 const WINDOW: u32 = 24;
@@ -23,6 +23,7 @@ const WINDOW_SHARE: f32 = 0.3;
 /// A section can be fetched and the title cannot, so a section that comes this close to it is shown.
 const SECTION_PREFERENCE: f32 = 0.6;
 
+/// A candidate, with where in the post it matches best.
 pub struct Located {
     /// With the points that its best section adds.
     pub candidate: Candidate,
@@ -41,16 +42,16 @@ struct Match {
 }
 
 /// Locates the candidates, keeping their order.
-pub fn locate(scope: &Scope<'_>, plan: &Plan<'_>, candidates: &[Candidate]) -> io::Result<Vec<Located>> {
+pub fn locate(corpus: &Corpus<'_>, plan: &Plan<'_>, candidates: &[Candidate]) -> io::Result<Vec<Located>> {
     // Cursors only go forward.
     let mut in_order: Vec<_> = candidates.iter().enumerate().collect();
     in_order.sort_unstable_by_key(|(_, candidate)| (candidate.part, candidate.doc));
-    let mut judge = Judge::new(plan);
+    let mut scorer = SectionScorer::new(plan);
     let mut located = Vec::with_capacity(candidates.len());
     let (mut matches, mut positions) = (Vec::with_capacity(512), Vec::with_capacity(256));
     for group in in_order.chunk_by(|a, b| a.1.part == b.1.part) {
         let part = group[0].1.part;
-        let segment = scope.parts[part].segment;
+        let segment = corpus.parts[part].segment;
         let option = IndexRecordOption::WithFreqsAndPositions;
         let clauses =
             plan.clauses.iter().map(|clause| AnyOf::open(&segment.text, &clause.found[part], option));
@@ -64,7 +65,7 @@ pub fn locate(scope: &Scope<'_>, plan: &Plan<'_>, candidates: &[Candidate]) -> i
                 cursor.positions(candidate.doc, &mut positions);
                 matches.extend(positions.iter().map(|&position| Match { position, clause: number }));
                 if !clause.selects {
-                    let share = saturated(positions.len() as u32, post.length as f32 / scope.average_length);
+                    let share = saturated(positions.len() as u32, post.length as f32 / corpus.average_length);
                     candidate.points += (clause.weight * share * POINTS) as u64;
                 }
             }
@@ -74,7 +75,7 @@ pub fn locate(scope: &Scope<'_>, plan: &Plan<'_>, candidates: &[Candidate]) -> i
                 );
             }
             matches.sort_unstable_by_key(|found| u64::from(found.position) << 32 | u64::from(found.clause));
-            located.push((rank, judge.post(segment, post, candidate, &matches)));
+            located.push((rank, scorer.post(segment, post, candidate, &matches)));
         }
     }
     located.sort_unstable_by_key(|(rank, _)| *rank);
@@ -87,12 +88,12 @@ fn within(matches: &[Match], positions: Range<u32>) -> &[Match] {
 }
 
 #[derive(Clone, Default)]
-struct Verdict {
+struct ScoredRange {
     score: f32,
     focus: Range<u32>,
 }
 
-struct Judge<'a> {
+struct SectionScorer<'a> {
     plan: &'a Plan<'a>,
     /// For each clause, then each phrase.
     weights: Vec<f32>,
@@ -100,7 +101,7 @@ struct Judge<'a> {
     counts: Vec<u32>,
 }
 
-impl<'a> Judge<'a> {
+impl<'a> SectionScorer<'a> {
     fn new(plan: &'a Plan<'a>) -> Self {
         let mut weights: Vec<_> = plan.clauses.iter().map(|clause| clause.weight).collect();
         // A section with the phrase outweighs any that only has its words.
@@ -112,13 +113,13 @@ impl<'a> Judge<'a> {
     fn post(
         &mut self,
         segment: &Segment,
-        post: &IndexedPost,
+        post: &SegmentPost,
         mut candidate: Candidate,
         matches: &[Match],
     ) -> Located {
         let places: Vec<_> = post.docs.clone().map(|doc| segment.place(doc)).collect();
         let mut sections = places.iter().filter_map(|place| Some((place.start, place.heading?))).peekable();
-        let (mut head, mut body) = (Verdict::default(), Verdict::default());
+        let (mut head, mut body) = (ScoredRange::default(), ScoredRange::default());
         let mut rest = matches;
         while let Some((start, heading)) = sections.next() {
             let end = sections.peek().map_or(post.length, |next| next.0);
@@ -156,7 +157,13 @@ impl<'a> Judge<'a> {
     }
 
     /// Replaces `best` if this section beats it.
-    fn section(&mut self, matches: &[Match], positions: Range<u32>, heading_end: u32, best: &mut Verdict) {
+    fn section(
+        &mut self,
+        matches: &[Match],
+        positions: Range<u32>,
+        heading_end: u32,
+        best: &mut ScoredRange,
+    ) {
         for found in matches {
             self.counts[found.clause as usize] +=
                 if found.position < heading_end { HEADING_COUNT } else { 1 };
@@ -177,14 +184,14 @@ impl<'a> Judge<'a> {
             let window = self.window(matches);
             score += WINDOW_SHARE * window.score;
             if score > best.score {
-                *best = Verdict { score, focus: window.focus };
+                *best = ScoredRange { score, focus: window.focus };
             }
         }
     }
 
     /// The first short stretch that holds the most weight, counting each clause once.
-    fn window(&mut self, matches: &[Match]) -> Verdict {
-        let mut best = Verdict::default();
+    fn window(&mut self, matches: &[Match]) -> ScoredRange {
+        let mut best = ScoredRange::default();
         let (mut first, mut weight) = (0, 0.0);
         for found in matches {
             while matches[first].position + WINDOW < found.position {
@@ -198,7 +205,7 @@ impl<'a> Judge<'a> {
             self.counts[clause] += 1;
             // The margin keeps rounding from preferring a later stretch of the same weight.
             if weight > best.score * 1.001 {
-                best = Verdict { score: weight, focus: matches[first].position..found.position + 1 };
+                best = ScoredRange { score: weight, focus: matches[first].position..found.position + 1 };
             }
         }
         matches[first..].iter().for_each(|found| self.counts[found.clause as usize] = 0);

@@ -1,4 +1,4 @@
-//! A query's terms, looked up and weighed within a scope.
+//! A query's terms, looked up and weighed within a corpus.
 
 use std::io;
 
@@ -6,9 +6,9 @@ use tantivy::Term;
 use tantivy::postings::TermInfo;
 use tantivy::query::FuzzyTermQuery;
 
+use super::corpus::Corpus;
 use super::language::Language;
-use super::query::{Parsed, Phrase};
-use super::scope::Scope;
+use super::query::{ParsedQuery, Phrase};
 
 /// Of a longer query, only the weightiest terms are used.
 const MAX_CLAUSES: usize = 96;
@@ -23,28 +23,31 @@ pub const HEAD_SHARE: f32 = 0.6;
 /// A match in the title counts as this many there, and earns the whole share.
 pub const TITLE_COUNT: u32 = 4;
 
+/// What a query asks of one corpus: its clauses, with their weights there, and its phrases.
 pub struct Plan<'a> {
     /// Weightiest first.
     pub clauses: Vec<Clause<'a>>,
     pub phrases: &'a [Phrase],
 }
 
+/// One word of the query, as the terms that stand for it.
 pub struct Clause<'a> {
     pub terms: &'a [String],
-    /// For each part of the scope, those of `terms` that its text holds.
+    /// For each part of the corpus, those of `terms` that its text holds.
     pub found: Vec<Vec<TermInfo>>,
     pub weight: f32,
     pub span: u32,
+    /// Whether it can make a post match. If not, it only adds to the score of a post that does.
     pub selects: bool,
 }
 
 impl<'a> Plan<'a> {
-    pub fn new(parsed: &'a Parsed, scope: &Scope<'_>) -> io::Result<Self> {
+    pub fn new(parsed: &'a ParsedQuery, corpus: &Corpus<'_>) -> io::Result<Self> {
         let mut clauses = Vec::new();
         for wanted in &parsed.wanted {
-            let mut found = vec![Vec::new(); scope.parts.len()];
+            let mut found = vec![Vec::new(); corpus.parts.len()];
             let mut posts = 0;
-            for (part, found) in scope.parts.iter().zip(&mut found) {
+            for (part, found) in corpus.parts.iter().zip(&mut found) {
                 for term in &wanted.terms {
                     let Some(info) = part.segment.text.terms().get(term)? else { continue };
                     let count = part.count(&info)?;
@@ -53,7 +56,7 @@ impl<'a> Plan<'a> {
                 }
             }
             if posts > 0 {
-                let weight = wanted.weight * rarity(posts.min(scope.posts), scope.posts);
+                let weight = wanted.weight * rarity(posts.min(corpus.posts), corpus.posts);
                 let (terms, span, selects) = (&wanted.terms, wanted.span, wanted.selects);
                 clauses.push(Clause { terms, found, weight, span, selects });
             }
@@ -79,12 +82,12 @@ pub fn head_share(count: u32) -> f32 {
 }
 
 /// Also asks for the indexed words that are one typo from each unquoted word. False if there are none.
-pub fn allow_typos(parsed: &mut Parsed, scope: &Scope<'_>) -> tantivy::Result<bool> {
+pub fn allow_typos(parsed: &mut ParsedQuery, corpus: &Corpus<'_>) -> tantivy::Result<bool> {
     let mut any = false;
     for word in std::mem::take(&mut parsed.loose_words).iter().take(MAX_TYPO_WORDS) {
-        let query = FuzzyTermQuery::new(Term::from_field_text(scope.fields.text, word), 1, true);
+        let query = FuzzyTermQuery::new(Term::from_field_text(corpus.fields.text, word), 1, true);
         let mut near = Vec::new();
-        for part in &scope.parts {
+        for part in &corpus.parts {
             let mut terms = part.segment.text.terms().search(query.automaton()?).into_stream()?;
             while let Some((term, _)) = terms.next() {
                 near.push(String::from_utf8_lossy(term).into_owned());

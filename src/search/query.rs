@@ -4,7 +4,7 @@ use super::language::Language;
 use super::spelling::{camel_parts, lower, unaccented};
 use super::stop_words::{is_korean_particle, is_particle, is_stop_word, question_word_len};
 use super::terms::{camel_pairs, push_spelling};
-use super::units::{Kind, Unit, units};
+use super::units::{Unit, UnitKind, units};
 use crate::limits;
 
 /// How much each kind of term counts. A word spelled as in the query earns both of the first two.
@@ -17,16 +17,17 @@ const CHARACTER: f32 = 0.5;
 
 const MIN_TYPO_CHARS: usize = 3;
 
+/// A query's text as terms and quoted phrases, before the index is consulted.
 #[derive(Default)]
-pub struct Parsed {
-    pub wanted: Vec<BodyRequest>,
+pub struct ParsedQuery {
+    pub wanted: Vec<Wanted>,
     pub phrases: Vec<Phrase>,
     /// The spellings that may hold a typo.
     pub loose_words: Vec<String>,
 }
 
 /// Terms that stand for the same thing.
-pub struct BodyRequest {
+pub struct Wanted {
     pub terms: Vec<String>,
     pub weight: f32,
     /// How many positions a match covers.
@@ -41,7 +42,7 @@ pub struct Phrase {
     pub span: u32,
 }
 
-impl Parsed {
+impl ParsedQuery {
     /// Words are stemmed in each of `languages`.
     pub fn new(text: &str, languages: &[Language]) -> Self {
         let text: String =
@@ -71,10 +72,10 @@ impl Parsed {
             let previous = index.checked_sub(1).map(|index| &units[index]).filter(|_| unit.joined);
             let next = units.get(index + 1).filter(|next| next.joined);
             if let Some(next) = next {
-                let weight = if unit.kind == Kind::Word { WORD_PAIR } else { CHARACTER_PAIR };
+                let weight = if unit.kind == UnitKind::Word { WORD_PAIR } else { CHARACTER_PAIR };
                 self.want(vec![spelling(text, &[unit, next])], weight, 2, true);
             }
-            if unit.kind == Kind::Word {
+            if unit.kind == UnitKind::Word {
                 self.add_word(written(unit), languages, quoted, keep_all);
             } else if !is_particle(written(unit)) || (previous.is_none() && next.is_none()) {
                 // A Korean noun of one syllable shares no pair with itself under another particle.
@@ -115,7 +116,7 @@ impl Parsed {
             known.weight = known.weight.max(weight);
             known.selects |= selects;
         } else if !terms.is_empty() {
-            self.wanted.push(BodyRequest { terms, weight, span, selects });
+            self.wanted.push(Wanted { terms, weight, span, selects });
         }
     }
 }
@@ -129,9 +130,9 @@ fn spelling(text: &str, units: &[&Unit]) -> String {
 fn phrase(text: &str, units: &[Unit]) -> Option<Phrase> {
     let term = |(index, unit): (usize, &Unit)| {
         // Pairs are rarer than characters, and cannot match across punctuation.
-        match units.get(index + 1).filter(|next| next.joined && next.kind == Kind::Character) {
+        match units.get(index + 1).filter(|next| next.joined && next.kind == UnitKind::Character) {
             Some(next) => Some((unit.position, spelling(text, &[unit, next]))),
-            None if unit.joined && unit.kind == Kind::Character => None,
+            None if unit.joined && unit.kind == UnitKind::Character => None,
             None => Some((unit.position, spelling(text, &[unit]))),
         }
     };
@@ -144,7 +145,7 @@ fn phrase(text: &str, units: &[Unit]) -> Option<Phrase> {
 fn drop_question_words(text: &str, units: &mut Vec<Unit>) {
     let mut dropped_until = 0;
     units.retain_mut(|unit| {
-        if unit.kind == Kind::Character && unit.range.start >= dropped_until {
+        if unit.kind == UnitKind::Character && unit.range.start >= dropped_until {
             unit.joined &= unit.range.start > dropped_until;
             let rest = &text[unit.range.start..];
             dropped_until = question_word_len(rest).map_or(dropped_until, |len| unit.range.start + len);

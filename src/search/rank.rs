@@ -2,6 +2,12 @@
 //!
 //! This is the MaxScore algorithm: once enough posts are held, terms that together cannot lift a post among
 //! them no longer propose posts, and are only looked up for the posts that rarer terms propose.
+//!
+//! tantivy's BM25 ranks differently even with a `Bm25StatisticsProvider`, which supplies only corpus-wide counts:
+//! - It adds one score for each term and field. Here a word's forms count as one term, and a match in the title
+//!   adds a share of that term's weight (`a_post_named_for_a_word_beats_a_shorter_one_that_mentions_it_more`).
+//! - It adds floats and breaks ties by position in the index, which other sites' posts and merges move
+//!   (`other_sites_change_nothing`, `pages_join_to_the_whole_ranking`).
 
 use std::cmp::Reverse;
 use std::collections::BinaryHeap;
@@ -10,35 +16,36 @@ use std::io;
 use tantivy::schema::IndexRecordOption;
 use tantivy::{DocId, TERMINATED};
 
+use super::corpus::{Corpus, CorpusPart};
 use super::cursor::{AnyOf, PhraseCursor};
 use super::filter::Filter;
 use super::plan::{HEAD_SHARE, Plan, head_share, saturated};
 use super::schema::Key;
-use super::scope::{Part, Scope};
 
 /// Scores are summed as whole numbers, so that the order of adding cannot reorder posts between pages.
 pub const POINTS: f32 = (1u64 << 32) as f32;
 
+/// A matching post and its score, in `POINTS`. Candidates order by score, and then by `id`.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub struct Candidate {
     pub points: u64,
     pub id: u64,
-    /// Which part of the scope.
+    /// Which part of the corpus.
     pub part: usize,
     pub doc: DocId,
 }
 
 /// At most `count` posts, best first.
 pub fn best_posts(
-    scope: &Scope<'_>,
+    corpus: &Corpus<'_>,
     plan: &Plan<'_>,
     filter: &Filter,
     count: usize,
 ) -> tantivy::Result<Vec<Candidate>> {
     let mut best = Best { heap: BinaryHeap::new(), count };
-    for (index, part) in scope.parts.iter().enumerate() {
+    for (index, part) in corpus.parts.iter().enumerate() {
         let mut scorers = scorers(plan, part, index)?;
-        let mut required = Required::open(scope, part, plan, filter)?;
+        let mut required = Required::open(corpus, part, plan, filter)?;
         // The first `proposing` scorers are those that a post needs one of.
         let mut proposing = scorers.len();
         let mut from = 0;
@@ -53,7 +60,7 @@ pub fn best_posts(
             from = possible.max(doc + 1);
             let post = part.segment.post(doc).filter(|post| possible == doc && filter.admits_date(post.date));
             let Some(post) = post else { continue };
-            if let Some(points) = score(&mut scorers, doc, post.length as f32 / scope.average_length, floor)
+            if let Some(points) = score(&mut scorers, doc, post.length as f32 / corpus.average_length, floor)
                 && required.phrases.iter_mut().all(|phrase| !phrase.starts(doc).is_empty())
             {
                 best.offer(Candidate { points, id: post.id, part: index, doc });
@@ -90,7 +97,7 @@ struct Scorer {
     most_from_here: u64,
 }
 
-fn scorers(plan: &Plan<'_>, part: &Part<'_>, index: usize) -> io::Result<Vec<Scorer>> {
+fn scorers(plan: &Plan<'_>, part: &CorpusPart<'_>, index: usize) -> io::Result<Vec<Scorer>> {
     let mut scorers = Vec::new();
     let mut most_from_here = 0;
     for clause in plan.clauses.iter().rev().filter(|clause| clause.selects && !clause.found[index].is_empty())
@@ -128,10 +135,15 @@ struct Required {
 }
 
 impl Required {
-    fn open(scope: &Scope<'_>, part: &Part<'_>, plan: &Plan<'_>, filter: &Filter) -> tantivy::Result<Self> {
+    fn open(
+        corpus: &Corpus<'_>,
+        part: &CorpusPart<'_>,
+        plan: &Plan<'_>,
+        filter: &Filter,
+    ) -> tantivy::Result<Self> {
         let keys = [filter.category.as_deref().map(Key::category), filter.tag.as_deref().map(Key::tag)];
         let mut labels = Vec::new();
-        for term in keys.iter().flatten().map(|key| scope.fields.term(key)) {
+        for term in keys.iter().flatten().map(|key| corpus.fields.term(key)) {
             let field = part.segment.reader.inverted_index(term.field())?;
             labels.push(AnyOf::look_up(&field, &[term.serialized_value_bytes()], IndexRecordOption::Basic)?);
         }

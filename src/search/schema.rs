@@ -24,6 +24,7 @@ pub mod column {
     pub const PLACE: &str = "place";
 }
 
+/// The index's schema, with a handle for each field.
 #[derive(Clone)]
 pub struct Fields {
     pub schema: Schema,
@@ -92,6 +93,7 @@ impl Fields {
     }
 }
 
+/// An exact term by which posts are filtered or deleted.
 pub struct Key(String);
 
 impl Key {
@@ -114,13 +116,13 @@ impl Key {
 
 /// Where a passage lies among its post's positions.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub struct Place {
+pub struct PassagePosition {
     pub start: u32,
     /// If it opens a section: how many positions the heading takes.
     pub heading: Option<u8>,
 }
 
-impl Place {
+impl PassagePosition {
     pub fn to_number(self) -> u64 {
         u64::from(self.start) << 9 | self.heading.map_or(0, |len| 0x100 | u64::from(len))
     }

@@ -13,21 +13,23 @@ use tantivy::{DocId, Index, InvertedIndexReader, SegmentReader, TantivyDocument,
 
 use super::SiteKey;
 use super::language::Language;
-use super::schema::{Fields, Place, column};
+use super::schema::{Fields, PassagePosition, column};
 use crate::site::{PostDate, Slug};
 
-pub struct Snapshot {
+/// The index as of one commit. It never changes, so a search sees one state from start to end.
+pub struct IndexSnapshot {
     pub fields: Fields,
     pub segments: Vec<Arc<Segment>>,
 }
 
+/// One of tantivy's segments, with its posts' lengths, dates and sites held in memory.
 pub struct Segment {
     pub reader: SegmentReader,
     pub text: Arc<InvertedIndexReader>,
     pub head: Arc<InvertedIndexReader>,
     store: StoreReader,
     /// The live posts, in document order.
-    pub posts: Vec<IndexedPost>,
+    pub posts: Vec<SegmentPost>,
     /// For a live post's first document, its index in `posts`.
     post_of_doc: Vec<u32>,
     places: Column<u64>,
@@ -35,7 +37,8 @@ pub struct Segment {
     pub runs: Vec<Run>,
 }
 
-pub struct IndexedPost {
+/// A post within a segment. Its first document holds all its terms, and each of `docs` stores one passage.
+pub struct SegmentPost {
     pub site: SiteKey,
     /// Breaks ties the same way however the index was built.
     pub id: u64,
@@ -55,13 +58,14 @@ pub struct Run {
     pub languages: u64,
 }
 
+/// A stored piece of a post's text, from which a snippet is cut.
 pub struct Passage {
     pub slug: Slug,
     pub anchor: Option<String>,
     pub text: String,
 }
 
-impl Snapshot {
+impl IndexSnapshot {
     pub fn empty() -> Self {
         Self { fields: Fields::new(), segments: Vec::new() }
     }
@@ -134,16 +138,16 @@ impl Segment {
         })
     }
 
-    pub fn post(&self, doc: DocId) -> Option<&IndexedPost> {
+    pub fn post(&self, doc: DocId) -> Option<&SegmentPost> {
         self.posts.get(*self.post_of_doc.get(doc as usize)? as usize)
     }
 
-    pub fn fingerprint(&self, post: &IndexedPost) -> u64 {
+    pub fn fingerprint(&self, post: &SegmentPost) -> u64 {
         self.fingerprints.first(post.docs.start).unwrap_or_default()
     }
 
-    pub fn place(&self, doc: DocId) -> Place {
-        Place::from_number(self.places.first(doc).unwrap_or_default())
+    pub fn place(&self, doc: DocId) -> PassagePosition {
+        PassagePosition::from_number(self.places.first(doc).unwrap_or_default())
     }
 
     pub fn passage(&self, fields: &Fields, doc: DocId) -> tantivy::Result<Passage> {
@@ -158,7 +162,7 @@ impl Segment {
     }
 }
 
-fn read_posts(reader: &SegmentReader, fields: &Fields) -> tantivy::Result<Vec<(IndexedPost, Language)>> {
+fn read_posts(reader: &SegmentReader, fields: &Fields) -> tantivy::Result<Vec<(SegmentPost, Language)>> {
     let columns = reader.fast_fields();
     let (sites, ids) = (columns.u64(column::SITE)?, columns.u64(column::ID)?);
     let (languages, lengths) = (columns.u64(column::LANGUAGE)?, columns.u64(column::LENGTH)?);
@@ -174,12 +178,12 @@ fn read_posts(reader: &SegmentReader, fields: &Fields) -> tantivy::Result<Vec<(I
             instant: instant.and_then(|(second, nanosecond)| Timestamp::new(second, nanosecond as i32).ok()),
         })
     };
-    let mut posts: Vec<(IndexedPost, Language)> = Vec::new();
+    let mut posts: Vec<(SegmentPost, Language)> = Vec::new();
     for doc in reader.doc_ids_alive() {
         if let Some(site) = sites.first(doc) {
             let number = |column: &Column<u64>| column.first(doc).unwrap_or_default();
             let (site, length) = (SiteKey(site), number(&lengths) as u32);
-            let post = IndexedPost { site, id: number(&ids), docs: doc..doc + 1, length, date: date(doc) };
+            let post = SegmentPost { site, id: number(&ids), docs: doc..doc + 1, length, date: date(doc) };
             posts.push((post, Language::from_number(number(&languages))));
         } else if let Some((post, _)) = posts.last_mut() {
             post.docs.end = doc + 1;

@@ -10,12 +10,13 @@ use tantivy::indexer::{IndexWriterOptions, LogMergePolicy};
 use tantivy::{Directory, Index, IndexSettings, IndexWriter, TantivyError};
 
 use super::schema::{LAYOUT, TOKENIZER};
-use super::snapshot::Snapshot;
+use super::snapshot::IndexSnapshot;
 use super::terms::TermListTokenizer;
 use crate::limits::MIB;
 
 const ABANDONED_AFTER: Duration = Duration::from_secs(30 * 24 * 3600);
 
+/// tantivy's index and its writer, in a folder or in memory.
 pub struct Storage {
     pub writer: IndexWriter,
     /// Our own and not tantivy's, which lives inside the folder and so cannot guard its rebuilding.
@@ -23,7 +24,7 @@ pub struct Storage {
 }
 
 impl Storage {
-    pub fn open(folder: Option<&Path>) -> tantivy::Result<(Self, Snapshot)> {
+    pub fn open(folder: Option<&Path>) -> tantivy::Result<(Self, IndexSnapshot)> {
         if let Some(folder) = folder {
             let shown = folder.display();
             match Self::on_disk(folder) {
@@ -41,7 +42,7 @@ impl Storage {
         self.lock.is_some()
     }
 
-    fn on_disk(folder: &Path) -> tantivy::Result<Option<(Self, Snapshot)>> {
+    fn on_disk(folder: &Path) -> tantivy::Result<Option<(Self, IndexSnapshot)>> {
         fs::create_dir_all(folder)?;
         let path = folder.join(LAYOUT);
         let lock = File::create(path.with_extension("lock"))?;
@@ -62,8 +63,8 @@ impl Storage {
         Ok(Some((Self { lock: Some(lock), ..storage }, snapshot)))
     }
 
-    fn in_directory(directory: impl Directory) -> tantivy::Result<(Self, Snapshot)> {
-        let empty = Snapshot::empty();
+    fn in_directory(directory: impl Directory) -> tantivy::Result<(Self, IndexSnapshot)> {
+        let empty = IndexSnapshot::empty();
         // Each hit unpacks one block, so they are small.
         let settings = IndexSettings { docstore_blocksize: 2048, ..IndexSettings::default() };
         let index = Index::builder()

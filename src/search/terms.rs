@@ -12,7 +12,7 @@ use tantivy::tokenizer::{Token, TokenStream, Tokenizer};
 
 use super::language::Language;
 use super::spelling::{camel_parts, lower, push_character, unaccented};
-use super::units::{Kind, Unit};
+use super::units::{Unit, UnitKind};
 
 const MAX_REMEMBERED_WORDS: usize = 50_000;
 const MAX_REMEMBERED_BYTES: usize = 40;
@@ -44,7 +44,7 @@ impl Analyzer {
             list.position = position;
 
             let written = &text[unit.range.clone()];
-            if unit.kind == Kind::Character {
+            if unit.kind == UnitKind::Character {
                 push_character(out, written);
             } else if let Some(terms) = words.get(written) {
                 out.push_str(terms);
@@ -69,8 +69,8 @@ impl Analyzer {
 pub fn push_spelling(term: &mut String, text: &str, unit: &Unit) {
     let written = &text[unit.range.clone()];
     match unit.kind {
-        Kind::Word => term.push_str(&unaccented(&lower(written))),
-        Kind::Character => push_character(term, written),
+        UnitKind::Word => term.push_str(&unaccented(&lower(written))),
+        UnitKind::Character => push_character(term, written),
     }
 }
 

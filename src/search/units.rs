@@ -5,7 +5,7 @@ use std::ops::Range;
 use unicode_normalization::char::is_combining_mark;
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub enum Kind {
+pub enum UnitKind {
     Word,
     /// Of a script whose words cannot be told by spaces; with its marks and, in Thai and Lao, its vowels.
     Character,
@@ -13,7 +13,7 @@ pub enum Kind {
 
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub struct Unit {
-    pub kind: Kind,
+    pub kind: UnitKind,
     pub range: Range<usize>,
     /// Counts from 0. A line break skips one, so that no phrase runs from one block into the next.
     pub position: u32,
@@ -23,7 +23,7 @@ pub struct Unit {
 
 pub fn units(text: &str) -> impl Iterator<Item = Unit> {
     let mut chars = text.char_indices();
-    let mut previous: Option<(Kind, usize)> = None;
+    let mut previous: Option<(UnitKind, usize)> = None;
     let mut next_position = 0;
     std::iter::from_fn(move || {
         let (start, first, kind) = loop {
@@ -37,9 +37,9 @@ pub fn units(text: &str) -> impl Iterator<Item = Unit> {
         let mut ahead = chars.clone();
         while ahead.next().is_some_and(|(_, c)| match class(c) {
             Class::Continues => true,
-            Class::Starts(Kind::Word) => kind == Kind::Word,
-            Class::Starts(Kind::Character) => {
-                wants_consonant || (kind == Kind::Character && is_trailing_vowel(c))
+            Class::Starts(UnitKind::Word) => kind == UnitKind::Word,
+            Class::Starts(UnitKind::Character) => {
+                wants_consonant || (kind == UnitKind::Character && is_trailing_vowel(c))
             }
             Class::Separates => false,
         }) {
@@ -54,8 +54,8 @@ pub fn units(text: &str) -> impl Iterator<Item = Unit> {
             let between = &text[before_end..start];
             before == kind
                 && match kind {
-                    Kind::Word => matches!(between, "_" | "-" | "." | "::" | "__" | "＿" | "－" | "．"),
-                    Kind::Character => matches!(between, "" | "\u{200b}"),
+                    UnitKind::Word => matches!(between, "_" | "-" | "." | "::" | "__" | "＿" | "－" | "．"),
+                    UnitKind::Character => matches!(between, "" | "\u{200b}"),
                 }
         });
         previous = Some((kind, end));
@@ -66,7 +66,7 @@ pub fn units(text: &str) -> impl Iterator<Item = Unit> {
 
 #[derive(Clone, Copy)]
 enum Class {
-    Starts(Kind),
+    Starts(UnitKind),
     Continues,
     Separates,
 }
@@ -74,12 +74,12 @@ enum Class {
 #[inline(always)]
 fn class(c: char) -> Class {
     match c {
-        'a'..='z' | 'A'..='Z' | '0'..='9' => Class::Starts(Kind::Word),
+        'a'..='z' | 'A'..='Z' | '0'..='9' => Class::Starts(UnitKind::Word),
         '\0'..='\x7f' | '，' | '。' | '、' | '：' | '（' | '）' | '\u{2500}'..='\u{257f}' => {
             Class::Separates
         }
         '\u{3400}'..='\u{4dbf}' | '\u{4e00}'..='\u{9fff}' | '\u{ac00}'..='\u{d7a3}' => {
-            Class::Starts(Kind::Character)
+            Class::Starts(UnitKind::Character)
         }
         _ => rarer_class(c),
     }
@@ -95,15 +95,15 @@ fn rarer_class(c: char) -> Class {
         // Fractions and raised digits are no part of the number or word that they touch.
         '¼'..='¾' | '²' | '³' | '¹' => Class::Separates,
         _ if !c.is_alphanumeric() => Class::Separates,
-        '\u{e50}'..='\u{e59}' => Class::Starts(Kind::Word),
+        '\u{e50}'..='\u{e59}' => Class::Starts(UnitKind::Word),
         '\u{e00}'..='\u{109f}' // Thai, Lao, Tibetan, Myanmar
         | '\u{1100}'..='\u{115f}'
         | '\u{1780}'..='\u{17ff}' // Khmer
         | '\u{2e80}'..='\u{31ff}' // radicals, kana, bopomofo, Hangul letters
         | '\u{f900}'..='\u{faff}'
         | '\u{ff66}'..='\u{ffdc}'
-        | '\u{20000}'..='\u{3ffff}' => Class::Starts(Kind::Character),
-        _ => Class::Starts(Kind::Word),
+        | '\u{20000}'..='\u{3ffff}' => Class::Starts(UnitKind::Character),
+        _ => Class::Starts(UnitKind::Word),
     }
 }
 

@@ -12,7 +12,7 @@ use tokio::sync::{mpsc, oneshot, watch};
 use super::document::{analysed, documents, drafts};
 use super::language::Language;
 use super::schema::Key;
-use super::snapshot::Snapshot;
+use super::snapshot::IndexSnapshot;
 use super::storage::{Storage, contained};
 use super::terms::Analyzer;
 use super::{IndexedPost, SiteKey};
@@ -30,6 +30,7 @@ const MAX_IDLE: Duration = Duration::from_secs(60);
 /// Purging rewrites whole segments, so the next purge waits this long for each document that was copied.
 const REST_PER_PURGED_DOCUMENT: Duration = Duration::from_millis(1);
 
+/// What the writer thread is asked to do. It carries commands out in the order they were sent.
 pub enum Command {
     Update {
         site: SiteKey,
@@ -39,7 +40,7 @@ pub enum Command {
     },
     Retain(HashSet<SiteKey>),
     /// Ends, by dropping `done`, once earlier changes are searchable: those of one site, or all.
-    Settle {
+    Flush {
         site: Option<SiteKey>,
         done: oneshot::Sender<()>,
     },
@@ -47,7 +48,8 @@ pub enum Command {
 
 /// What the writer tells readers.
 pub struct Published {
-    pub snapshot: ArcSwap<Snapshot>,
+    /// Swapped whole at each commit, so that a search takes no lock and never waits for the writer.
+    pub snapshot: ArcSwap<IndexSnapshot>,
     pub resets: watch::Sender<u64>,
 }
 
@@ -120,7 +122,7 @@ impl Writer<'_> {
                 self.update(site, language, &entries, &removed)?
             }
             Command::Retain(kept) => self.retain(&kept),
-            Command::Settle { site, done } => {
+            Command::Flush { site, done } => {
                 let is_affected = |batch: &&mut Batch| site.is_none_or(|site| batch.sites.contains(&site));
                 if let Some(batch) = self.batch.as_mut().filter(is_affected) {
                     batch.waiting.push(done);

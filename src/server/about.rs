@@ -3,7 +3,7 @@
 use serde::Deserialize;
 
 use super::call::{Answer, Call};
-use super::subscription::Subscription;
+use super::subscribe;
 use crate::mcp::types::{
     Capability, DiscoverResult, Empty, Implementation, InitializeResult, ServerCapabilities,
 };
@@ -28,9 +28,7 @@ pub fn initialize(call: &Call<'_>) -> Result<Answer, RpcError> {
         server_info: Implementation { title: Some(&call.view.config().name), ..Implementation::OURS },
         instructions: instructions(call),
     };
-    let session = call.exchange.session().filter(|session| session.begin());
-    let subscription = session
-        .map(|session| Box::new(Subscription::to_lists(call.server, &call.view, session.uris.clone())));
+    let subscription = call.exchange.session.and_then(|session| subscribe::first_of(call, session));
     Ok(Answer { subscription, ..call.answer(&result) })
 }
 
@@ -46,7 +44,7 @@ pub fn discover(call: &Call<'_>) -> Answer {
 fn capabilities(call: &Call<'_>) -> ServerCapabilities {
     let lists = Capability { list_changed: true, subscribe: None };
     // Without a session, nothing ties an older client's subscription to its stream.
-    let subscribe = call.era == Era::Stateless || call.exchange.session().is_some();
+    let subscribe = call.era == Era::Stateless || call.exchange.session.is_some();
     ServerCapabilities {
         tools: lists,
         prompts: lists,

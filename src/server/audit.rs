@@ -5,42 +5,16 @@ use std::time::{Duration, Instant};
 
 use serde::Deserialize;
 
-use super::{Exchange, Metrics};
+use super::exchange::Exchange;
+use super::metrics::{Metrics, Outcome};
 use crate::location::{is_web, shown};
 use crate::mcp::{self, Method, Request};
 use crate::text::one_line;
 
 const FIELD_CHARS: usize = 300;
 
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub enum Outcome {
-    Ok,
-    /// A result with `isError`.
-    ToolError,
-    Error,
-    RateLimited,
-    Denied,
-    Cancelled,
-}
-
-impl Outcome {
-    pub const ALL: [Self; 6] =
-        [Self::Ok, Self::ToolError, Self::Error, Self::RateLimited, Self::Denied, Self::Cancelled];
-
-    pub fn as_str(self) -> &'static str {
-        match self {
-            Self::Ok => "ok",
-            Self::ToolError => "tool_error",
-            Self::Error => "error",
-            Self::RateLimited => "rate_limited",
-            Self::Denied => "denied",
-            Self::Cancelled => "cancelled",
-        }
-    }
-}
-
-/// Queries, prompt arguments, bodies and credentials have no place in it.
-pub struct Entry<'a> {
+/// One line of the audit log. Queries, prompt arguments, bodies and credentials have no place in it.
+pub struct AuditRecord<'a> {
     pub client: &'a dyn std::fmt::Display,
     pub method: &'a str,
     /// The tool, prompt, URI or path.
@@ -54,7 +28,7 @@ pub struct Entry<'a> {
     pub traceparent: Option<&'a str>,
 }
 
-impl Entry<'_> {
+impl AuditRecord<'_> {
     /// Every field goes out as a quoted string, so a caller's text cannot pass for another field or line.
     pub fn log(&self) {
         let is_trace = |text: &&str| {
@@ -87,49 +61,33 @@ fn name(text: &str) -> Cow<'_, str> {
 }
 
 /// Records a call when dropped, so that one cut short is recorded too.
-pub struct Pending<'a> {
+pub struct PendingRecord<'a> {
     metrics: &'a Metrics,
     exchange: &'a Exchange<'a>,
     /// `None` for what could not be read as a request.
     request: Option<&'a Request<'a>>,
     started: Instant,
-    outcome: Option<Outcome>,
+    /// Cancelled until it is set. `None` records nothing.
+    pub outcome: Option<Outcome>,
 }
 
-impl<'a> Pending<'a> {
-    pub fn new(
-        metrics: &'a Metrics,
-        exchange: &'a Exchange<'a>,
-        request: Option<&'a Request<'a>>,
-        started: Instant,
-    ) -> Self {
-        Self { metrics, exchange, request, started, outcome: Some(Outcome::Cancelled) }
-    }
-
-    pub fn finish(&mut self, outcome: Outcome) {
-        self.outcome = Some(outcome);
-    }
-
-    /// A notification is no call.
-    pub fn discard(&mut self) {
-        self.outcome = None;
+impl<'a> PendingRecord<'a> {
+    pub fn new(metrics: &'a Metrics, exchange: &'a Exchange<'a>, request: Option<&'a Request<'a>>) -> Self {
+        Self { metrics, exchange, request, started: Instant::now(), outcome: Some(Outcome::Cancelled) }
     }
 }
 
-impl Drop for Pending<'_> {
+impl Drop for PendingRecord<'_> {
     fn drop(&mut self) {
         let Some(outcome) = self.outcome else { return };
         let duration = self.started.elapsed();
-        self.metrics.count_call(
-            self.request.map_or(Method::Other, |request| request.method),
-            outcome,
-            duration,
-        );
+        let method = self.request.map_or(Method::Other, |request| request.method);
+        self.metrics.count_call(Some(method), outcome, duration);
         if !tracing::enabled!(target: "audit", tracing::Level::INFO) {
             return;
         }
         let traceparent = self.request.and_then(Request::traceparent);
-        Entry {
+        AuditRecord {
             client: self.exchange.caller,
             method: self.request.map_or("invalid", |request| &request.method_name),
             target: &self.request.and_then(Request::subject).unwrap_or_default(),

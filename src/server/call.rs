@@ -5,10 +5,11 @@ use std::time::Duration;
 use serde::Serialize;
 
 use super::{Exchange, Outcome, Server, Subscription};
-use crate::catalog::{ServedSite, View};
+use crate::catalog::{Need, View};
+use crate::mcp::types::{List, ListResult};
 use crate::mcp::{self, Caching, Era, Request, RequestId, Stamp};
-use crate::site::Namespace;
 
+/// One request that has been charged and checked, with the view that it is answered from.
 pub struct Call<'a> {
     pub server: &'a Server,
     pub exchange: &'a Exchange<'a>,
@@ -18,6 +19,7 @@ pub struct Call<'a> {
     pub view: View<'a>,
 }
 
+/// A handler's result, already serialised, and the subscription that it opens, if any.
 pub struct Answer {
     pub bytes: Vec<u8>,
     pub outcome: Outcome,
@@ -31,6 +33,16 @@ impl From<Vec<u8>> for Answer {
 }
 
 impl Call<'_> {
+    /// This call, once its view has waited for `need`.
+    pub async fn ready(&mut self, need: Need<'_>) -> &Self {
+        self.view.ready(need).await;
+        self
+    }
+
+    pub fn answer_list(&self, list: List<'_>, next_cursor: Option<String>) -> Answer {
+        self.answer_cacheable(&ListResult { list, next_cursor }, 0)
+    }
+
     pub fn answer(&self, result: &impl Serialize) -> Answer {
         self.answer_sized(result, None, 0)
     }
@@ -48,19 +60,4 @@ impl Call<'_> {
         let stamp = (self.era == Era::Stateless).then(|| Stamp::new(ttl.map(caching), None));
         mcp::result_response(self.id, result, stamp, size_hint).into()
     }
-}
-
-/// A tool's or prompt's name as this endpoint lists it.
-pub fn listed_name(view: &View<'_>, site: &ServedSite, name: &str) -> String {
-    if view.is_narrowed() { name.to_owned() } else { site.namespace().prefix(name) }
-}
-
-/// Splits a tool's or prompt's name into the namespace that it is meant for, and the rest.
-pub fn split_name<'a>(view: &'a View<'_>, name: &'a str) -> Option<(&'a str, &'a str)> {
-    let unprefixed = || Some((view.sole_site()?.namespace().as_str(), name));
-    let prefixed = Namespace::split(name);
-    prefixed
-        .filter(|(namespace, _)| view.site(namespace).is_some() || view.awaits_directory())
-        .or_else(unprefixed)
-        .or(prefixed)
 }

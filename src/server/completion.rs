@@ -4,7 +4,7 @@ use serde::Deserialize;
 
 use super::call::{Answer, Call};
 use super::prompts;
-use crate::catalog::{ServedSite, split_uri};
+use crate::catalog::{Need, ServedSite, split_uri};
 use crate::mcp::types::{CompleteResult, Completion};
 use crate::mcp::{Code, RpcError};
 use crate::site::Slug;
@@ -13,7 +13,7 @@ use crate::text::one_line;
 const MAX_VALUES: usize = 100;
 
 #[derive(Deserialize)]
-struct Params {
+pub struct Params {
     #[serde(rename = "ref")]
     reference: Reference,
     argument: Argument,
@@ -35,16 +35,22 @@ struct Argument {
     value: String,
 }
 
-pub async fn complete(call: &mut Call<'_>) -> Result<Answer, RpcError> {
-    let Params { reference, argument } = call.request.params()?;
+impl Params {
+    pub fn need(&self) -> Need<'_> {
+        match &self.reference {
+            Reference::Prompt { name } => Need::Prompt(name),
+            Reference::Template { uri } => Need::Owner(uri),
+        }
+    }
+}
+
+pub async fn complete(call: &Call<'_>, Params { reference, argument }: Params) -> Result<Answer, RpcError> {
     let (mut slugs, mut total) = (Vec::new(), 0);
     match reference {
         Reference::Prompt { name } => {
-            prompts::wait_for(&mut call.view, &name).await;
             prompts::find(&call.view, &name)?;
         }
         Reference::Template { uri } => {
-            call.view.wait_for_owner(&uri).await;
             let template = split_uri(&uri).and_then(|(namespace, path)| {
                 let site = call.view.site(namespace)?;
                 Some((site.clone(), site.resources()?.completes_slugs(path)?))

@@ -13,13 +13,41 @@ use prometheus_client::metrics::family::Family;
 use prometheus_client::metrics::histogram::Histogram;
 use prometheus_client::registry::Registry;
 
-use super::Outcome;
 use crate::access::Audience;
 use crate::catalog::{Catalog, State};
 use crate::mcp::Method;
 
 const LATENCY_BUCKETS: [f64; 10] = [0.0001, 0.0005, 0.001, 0.005, 0.025, 0.1, 0.5, 2.5, 10.0, 30.0];
 
+/// How a call or a page view ended.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Outcome {
+    Ok,
+    /// A result with `isError`.
+    ToolError,
+    Error,
+    RateLimited,
+    Denied,
+    Cancelled,
+}
+
+impl Outcome {
+    pub const ALL: [Self; 6] =
+        [Self::Ok, Self::ToolError, Self::Error, Self::RateLimited, Self::Denied, Self::Cancelled];
+
+    pub fn as_str(self) -> &'static str {
+        match self {
+            Self::Ok => "ok",
+            Self::ToolError => "tool_error",
+            Self::Error => "error",
+            Self::RateLimited => "rate_limited",
+            Self::Denied => "denied",
+            Self::Cancelled => "cancelled",
+        }
+    }
+}
+
+/// Why a request was turned away before any handler saw it.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Refusal {
     Quota,
@@ -31,6 +59,7 @@ pub enum Refusal {
 
 type Label = (&'static str, &'static str);
 
+/// The counters that `/metrics` shows.
 pub struct Metrics {
     registry: Registry,
     /// By [`Method`], with pages last. Looked up once, so that a call takes no lock to find its counter.
@@ -64,16 +93,9 @@ impl Metrics {
         Self { registry, calls, refusals, reloads }
     }
 
-    pub fn count_call(&self, method: Method, outcome: Outcome, duration: Duration) {
-        self.count(method as usize, outcome, duration);
-    }
-
-    pub fn count_page(&self, outcome: Outcome, duration: Duration) {
-        self.count(Method::ALL.len(), outcome, duration);
-    }
-
-    fn count(&self, series: usize, outcome: Outcome, duration: Duration) {
-        let (counters, latency) = &self.calls[series];
+    /// Without a `method`, it is a page view.
+    pub fn count_call(&self, method: Option<Method>, outcome: Outcome, duration: Duration) {
+        let (counters, latency) = &self.calls[method.map_or(Method::ALL.len(), |method| method as usize)];
         counters[outcome as usize].inc();
         latency.observe(duration.as_secs_f64());
     }

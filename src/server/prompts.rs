@@ -5,12 +5,12 @@ use std::sync::Arc;
 
 use serde_json::Value;
 
-use super::call::{Answer, Call, listed_name, split_name};
-use super::paging::{Part, page};
+use super::call::{Answer, Call};
+use super::paging::page;
 use super::resources::unreadable;
 use crate::catalog::{ServedSite, View};
 use crate::limits;
-use crate::mcp::types::{self, GetPromptResult, List, ListResult, TextContent, UserMessage};
+use crate::mcp::types::{self, GetPromptResult, List, TextContent, UserMessage};
 use crate::mcp::{self, Code, RpcError};
 use crate::prompt::{self, plain_name};
 use crate::site::Prompt;
@@ -22,56 +22,38 @@ fn prompts_of(site: &ServedSite) -> &[Prompt] {
     site.resources().map_or(&[], |resources| resources.prompts())
 }
 
-pub async fn list(call: &mut Call<'_>) -> Result<Answer, RpcError> {
-    call.view.wait_for_lists().await;
-    let view = &call.view;
-    let parts = view.sites().map(|site| Part {
-        name: site.namespace().as_str(),
-        count: prompts_of(site).len(),
-        owner: site,
-    });
-    let page = page(call.request, parts.collect())?;
-    let prompts = page.runs.into_iter().flat_map(|(site, run)| {
-        prompts_of(site).iter().take(run.end).skip(run.start).map(move |prompt| types::Prompt {
-            name: listed_name(view, site, prompt.slug.as_str()),
-            title: &prompt.title,
-            description: &prompt.description,
-            arguments: &prompt.arguments,
-        })
-    });
-    Ok(call.answer_cacheable(
-        &ListResult { list: List::Prompts(prompts.collect()), next_cursor: page.next_cursor },
-        0,
-    ))
-}
-
-pub async fn wait_for(view: &mut View<'_>, name: &str) {
-    if let Some(namespace) = split_name(view, name).map(|(namespace, _)| namespace.to_owned()) {
-        view.wait_for_site(&namespace).await;
-    }
+pub fn list(call: &Call<'_>) -> Result<Answer, RpcError> {
+    let page = page(call, |resources| resources.prompts().len(), None)?;
+    let prompts =
+        page.runs.into_iter().filter_map(|(site, run)| site.zip(Some(run))).flat_map(|(site, run)| {
+            prompts_of(site)[run].iter().map(|prompt| types::Prompt {
+                name: call.view.listed_name(site, prompt.slug.as_str()),
+                title: &prompt.title,
+                description: &prompt.description,
+                arguments: &prompt.arguments,
+            })
+        });
+    Ok(call.answer_list(List::Prompts(prompts.collect()), page.next_cursor))
 }
 
 pub fn find<'a>(view: &'a View<'_>, name: &'a str) -> Result<(&'a Arc<ServedSite>, &'a Prompt), RpcError> {
     if let Some((site, slug)) =
-        split_name(view, name).and_then(|(namespace, slug)| Some((view.site(namespace)?, slug)))
+        view.split_name(name).and_then(|(namespace, slug)| Some((view.site(namespace)?, slug)))
     {
-        let resources =
-            site.resources().ok_or_else(|| RpcError::new(Code::Internal, site.note().unwrap_or_default()))?;
+        let resources = site.resources_or_note().map_err(|note| RpcError::new(Code::Internal, note))?;
         if let Some(prompt) = resources.prompts().iter().find(|prompt| prompt.slug.as_str() == slug) {
             return Ok((site, prompt));
         }
     }
     let names = view
         .sites()
-        .flat_map(|site| prompts_of(site).iter().map(|prompt| listed_name(view, site, prompt.slug.as_str())));
+        .flat_map(|site| prompts_of(site).iter().map(|prompt| view.listed_name(site, prompt.slug.as_str())));
     let names: Vec<_> = names.collect();
     let hint = suggestion(nearest(name, names.iter().map(String::as_str), 3), "");
     Err(RpcError::invalid_params(format!("Unknown prompt: {}.{hint}", one_line(name, 200))))
 }
 
-pub async fn get(call: &mut Call<'_>) -> Result<Answer, RpcError> {
-    let name = &*call.request.required_subject()?;
-    wait_for(&mut call.view, name).await;
+pub async fn get(call: &Call<'_>, name: &str) -> Result<Answer, RpcError> {
     let (site, prompt) = find(&call.view, name)?;
     let given = given_arguments(call)?;
     let value_of = |wanted: &str| given.get(&plain_name(wanted)).map(String::as_str);

@@ -5,71 +5,45 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use super::call::{Answer, Call};
-use super::paging::{Part, page};
-use crate::catalog::ServedSite;
+use super::paging::page;
+use crate::catalog::{ServedSite, SiteResources};
 use crate::config::OwnResource;
 use crate::content::{Body, ReadError};
-use crate::mcp::types::{
-    Address, Annotations, List, ListResult, ReadResourceResult, Resource, ResourceContents,
-};
+use crate::mcp::types::{Address, Annotations, List, ReadResourceResult, Resource, ResourceContents};
 use crate::mcp::{Code, Era, RpcError};
 use crate::site::{Content, Listed};
 use crate::text::one_line;
 
 pub const ENCRYPTED_LABEL: &str = "[encrypted]";
 
-pub async fn list(call: &mut Call<'_>) -> Result<Answer, RpcError> {
-    call.view.wait_for_lists().await;
+pub fn list(call: &Call<'_>) -> Result<Answer, RpcError> {
     let own = call.view.own_resources();
-    let of_site = |site| {
-        let site: &Arc<ServedSite> = site;
-        Part {
-            name: site.namespace().as_str(),
-            count: site.resources().map_or(0, |resources| resources.resource_count()),
-            owner: Some(site),
-        }
-    };
-    let parts =
-        call.view.sites().map(of_site).chain([Part { name: "", count: own.clone().count(), owner: None }]);
-    let page = page(call.request, parts.collect())?;
+    let page = page(call, SiteResources::resource_count, Some(own.clone().count()))?;
     let mut resources = Vec::new();
-    for (owner, run) in page.runs {
-        match owner {
-            Some(site) => resources.extend(run.filter_map(|at| site.resources()?.resource(at)).map(
-                |(listed, is_encrypted)| {
-                    let mut resource = resource(site, listed, Address::Uri);
-                    if is_encrypted {
-                        resource.description = format!("{ENCRYPTED_LABEL} {}", resource.description)
-                            .trim_end()
-                            .to_owned()
-                            .into();
-                    }
-                    resource
-                },
-            )),
-            None => resources.extend(own.clone().take(run.end).skip(run.start).map(own_resource)),
+    for (site, run) in page.runs {
+        let Some(site) = site else {
+            resources.extend(own.clone().take(run.end).skip(run.start).map(own_resource));
+            continue;
+        };
+        for (listed, is_encrypted) in run.filter_map(|at| site.resources()?.resource(at)) {
+            let mut resource = resource(site, listed, Address::Uri);
+            if is_encrypted {
+                let labelled = format!("{ENCRYPTED_LABEL} {}", resource.description);
+                resource.description = labelled.trim_end().to_owned().into();
+            }
+            resources.push(resource);
         }
     }
-    Ok(call
-        .answer_cacheable(&ListResult { list: List::Resources(resources), next_cursor: page.next_cursor }, 0))
+    Ok(call.answer_list(List::Resources(resources), page.next_cursor))
 }
 
-pub async fn list_templates(call: &mut Call<'_>) -> Result<Answer, RpcError> {
-    call.view.wait_for_lists().await;
-    let templates_of =
-        |site| ServedSite::resources(site).into_iter().flat_map(|resources| resources.templates());
-    let parts = call.view.sites().map(|site| Part {
-        name: site.namespace().as_str(),
-        count: templates_of(site).count(),
-        owner: site,
+pub fn list_templates(call: &Call<'_>) -> Result<Answer, RpcError> {
+    let page = page(call, |resources| resources.templates().count(), None)?;
+    let templates = page.runs.into_iter().filter_map(|(site, run)| {
+        let (site, listed) = (site?, site?.resources()?.templates().take(run.end).skip(run.start));
+        Some(listed.map(|listed| resource(site, Cow::Borrowed(listed), Address::UriTemplate)))
     });
-    let page = page(call.request, parts.collect())?;
-    let templates = page.runs.into_iter().flat_map(|(site, run)| {
-        let listed = templates_of(site).take(run.end).skip(run.start);
-        listed.map(|listed| resource(site, Cow::Borrowed(listed), Address::UriTemplate))
-    });
-    let list = List::ResourceTemplates(templates.collect());
-    Ok(call.answer_cacheable(&ListResult { list, next_cursor: page.next_cursor }, 0))
+    Ok(call.answer_list(List::ResourceTemplates(templates.flatten().collect()), page.next_cursor))
 }
 
 fn resource<'a>(site: &ServedSite, listed: Cow<'_, Listed>, address: fn(String) -> Address) -> Resource<'a> {
@@ -95,14 +69,12 @@ fn own_resource(own: &OwnResource) -> Resource<'_> {
     }
 }
 
-pub async fn read(call: &mut Call<'_>) -> Result<Answer, RpcError> {
-    let uri = &*call.request.required_subject()?;
+pub async fn read(call: &Call<'_>, uri: &str) -> Result<Answer, RpcError> {
     if let Some(own) = call.view.own_resource(uri) {
         let choice = fastrand::choice(&own.choices).ok_or_else(|| not_found(call, uri))?;
         let ttl = if own.is_random { Duration::ZERO } else { call.view.ttl() };
         return Ok(contents(call, uri, &own.mime_type, &Arc::new(choice.clone()).into(), Some(ttl)));
     }
-    call.view.wait_for_owner(uri).await;
     let Some((site, target)) = call.view.resolve(uri) else {
         let absence =
             call.view.owner(uri).filter(|owner| owner.resources().is_none()).and_then(|owner| owner.note());
@@ -110,13 +82,10 @@ pub async fn read(call: &mut Call<'_>) -> Result<Answer, RpcError> {
             .map_or_else(|| not_found(call, uri), |note| RpcError::new(Code::Internal, note).with_uri(uri)));
     };
     match site.read(&target).await {
-        Ok(body) => Ok(contents(
-            call,
-            uri,
-            target.mime_type(),
-            &body,
-            (call.era == Era::Stateless).then(|| call.view.ttl()),
-        )),
+        Ok(body) => {
+            let ttl = (call.era == Era::Stateless).then(|| call.view.ttl());
+            Ok(contents(call, uri, target.mime_type(), &body, ttl))
+        }
         Err(error) if error.is_absence() => Err(not_found(call, uri)),
         Err(error) => Err(unreadable(&one_line(uri, 300), &error).with_uri(uri)),
     }

@@ -1,20 +1,37 @@
 //! The little that a stdio client's connection remembers.
 
-use std::collections::HashMap;
+use std::collections::{BTreeMap, HashMap};
 use std::sync::atomic::AtomicBool;
 use std::sync::atomic::Ordering::Relaxed;
 use std::sync::{Arc, Mutex};
 
+use jiff::Timestamp;
 use serde::Deserialize;
 use serde_json::value::RawValue;
 use tokio::sync::Notify;
 
-use super::subscription::WatchedUris;
 use crate::blocking::lock;
 use crate::mcp::{Method, Request, RequestId};
 
+/// The URIs that a client has subscribed to. Requests add to them while the subscription reads them, and neither
+/// awaits meanwhile, so a blocking mutex does.
+pub type WatchedUris = Arc<Mutex<BTreeMap<String, Seen>>>;
+
+/// What was last seen at a URI.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Seen {
+    /// Its site has not answered yet.
+    Pending,
+    Absent,
+    /// Not held by the worker, so only a new listing hints at a change.
+    ListedAt(Option<Timestamp>),
+    Digest(u64),
+}
+
+/// The requests under way, by id. A blocking mutex, since each takes itself out in `Drop`, which cannot await.
 type Running = Arc<Mutex<HashMap<String, Arc<Notify>>>>;
 
+/// A stdio client's running requests and subscribed URIs. HTTP has no sessions.
 #[derive(Default)]
 pub struct Session {
     running: Running,

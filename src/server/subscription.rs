@@ -1,42 +1,25 @@
 //! Tells one client what changed in its own view. Nothing is queued: each wake compares digests, so a
 //! client that never reads costs no memory, and a site that it may not see causes no message.
 
-use std::collections::BTreeMap;
-use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
-use jiff::Timestamp;
-use serde::Deserialize;
 use serde_json::value::RawValue;
 use tokio::sync::watch;
 
-use super::call::{Answer, Call};
-use super::session::{Cancellation, Session};
+use super::session::{Cancellation, Seen, WatchedUris};
 use super::{Server, tools};
 use crate::blocking::lock;
-use crate::catalog::{SiteResources, Target, View, split_uri};
+use crate::catalog::{Need, SiteResources, Target, View, split_uri};
 use crate::digest::fingerprint;
 use crate::limits;
 use crate::mcp::types::{Empty, SubscriptionFilter};
-use crate::mcp::{self, Method, Notice, RequestId, RpcError, Stamp};
+use crate::mcp::{self, Notice, RequestId, RpcError, Stamp};
 
 /// Changes come in bursts, and one message should cover each.
 const COALESCING: Duration = Duration::from_millis(100);
-const LONGEST_TEXT: usize = 2_048;
+pub const LONGEST_TEXT: usize = 2_048;
 
-pub type WatchedUris = Arc<Mutex<BTreeMap<String, Seen>>>;
-
-/// What was last seen at a URI.
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub enum Seen {
-    /// Its site has not answered yet.
-    Pending,
-    Absent,
-    /// Not held by the worker, so only a new listing hints at a change.
-    ListedAt(Option<Timestamp>),
-    Digest(u64),
-}
-
+/// What one client wants to hear of, and digests of those things as it last heard of them.
 pub struct Subscription {
     /// `None` for an older client, whose notifications belong to no request.
     id: Option<Box<RawValue>>,
@@ -51,45 +34,8 @@ pub struct Subscription {
     pub(super) cancellation: Option<Cancellation>,
 }
 
-pub fn listen(call: &Call<'_>) -> Result<Answer, RpcError> {
-    #[derive(Deserialize)]
-    struct Params {
-        notifications: SubscriptionFilter,
-    }
-    let filter = call.request.params::<Params>()?.notifications;
-    if call.id.0.get().len() > LONGEST_TEXT {
-        return Err(RpcError::invalid_request(format!(
-            "A subscription's id is longer than the limit of {LONGEST_TEXT} bytes."
-        )));
-    }
-    let uris = WatchedUris::default();
-    filter.resource_subscriptions.iter().flatten().try_for_each(|uri| watch_uri(&uris, &call.view, uri))?;
-    let acknowledged = mcp::notification(&Notice::Acknowledged { notifications: &filter }, Some(call.id));
-    let filter = SubscriptionFilter { resource_subscriptions: None, ..filter };
-    let subscription = Subscription {
-        id: Some(call.id.0.to_owned()),
-        filter,
-        ..Subscription::to_lists(call.server, &call.view, uris)
-    };
-    Ok(Answer { subscription: Some(Box::new(subscription)), ..acknowledged.into() })
-}
-
-/// An older client's `resources/subscribe` or `resources/unsubscribe`.
-pub fn change_uris(call: &Call<'_>, session: &Session) -> Result<Answer, RpcError> {
-    let uri = call.request.required_subject()?;
-    if call.request.method == Method::Unsubscribe {
-        lock(&session.uris).remove(&*uri);
-        return Ok(call.answer(&Empty {}));
-    }
-    watch_uri(&session.uris, &call.view, &uri)?;
-    let subscription = session
-        .begin()
-        .then(|| Box::new(Subscription::to_lists(call.server, &call.view, session.uris.clone())));
-    Ok(Answer { subscription, ..call.answer(&Empty {}) })
-}
-
 /// Any URI is accepted, since a post may come later and a refusal would tell what exists.
-fn watch_uri(uris: &WatchedUris, view: &View<'_>, uri: &str) -> Result<(), RpcError> {
+pub fn watch_uri(uris: &WatchedUris, view: &View<'_>, uri: &str) -> Result<(), RpcError> {
     let mut uris = lock(uris);
     // A URL has to be tried against every site, on every change.
     let is_url = |uri: &str| split_uri(uri).is_none() && view.own_resource(uri).is_none();
@@ -123,10 +69,16 @@ impl Subscription {
             changes,
             is_due: false,
             tools: tools_digest(view),
-            lists: (!view.holds_lists_back()).then(|| lists_digest(view)),
+            lists: view.meets(Need::Lists).then(|| lists_digest(view)),
             uris,
             cancellation: None,
         }
+    }
+
+    /// Narrows it to the lists that a `subscriptions/listen` request asked for.
+    pub fn for_request(self, id: RequestId<'_>, filter: SubscriptionFilter) -> Self {
+        let filter = SubscriptionFilter { resource_subscriptions: None, ..filter };
+        Self { id: Some(id.0.to_owned()), filter, ..self }
     }
 
     pub fn id(&self) -> Option<RequestId<'_>> {
@@ -169,7 +121,7 @@ impl Subscription {
         if std::mem::replace(&mut self.tools, tools) != tools {
             notices.push((self.filter.tools_list_changed, Notice::ToolsChanged {}));
         }
-        if self.lists.is_some() || !view.holds_lists_back() {
+        if self.lists.is_some() || view.meets(Need::Lists) {
             let now = lists_digest(view);
             let before = self.lists.replace(now).unwrap_or(now);
             notices.extend(

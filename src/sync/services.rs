@@ -42,7 +42,7 @@ impl Services {
             store: Store::new(cache_dir.clone()),
             memory: Arc::default(),
             index: Arc::new(SearchIndex::open(index_folder)),
-            folders: Watcher::new(notify::RecursiveMode::Recursive, cache_dir.clone()),
+            folders: Watcher::new(cache_dir.clone()),
             indexed_sites: watch::Sender::default(),
             cache_dir,
         }

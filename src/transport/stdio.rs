@@ -12,7 +12,7 @@ use tokio_util::sync::CancellationToken;
 use crate::access::Caller;
 use crate::limits;
 use crate::mcp::{self, Notice, RpcError};
-use crate::server::{Channel, Exchange, Server, Session, Subscription};
+use crate::server::{Exchange, Server, Session, Subscription};
 
 /// Past this much in requests and answers under way, stdin is left unread.
 const HELD_BYTES: usize = 64 * limits::MIB;
@@ -87,7 +87,8 @@ impl Connection<'_> {
             caller: &self.caller,
             view: &self.server.catalog.view(&self.caller.audience),
             site: None,
-            channel: Channel::Stdio(&self.session),
+            headers: None,
+            session: Some(&self.session),
             traceparent: None,
         };
         self.held.fetch_add(CALL_BYTES + line.len(), Relaxed);

@@ -4,8 +4,8 @@ use std::collections::BTreeMap;
 
 use serde::Serialize;
 
-use super::PageRequest;
 use super::links::Links;
+use super::request::PageRequest;
 use crate::config::Config;
 use crate::location::is_loopback;
 use crate::site::Namespace;

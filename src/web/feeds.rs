@@ -4,17 +4,17 @@ use askama::Template;
 use hyper::StatusCode;
 use jiff::Timestamp;
 
-use super::PageRequest;
 use super::cards::SiteCard;
 use super::form::Form;
 use super::frame::Problem;
 use super::links::Links;
-use super::reply::Reply;
+use super::page::Page;
+use super::request::PageRequest;
 use crate::catalog::{Selection, View};
 use crate::config::Config;
 use crate::site::Post;
 
-const ENTRIES: usize = 50;
+pub const ENTRIES: usize = 50;
 
 #[derive(Template)]
 #[template(path = "feed.xml", config = "src/web/askama.toml")]
@@ -25,10 +25,10 @@ struct Feed<'a> {
     own_url: String,
     page_url: String,
     updated: Timestamp,
-    entries: Vec<Entry<'a>>,
+    entries: Vec<AtomEntry<'a>>,
 }
 
-struct Entry<'a> {
+struct AtomEntry<'a> {
     post: &'a Post,
     site: SiteCard<'a>,
     id: String,
@@ -36,15 +36,12 @@ struct Entry<'a> {
     updated: Timestamp,
 }
 
-pub async fn atom(view: &mut View<'_>, request: &PageRequest<'_>, links: &Links) -> Result<Reply, Problem> {
-    let (form, links) = (Form::parse(request.query), links.absolute());
-    let filter = form.filter().map_err(Problem::bad_request)?;
-    let selection = Selection { sites: form.site.clone(), filter, limit: ENTRIES, offset: 0 };
-    view.wait_for_recent(&selection).await;
-    let newest = view.recent(&selection).await.map_err(|_| Problem::not_found())?;
+pub async fn atom(view: &View<'_>, form: &Form, wanted: &Selection, links: &Links) -> Result<Page, Problem> {
+    let links = links.absolute();
+    let newest = view.recent(wanted).await.map_err(|_| Problem::not_found())?;
     // Atom requires a date, and one made up here would announce an old post as new.
     let entries = newest.items.iter().filter_map(|&found| {
-        Some(Entry {
+        Some(AtomEntry {
             updated: found.post.date?.timestamp(),
             post: found.post,
             site: SiteCard::new(found.site, &links),
@@ -63,7 +60,7 @@ pub async fn atom(view: &mut View<'_>, request: &PageRequest<'_>, links: &Links)
     };
     // XML has no way to write these two, and one of them would make readers drop the whole feed.
     let xml = feed.render().map(|xml| xml.replace(['\u{fffe}', '\u{ffff}'], ""));
-    Ok(Reply::rendered(StatusCode::OK, "application/atom+xml; charset=utf-8", xml))
+    Ok(Page::rendered(StatusCode::OK, "application/atom+xml; charset=utf-8", xml))
 }
 
 #[derive(Template)]
@@ -75,16 +72,11 @@ struct LlmsTxt<'a> {
     sites: Vec<SiteCard<'a>>,
 }
 
-pub async fn llms_txt(
-    view: &mut View<'_>,
-    request: &PageRequest<'_>,
-    links: &Links,
-) -> Result<Reply, Problem> {
-    view.wait_for_lists().await;
+pub fn llms_txt(view: &View<'_>, request: &PageRequest<'_>, links: &Links) -> Page {
     let links = &links.absolute();
     let sites = view.sites().map(|site| SiteCard::new(site, links)).collect();
     let list = LlmsTxt { config: view.config(), links, needs_token: request.needs_token, sites };
-    Ok(Reply::rendered(StatusCode::OK, "text/plain; charset=utf-8", list.render()))
+    Page::rendered(StatusCode::OK, "text/plain; charset=utf-8", list.render())
 }
 
 /// One line of text that opens no link, tag, entity or code span in Markdown.

@@ -13,6 +13,7 @@ pub const POSTS_PER_PAGE: usize = 20;
 /// Deep enough for the largest site. Reaching a page costs as much as all those before it.
 const LAST_PAGE: usize = limits::POSTS_PER_SITE / POSTS_PER_PAGE;
 
+/// The fields of a page's query string, as the visitor typed them.
 #[derive(Debug, Default)]
 pub struct Form {
     pub q: String,
@@ -24,6 +25,7 @@ pub struct Form {
     page: String,
 }
 
+/// The links to the other pages of a list.
 pub struct Pager {
     pub number: usize,
     /// Unknown for a search, which stops counting once its page is full.
@@ -68,23 +70,18 @@ impl Form {
         links.with_query(path, self.filters())
     }
 
-    pub fn filter(&self) -> Result<Filter, String> {
+    /// The first `limit` posts that pass the filters, whatever the page number.
+    pub fn first(&self, limit: usize) -> Result<Selection, String> {
         let [category, tag, since, until] = [&self.category, &self.tag, &self.since, &self.until]
             .map(|text| (!text.is_empty()).then(|| text.clone()));
-        Filter { category, tag, ..Filter::default() }.between(
-            since.as_deref(),
-            until.as_deref(),
-            Timestamp::now(),
-        )
+        let labels = Filter { category, tag, ..Filter::default() };
+        let filter = labels.between(since.as_deref(), until.as_deref(), Timestamp::now())?;
+        Ok(Selection { sites: self.site.clone(), filter, limit, offset: 0 })
     }
 
     pub fn selection(&self) -> Result<Selection, String> {
-        Ok(Selection {
-            sites: self.site.clone(),
-            filter: self.filter()?,
-            limit: POSTS_PER_PAGE,
-            offset: (self.page_number()? - 1) * POSTS_PER_PAGE,
-        })
+        let first = self.first(POSTS_PER_PAGE)?;
+        Ok(Selection { offset: (self.page_number()? - 1) * POSTS_PER_PAGE, ..first })
     }
 
     pub fn page_number(&self) -> Result<usize, String> {

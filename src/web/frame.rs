@@ -4,9 +4,10 @@ use askama::Template;
 use hyper::StatusCode;
 
 use super::links::Links;
-use super::reply::Reply;
+use super::page::Page;
 use crate::catalog::View;
 
+/// What the layout around every page shows.
 pub struct Frame<'a> {
     pub hub: &'a str,
     pub links: &'a Links,
@@ -18,6 +19,7 @@ impl<'a> Frame<'a> {
     }
 }
 
+/// Why a page cannot be shown, in words for the visitor.
 pub struct Problem {
     status: StatusCode,
     heading: &'static str,
@@ -46,7 +48,7 @@ impl Problem {
         Self { status: StatusCode::SERVICE_UNAVAILABLE, heading: "This cannot be read just now", detail }
     }
 
-    pub fn page(&self, view: &View<'_>, links: &Links) -> Reply {
-        Reply::html(self.status, &ProblemPage { frame: Frame::new(view, links), problem: self })
+    pub fn page(&self, view: &View<'_>, links: &Links) -> Page {
+        Page::html(self.status, &ProblemPage { frame: Frame::new(view, links), problem: self })
     }
 }

@@ -3,12 +3,12 @@
 use askama::Template;
 use hyper::StatusCode;
 
-use super::PageRequest;
 use super::cards::{PostCard, SiteCard, counted};
 use super::connect::Connect;
 use super::frame::{Frame, Problem};
 use super::links::Links;
-use super::reply::Reply;
+use super::page::Page;
+use super::request::PageRequest;
 use crate::catalog::{Selection, View};
 
 const LATEST_POSTS: usize = 10;
@@ -29,8 +29,7 @@ struct Home<'a> {
     connect: Connect,
 }
 
-pub async fn page(view: &mut View<'_>, request: &PageRequest<'_>, links: &Links) -> Result<Reply, Problem> {
-    view.wait_for_lists().await;
+pub async fn page(view: &View<'_>, request: &PageRequest<'_>, links: &Links) -> Result<Page, Problem> {
     let latest = Selection { limit: LATEST_POSTS, ..Selection::default() };
     let latest = view.recent(&latest).await.map_err(Problem::bad_request)?;
     let page = Home {
@@ -45,5 +44,5 @@ pub async fn page(view: &mut View<'_>, request: &PageRequest<'_>, links: &Links)
         is_loading: view.is_loading(),
         connect: Connect::new(view.config(), request, links, None),
     };
-    Ok(Reply::html(StatusCode::OK, &page))
+    Ok(Page::html(StatusCode::OK, &page))
 }

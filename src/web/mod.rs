@@ -9,31 +9,24 @@ mod form;
 mod frame;
 mod home;
 mod links;
+mod page;
 mod post;
 mod prose;
-mod reply;
+mod request;
 mod route;
 mod search;
 mod sites;
 
 use bytes::Bytes;
 use hyper::Response;
-use url::Url;
 
-use crate::catalog::View;
+use crate::catalog::{Need, View};
+use form::Form;
 use frame::Problem;
 use links::Links;
-use reply::Reply;
+use page::Page;
+pub use request::PageRequest;
 use route::Route;
-
-pub struct PageRequest<'a> {
-    pub path: &'a str,
-    pub query: &'a str,
-    /// Where visitors find the hub. It ends in `/`, and may have a path that a proxy strips.
-    pub base_url: &'a Url,
-    /// The caller signed in, so a client of theirs needs a token too.
-    pub needs_token: bool,
-}
 
 pub fn is_page(path: &str) -> bool {
     Route::of(path).is_some()
@@ -41,17 +34,32 @@ pub fn is_page(path: &str) -> bool {
 
 pub async fn respond(mut view: View<'_>, request: &PageRequest<'_>) -> Response<Bytes> {
     let links = Links::new(request.base_url, view.config().has_credentials() && !request.needs_token);
-    let outcome = match Route::of(request.path) {
-        Some(Route::Home) => home::page(&mut view, request, &links).await,
-        Some(Route::Search) => search::page(&mut view, request, &links).await,
-        Some(Route::Sites) => sites::list(&mut view, request, &links).await,
-        Some(Route::Site(namespace)) => sites::page(&mut view, request, &links, namespace).await,
-        Some(Route::Post(namespace, slug)) => post::page(&mut view, &links, namespace, &slug).await,
-        Some(Route::Feed) => feeds::atom(&mut view, request, &links).await,
-        Some(Route::LlmsTxt) => feeds::llms_txt(&mut view, request, &links).await,
-        Some(Route::Stylesheet) => Ok(Reply::asset("text/css; charset=utf-8", links::STYLESHEET)),
-        Some(Route::Icon) => Ok(Reply::asset("image/svg+xml", links::ICON)),
-        None => Err(Problem::not_found()),
-    };
+    let outcome = route(&mut view, request, &links).await;
     outcome.unwrap_or_else(|problem| problem.page(&view, &links)).into_response(view.config())
+}
+
+/// Each page gets a view that has waited for what the page needs.
+async fn route(view: &mut View<'_>, request: &PageRequest<'_>, links: &Links) -> Result<Page, Problem> {
+    let form = &Form::parse(request.query);
+    match Route::of(request.path).ok_or_else(Problem::not_found)? {
+        Route::Home => home::page(view.ready(Need::Lists).await, request, links).await,
+        Route::Search => {
+            let selection = form.selection();
+            if let Ok(selection) = &selection {
+                view.ready(if form.q.is_empty() { Need::recent(selection) } else { Need::Search(selection) })
+                    .await;
+            }
+            Ok(search::page(view, form, selection, links).await)
+        }
+        Route::Sites => sites::list(view.ready(Need::Lists).await, form, links),
+        Route::Site(site) => sites::page(view.ready(Need::Site(site)).await, request, links, site),
+        Route::Post(site, slug) => post::page(view.ready(Need::Site(site)).await, links, site, &slug).await,
+        Route::Feed => {
+            let selection = form.first(feeds::ENTRIES).map_err(Problem::bad_request)?;
+            feeds::atom(view.ready(Need::recent(&selection)).await, form, &selection, links).await
+        }
+        Route::LlmsTxt => Ok(feeds::llms_txt(view.ready(Need::Lists).await, request, links)),
+        Route::Stylesheet => Ok(Page::asset("text/css; charset=utf-8", links::STYLESHEET)),
+        Route::Icon => Ok(Page::asset("image/svg+xml", links::ICON)),
+    }
 }

@@ -11,8 +11,8 @@ use url::Url;
 use super::cards::SiteCard;
 use super::frame::{Frame, Problem};
 use super::links::{Links, authors_page, outside};
+use super::page::Page;
 use super::prose::{self, Prose};
-use super::reply::Reply;
 use crate::catalog::{PostRef, View};
 use crate::content::ReadError;
 use crate::location::decode;
@@ -30,10 +30,9 @@ struct PostPage<'a> {
     prose: Option<Prose>,
 }
 
-pub async fn page(view: &mut View<'_>, links: &Links, namespace: &str, slug: &str) -> Result<Reply, Problem> {
-    view.wait_for_site(namespace).await;
+pub async fn page(view: &View<'_>, links: &Links, namespace: &str, slug: &str) -> Result<Page, Problem> {
     let site = view.site(namespace).ok_or_else(Problem::not_found)?;
-    let resources = site.resources().ok_or_else(|| Problem::unavailable(site.note().unwrap_or_default()))?;
+    let resources = site.resources_or_note().map_err(Problem::unavailable)?;
     let post = resources.post(slug).ok_or_else(Problem::not_found)?;
     let found = PostRef { site, post };
     let prose = match site.read_post(post).await {
@@ -58,7 +57,7 @@ pub async fn page(view: &mut View<'_>, links: &Links, namespace: &str, slug: &st
         original: authors_page(found),
         prose,
     };
-    Ok(Reply::html(StatusCode::OK, &page))
+    Ok(Page::html(StatusCode::OK, &page))
 }
 
 /// Where the links in one post lead.

@@ -3,13 +3,13 @@
 use askama::Template;
 use hyper::StatusCode;
 
-use super::PageRequest;
 use super::cards::{PostCard, SiteCard, counted};
 use super::connect::Connect;
 use super::form::{Form, POSTS_PER_PAGE, Pager};
 use super::frame::{Frame, Problem};
 use super::links::Links;
-use super::reply::Reply;
+use super::page::Page;
+use super::request::PageRequest;
 use crate::catalog::{PostRef, View};
 use crate::site::Prompt;
 
@@ -28,9 +28,7 @@ struct SiteList<'a> {
     pager: Pager,
 }
 
-pub async fn list(view: &mut View<'_>, request: &PageRequest<'_>, links: &Links) -> Result<Reply, Problem> {
-    view.wait_for_lists().await;
-    let form = Form::parse(request.query);
+pub fn list(view: &View<'_>, form: &Form, links: &Links) -> Result<Page, Problem> {
     let wanted = form.q.to_lowercase();
     let matching: Vec<_> =
         view.sites().filter(|site| site.mentions(&wanted) || site.state().as_str() == wanted).collect();
@@ -38,13 +36,13 @@ pub async fn list(view: &mut View<'_>, request: &PageRequest<'_>, links: &Links)
         form.page_of(&matching, SITES_PER_PAGE, links, "sites").map_err(Problem::bad_request)?;
     let page = SiteList {
         frame: Frame::new(view, links),
-        form: &form,
+        form,
         total: counted(matching.len(), "site"),
         sites: shown.iter().map(|site| SiteCard::new(site, links)).collect(),
         is_loading: view.is_loading(),
         pager,
     };
-    Ok(Reply::html(StatusCode::OK, &page))
+    Ok(Page::html(StatusCode::OK, &page))
 }
 
 #[derive(Template)]
@@ -64,13 +62,12 @@ struct SitePage<'a> {
     connect: Connect,
 }
 
-pub async fn page(
-    view: &mut View<'_>,
+pub fn page(
+    view: &View<'_>,
     request: &PageRequest<'_>,
     links: &Links,
     namespace: &str,
-) -> Result<Reply, Problem> {
-    view.wait_for_site(namespace).await;
+) -> Result<Page, Problem> {
     let site = view.site(namespace).ok_or_else(Problem::not_found)?;
     let resources = site.resources();
     let (posts, prompts) =
@@ -97,5 +94,5 @@ pub async fn page(
         warning_count: site.warnings().count(),
         connect: Connect::new(view.config(), request, links, Some(site.namespace())),
     };
-    Ok(Reply::html(StatusCode::OK, &page))
+    Ok(Page::html(StatusCode::OK, &page))
 }

@@ -47,7 +47,7 @@ async fn a_withdrawn_body_is_no_longer_found_even_by_a_typo() {
     index.update(SITE, None, vec![IndexedPost { body: None, ..entry("0", "") }], Vec::new()).await;
     index.flush().await;
     for text in ["walrus", "walrsu"] {
-        assert_eq!(index.search(&query(text)).unwrap(), Found::default(), "{text}");
+        assert_eq!(index.search(&query(text)).unwrap(), Hits::default(), "{text}");
     }
     assert_eq!(slugs(&index, &query("untitled")).len(), 2);
 }

@@ -65,7 +65,7 @@ async fn typos_are_allowed_only_when_nothing_matches() {
     let found = index.search(&query("how to configuratoin")).unwrap();
     assert!(found.typos_allowed && found.hits.len() == 1);
     assert_eq!(slugs(&index, &query("cart")), ["1"]);
-    assert_eq!(index.search(&Query { offset: 1, ..query("cart") }).unwrap(), Found::default());
+    assert_eq!(index.search(&Query { offset: 1, ..query("cart") }).unwrap(), Hits::default());
 }
 
 #[tokio::test]
@@ -76,7 +76,7 @@ async fn one_typo_of_any_kind_is_forgiven_but_not_two() {
         assert!(found.typos_allowed && found.hits.len() == 1, "{text}");
     }
     for text in ["kubrntes", "\"kuberntes\"", "部暑"] {
-        assert_eq!(index.search(&query(text)).unwrap(), Found::default(), "{text}");
+        assert_eq!(index.search(&query(text)).unwrap(), Hits::default(), "{text}");
     }
 }
 
@@ -95,7 +95,7 @@ async fn operators_are_only_punctuation() {
         assert_eq!(slugs(&index, &query(text)), ["0"], "{text}");
     }
     for text in ["", " \n", "*", "\"", "\"\"", "🙂"] {
-        assert_eq!(index.search(&query(text)).unwrap(), Found::default(), "{text}");
+        assert_eq!(index.search(&query(text)).unwrap(), Hits::default(), "{text}");
     }
 }
 

@@ -5,7 +5,7 @@ mod matching;
 mod ranking;
 
 use super::*;
-use crate::site::Document;
+use crate::site::{Document, Post};
 
 const SITE: SiteKey = SiteKey(1);
 

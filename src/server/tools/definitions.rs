@@ -5,7 +5,6 @@ use serde_json::value::{RawValue, to_raw_value};
 use crate::catalog::{ServedSite, View};
 use crate::config::SiteTools;
 use crate::mcp::types::{InputSchema, Property, Tool, ToolAnnotations};
-use crate::server::call::listed_name;
 
 /// The lowest cap on tools among common clients.
 const MOST_TOOLS: usize = 40;
@@ -130,7 +129,7 @@ pub fn listed<'a>(view: &'a View<'_>) -> &'a RawValue {
         let of_sites = view.sites().filter(|_| lists_sites).flat_map(|site| {
             SITE_TOOLS
                 .iter()
-                .map(|definition| definition.tool(listed_name(view, site, definition.name), &name_of(site)))
+                .map(|definition| definition.tool(view.listed_name(site, definition.name), &name_of(site)))
         });
         to_raw_value(&hub.chain(of_sites).collect::<Vec<_>>()).unwrap_or_default()
     })

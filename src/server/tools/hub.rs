@@ -6,8 +6,9 @@ use jiff::Timestamp;
 use jiff::civil::Date;
 use serde::Serialize;
 
-use super::{Arguments, Output, ToolResult};
-use crate::catalog::{Page, PostRef, SearchHit, ServedSite, State, View};
+use super::arguments::Arguments;
+use super::output::{Output, ToolResult};
+use crate::catalog::{PostList, PostRef, SearchHit, Selection, ServedSite, State, View};
 use crate::content::Body;
 use crate::limits;
 use crate::markdown::{self, Section, find_section, piece};
@@ -56,8 +57,8 @@ struct SearchResult<'a> {
     snippet: String,
 }
 
-impl<'a> From<Page<SearchHit<'a>>> for SearchResults<'a> {
-    fn from(page: Page<SearchHit<'a>>) -> Self {
+impl<'a> From<PostList<SearchHit<'a>>> for SearchResults<'a> {
+    fn from(page: PostList<SearchHit<'a>>) -> Self {
         let result = |hit: SearchHit<'a>| SearchResult {
             post: hit.found.into(),
             section: hit.section,
@@ -67,14 +68,7 @@ impl<'a> From<Page<SearchHit<'a>>> for SearchResults<'a> {
     }
 }
 
-pub async fn search(view: &mut View<'_>, arguments: &Arguments) -> ToolResult {
-    let (query, selection) = (arguments.required("query")?, arguments.selection()?);
-    limits::check_query(&query)?;
-    view.wait_for_search(&selection).await;
-    Output::json(&SearchResults::from(view.search(&query, &selection).await?))
-}
-
-pub async fn recent_posts(view: &mut View<'_>, arguments: &Arguments) -> ToolResult {
+pub async fn recent_posts(view: &View<'_>, selection: &Selection) -> ToolResult {
     #[derive(Serialize)]
     struct Results<'a> {
         results: Vec<Recent<'a>>,
@@ -87,15 +81,13 @@ pub async fn recent_posts(view: &mut View<'_>, arguments: &Arguments) -> ToolRes
         post: Cited<'a>,
         description: &'a str,
     }
-    let selection = arguments.selection()?;
-    view.wait_for_recent(&selection).await;
-    let page = view.recent(&selection).await?;
+    let page = view.recent(selection).await?;
     let results =
         page.items.iter().map(|&found| Recent { post: found.into(), description: &found.post.description });
     Output::json(&Results { results: results.collect(), notes: page.notes })
 }
 
-pub async fn fetch(view: &mut View<'_>, arguments: &Arguments) -> ToolResult {
+pub async fn fetch(view: &View<'_>, id: &str, arguments: &Arguments) -> ToolResult {
     #[derive(Serialize)]
     struct Fetched<'a> {
         id: String,
@@ -113,10 +105,9 @@ pub async fn fetch(view: &mut View<'_>, arguments: &Arguments) -> ToolResult {
         stale: bool,
         next_offset: Option<usize>,
     }
-    let (id, offset) = (arguments.required("id")?, arguments.count("offset")?.unwrap_or(0));
+    let offset = arguments.count("offset")?.unwrap_or(0);
     let max_chars = arguments.size("max_chars", DEFAULT_PIECE_CHARS, limits::PIECE_CHARS)?;
-    view.wait_for_owner(&id).await;
-    let found = view.find_post(&id)?;
+    let found = view.find_post(id)?;
     let body = found.read().await?;
     let whole = match arguments.text("section")? {
         Some(wanted) => section_text(body.text(), &sections(view, &body).await?, &wanted)?,
@@ -145,25 +136,23 @@ async fn sections(view: &View<'_>, body: &Arc<Body>) -> Result<Vec<Section>, Str
     view.compute(move || markdown::outline(body.text())).await
 }
 
-pub async fn outline(view: &mut View<'_>, arguments: &Arguments) -> ToolResult {
+pub async fn outline(view: &View<'_>, id: &str) -> ToolResult {
     #[derive(Serialize)]
     struct Outline<'a> {
         id: String,
         title: &'a str,
-        sections: Vec<Entry>,
+        sections: Vec<Heading>,
     }
     #[derive(Serialize)]
-    struct Entry {
+    struct Heading {
         section: String,
         heading: String,
         level: u8,
         chars: usize,
     }
-    let id = arguments.required("id")?;
-    view.wait_for_owner(&id).await;
-    let found = view.find_post(&id)?;
+    let found = view.find_post(id)?;
     let body = found.read().await?;
-    let entry = |Section { anchor, heading, level, range }| Entry {
+    let entry = |Section { anchor, heading, level, range }| Heading {
         section: anchor,
         heading,
         level,
@@ -202,7 +191,7 @@ impl<'a> From<&'a ServedSite> for SiteSummary<'a> {
     }
 }
 
-pub async fn list_sites(view: &mut View<'_>, arguments: &Arguments) -> ToolResult {
+pub fn list_sites(view: &View<'_>, arguments: &Arguments) -> ToolResult {
     #[derive(Serialize)]
     struct Sites<'a> {
         now: Timestamp,
@@ -211,7 +200,6 @@ pub async fn list_sites(view: &mut View<'_>, arguments: &Arguments) -> ToolResul
     }
     let (needle, limit, offset) =
         (arguments.needle()?, arguments.size("limit", 50, limits::SITES)?, arguments.count("offset")?);
-    view.wait_for_lists().await;
     let matching: Vec<_> = view.sites().filter(|site| site.mentions(&needle)).collect();
     let sites = matching.iter().skip(offset.unwrap_or(0)).take(limit).map(|&site| SiteSummary::from(&**site));
     Output::json(&Sites { now: to_second(Timestamp::now()), total: matching.len(), sites: sites.collect() })

@@ -3,68 +3,46 @@
 mod arguments;
 mod definitions;
 mod hub;
+mod output;
 mod site;
 
-use std::sync::Arc;
-
 use serde::Serialize;
-use serde_json::value::{RawValue, to_raw_value};
+use serde_json::value::RawValue;
 
 pub use definitions::listed;
 pub use hub::{SearchResults, SiteSummary};
 
 use super::Outcome;
-use super::call::{Answer, Call, split_name};
-use super::paging::invalid_cursor;
-use crate::content::Body;
+use super::call::{Answer, Call};
+use crate::catalog::{Need, View};
+use crate::limits;
 use crate::mcp::RpcError;
 use crate::mcp::types::{CallToolResult, List, ListResult, TextContent};
 use crate::site::SITE_TOOLS;
 use crate::text::one_line;
 use arguments::Arguments;
+use output::{Output, ToolResult};
 
-enum Output {
-    Text(String),
-    /// A whole post, already escaped.
-    Body(Arc<Body>),
-    /// Sent as text and as `structuredContent`, since some clients read only one of the two.
-    Json(Box<RawValue>),
-}
-
-impl Output {
-    fn json(value: &impl Serialize) -> ToolResult {
-        to_raw_value(value).map(Self::Json).map_err(|error| error.to_string())
-    }
-}
-
-/// The error is a mistake that the model can mend, or a site's failure.
-type ToolResult = Result<Output, String>;
-
-pub async fn list(call: &mut Call<'_>) -> Result<Answer, RpcError> {
-    if call.request.cursor()?.is_some() {
-        return Err(invalid_cursor());
-    }
-    call.view.wait_for_directories().await;
+pub fn list(call: &Call<'_>) -> Answer {
     let tools = listed(&call.view);
-    Ok(call.answer_cacheable(&ListResult { list: List::Tools(tools), next_cursor: None }, tools.get().len()))
+    call.answer_cacheable(&ListResult { list: List::Tools(tools), next_cursor: None }, tools.get().len())
 }
 
+/// Each tool gets a view that has waited for what its arguments name.
 pub async fn call(call: &mut Call<'_>) -> Result<Answer, RpcError> {
     let name = &*call.request.required_subject()?;
     let arguments = &Arguments::parse(call.request.common.arguments)?;
     let view = &mut call.view;
     let result = match name {
-        "search" => Box::pin(hub::search(view, arguments)).await,
-        "fetch" => Box::pin(hub::fetch(view, arguments)).await,
-        "outline" => Box::pin(hub::outline(view, arguments)).await,
-        "recent_posts" => Box::pin(hub::recent_posts(view, arguments)).await,
-        "list_sites" => Box::pin(hub::list_sites(view, arguments)).await,
+        "search" | "fetch" | "outline" | "recent_posts" | "list_sites" => {
+            Box::pin(call_hub(view, name, arguments)).await
+        }
         _ => {
             let unknown = || RpcError::invalid_params(format!("Unknown tool: {}", one_line(name, 200)));
-            let (namespace, tool) = split_name(view, name).ok_or_else(unknown)?;
+            let (namespace, tool) = view.split_name(name).ok_or_else(unknown)?;
             let tool = SITE_TOOLS.into_iter().find(|known| *known == tool).ok_or_else(unknown)?;
             let namespace = namespace.to_owned();
-            view.wait_for_site(&namespace).await;
+            let view = view.ready(Need::Site(&namespace)).await;
             site::call(view, view.site(&namespace).ok_or_else(unknown)?, tool, arguments).await
         }
     };
@@ -76,16 +54,38 @@ pub async fn call(call: &mut Call<'_>) -> Result<Answer, RpcError> {
     })
 }
 
+async fn call_hub(view: &mut View<'_>, tool: &str, arguments: &Arguments) -> ToolResult {
+    match tool {
+        "search" => {
+            let (query, selection) = (arguments.required("query")?, arguments.selection()?);
+            limits::check_query(&query)?;
+            let found = view.ready(Need::Search(&selection)).await.search(&query, &selection).await?;
+            Output::json(&SearchResults::from(found))
+        }
+        "recent_posts" => {
+            let selection = arguments.selection()?;
+            hub::recent_posts(view.ready(Need::recent(&selection)).await, &selection).await
+        }
+        "list_sites" => hub::list_sites(view.ready(Need::Lists).await, arguments),
+        _ => {
+            let id = arguments.required("id")?;
+            let view = view.ready(Need::Owner(&id)).await;
+            if tool == "fetch" {
+                hub::fetch(view, &id, arguments).await
+            } else {
+                hub::outline(view, &id).await
+            }
+        }
+    }
+}
+
 fn answer(
     call: &Call<'_>,
     text: impl Serialize,
-    structured_content: Option<&RawValue>,
-    size_hint: usize,
+    json: Option<&RawValue>,
+    size: usize,
     is_error: bool,
 ) -> Answer {
-    call.answer_sized(
-        &CallToolResult { content: [TextContent { text }], structured_content, is_error },
-        None,
-        size_hint,
-    )
+    let result = CallToolResult { content: [TextContent { text }], structured_content: json, is_error };
+    call.answer_sized(&result, None, size)
 }

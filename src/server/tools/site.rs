@@ -5,7 +5,8 @@ use std::collections::HashMap;
 use std::fmt::Write;
 use std::sync::Arc;
 
-use super::{Arguments, Output, ToolResult};
+use super::arguments::Arguments;
+use super::output::{Output, ToolResult};
 use crate::catalog::{PostRef, ServedSite, SiteResources, View, post_uri};
 use crate::limits;
 use crate::markdown::piece;
@@ -15,7 +16,7 @@ use crate::server::resources::ENCRYPTED_LABEL;
 const MOST_POSTS: usize = 100;
 
 pub async fn call(view: &View<'_>, site: &Arc<ServedSite>, tool: &str, arguments: &Arguments) -> ToolResult {
-    resources_of(site)?;
+    site.resources_or_note()?;
     if tool == "get_post" {
         return get_post(site, arguments).await;
     }
@@ -25,11 +26,7 @@ pub async fn call(view: &View<'_>, site: &Arc<ServedSite>, tool: &str, arguments
         let (needle, labels) = (arguments.needle()?, arguments.labels()?);
         return Box::pin(view.compute(move || search_posts(&site, &needle, &labels))).await?;
     }
-    Box::pin(view.compute(move || resources_of(&site).map(list_categories))).await?
-}
-
-fn resources_of(site: &ServedSite) -> Result<&SiteResources, String> {
-    site.resources().ok_or_else(|| site.note().unwrap_or_default())
+    Box::pin(view.compute(move || site.resources_or_note().map(list_categories))).await?
 }
 
 async fn get_post(site: &Arc<ServedSite>, arguments: &Arguments) -> ToolResult {
@@ -47,7 +44,7 @@ async fn get_post(site: &Arc<ServedSite>, arguments: &Arguments) -> ToolResult {
 }
 
 fn search_posts(site: &Arc<ServedSite>, needle: &str, labels: &Filter) -> ToolResult {
-    let resources = resources_of(site)?;
+    let resources = site.resources_or_note()?;
     let posts: Vec<_> = resources.posts_mentioning(needle).filter(|post| labels.admits(post)).collect();
     let count = posts.len();
     let mut text = if resources.is_chinese {

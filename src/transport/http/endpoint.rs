@@ -14,7 +14,7 @@ use super::{body, sign_in, stream};
 use crate::access::Caller;
 use crate::catalog::View;
 use crate::mcp::{Headers, RpcError};
-use crate::server::{Channel, Exchange, Status, Subscription};
+use crate::server::{Exchange, Subscription};
 
 fn mirrored_headers(request: &Parts) -> Headers<'_> {
     let header = |name| {
@@ -58,21 +58,17 @@ pub async fn post<'a>(
         caller,
         view: &view,
         site,
-        channel: Channel::Http(mirrored_headers(request)),
+        headers: Some(&mirrored_headers(request)),
+        session: None,
         traceparent: traceparent(request),
     };
     let reply = peer.http.server.handle(&bytes, &exchange).await;
     if let Some(subscription) = reply.subscription {
         return stream::open(peer, caller, site, request, subscription, reply.message);
     }
-    let status = match reply.status {
-        Status::Fine if reply.message.is_none() => StatusCode::ACCEPTED,
-        Status::Fine => StatusCode::OK,
-        Status::BadRequest => StatusCode::BAD_REQUEST,
-        Status::NotFound => StatusCode::NOT_FOUND,
-        Status::OverQuota => StatusCode::TOO_MANY_REQUESTS,
-    };
+    let status = reply.status;
     let response = match reply.message {
+        None if status == StatusCode::OK => response::empty(StatusCode::ACCEPTED),
         None => response::empty(status),
         Some(message) => {
             let takes_json =

@@ -40,8 +40,8 @@ pub async fn charged(
         status if status.as_u16() >= 400 => Outcome::Error,
         _ => Outcome::Ok,
     };
-    server.metrics.count_page(outcome, started.elapsed());
-    sign_in::entry(caller, request, outcome, started.elapsed()).log();
+    server.metrics.count_call(None, outcome, started.elapsed());
+    sign_in::audit_record(caller, request, outcome, started.elapsed()).log();
     response
 }
 

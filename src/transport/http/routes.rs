@@ -12,7 +12,7 @@ use super::request::{accepts, is_read};
 use super::response::{self, EVENT_STREAM, Response, with};
 use super::{Port, endpoint, guard, pages, sign_in};
 use crate::access::Denied;
-use crate::catalog::Moment;
+use crate::catalog::PinnedSnapshot;
 use crate::limits;
 use crate::server::Refusal;
 use crate::web;
@@ -69,18 +69,18 @@ async fn guarded(peer: &Arc<Peer>, request: &Parts, body: Incoming) -> Response 
             format!("The headers are larger than the limit of {} KiB.", limits::HEADER_BYTES / 1024);
         return response::refusal(StatusCode::REQUEST_HEADER_FIELDS_TOO_LARGE, problem);
     }
-    let moment = server.catalog.moment();
-    if let Some(refusal) = guard::refusal(&moment.config().http, peer, request) {
+    let pinned = server.catalog.pin();
+    if let Some(refusal) = guard::refusal(&pinned.config().http, peer, request) {
         return refusal;
     }
-    let response = route(peer, moment, request, body).await;
+    let response = route(peer, pinned, request, body).await;
     match request.headers.get(header::ORIGIN) {
         Some(origin) => guard::with_cors(response, origin.clone()),
         None => response,
     }
 }
 
-async fn route(peer: &Arc<Peer>, moment: Moment<'_>, request: &Parts, body: Incoming) -> Response {
+async fn route(peer: &Arc<Peer>, pinned: PinnedSnapshot<'_>, request: &Parts, body: Incoming) -> Response {
     let path = request.uri.path();
     let is_front_page = path == "/" && is_read(request) && !accepts(request, EVENT_STREAM);
     let endpoint = endpoint_at(path).filter(|_| !is_front_page);
@@ -103,15 +103,15 @@ async fn route(peer: &Arc<Peer>, moment: Moment<'_>, request: &Parts, body: Inco
         return response::refusal(StatusCode::NOT_FOUND, "There is nothing here.");
     }
 
-    let caller = match sign_in::identify(peer, moment.config(), request, endpoint.is_none()).await {
+    let caller = match sign_in::identify(peer, pinned.config(), request, endpoint.is_none()).await {
         // A browser sends a password only once it is challenged, which a hub open to all never does unasked.
-        Ok(caller) if path == "/sign-in" && caller.is_anonymous() && moment.config().has_credentials() => {
+        Ok(caller) if path == "/sign-in" && caller.is_anonymous() && pinned.config().has_credentials() => {
             return sign_in::refuse(peer, request, Denied::NoCredentials, true);
         }
         Ok(caller) => caller,
         Err(denied) => return sign_in::refuse(peer, request, denied, endpoint.is_none()),
     };
-    let view = moment.view(&caller);
+    let view = pinned.view(&caller);
     match endpoint {
         Some(site) if request.method == Method::POST => {
             endpoint::post(peer, caller, view, site, request, body).await

@@ -15,7 +15,7 @@ use crate::access::{Caller, Credentials, Denied};
 use crate::catalog::View;
 use crate::config::Config;
 use crate::mcp::{Code, RpcError};
-use crate::server::{Entry, Outcome, Refusal};
+use crate::server::{AuditRecord, Outcome, Refusal};
 
 pub const METADATA_PATH: &str = "/.well-known/oauth-protected-resource";
 
@@ -34,13 +34,13 @@ pub async fn identify(
 
 /// Admits an MCP request anew, by the newest config. The error is the refusal.
 pub async fn again<'a>(peer: &'a Peer, request: &Parts) -> Result<(Caller, View<'a>), Response> {
-    let moment = peer.http.server.catalog.moment();
-    if let Some(refusal) = guard::refusal(&moment.config().http, peer, request) {
+    let pinned = peer.http.server.catalog.pin();
+    if let Some(refusal) = guard::refusal(&pinned.config().http, peer, request) {
         return Err(refusal);
     }
-    let caller = identify(peer, moment.config(), request, false).await;
+    let caller = identify(peer, pinned.config(), request, false).await;
     let caller = caller.map_err(|denied| refuse(peer, request, denied, false))?;
-    let view = moment.view(&caller);
+    let view = pinned.view(&caller);
     Ok((caller, view))
 }
 
@@ -48,7 +48,7 @@ pub fn refuse(peer: &Peer, request: &Parts, denied: Denied, accepts_basic: bool)
     let server = &peer.http.server;
     server.metrics.count_refusal(Refusal::Credentials);
     let client = format!("address:{}", server.gate.address_of(peer.address, &request.headers));
-    entry(&client, request, Outcome::Denied, Duration::ZERO).log();
+    audit_record(&client, request, Outcome::Denied, Duration::ZERO).log();
 
     let (message, parameters) = match denied {
         Denied::NoCredentials => {
@@ -94,15 +94,15 @@ pub fn refuse(peer: &Peer, request: &Parts, denied: Denied, accepts_basic: bool)
     response
 }
 
-/// The audit entry of a request that is no MCP message. The query is left out, since it holds what was searched for.
-pub fn entry<'a>(
+/// The audit record of a request that is no MCP message. The query is left out, since it holds what was searched for.
+pub fn audit_record<'a>(
     client: &'a dyn std::fmt::Display,
     request: &'a Parts,
     outcome: Outcome,
     duration: Duration,
-) -> Entry<'a> {
+) -> AuditRecord<'a> {
     let (method, target) = (request.method.as_str(), request.uri.path());
-    Entry {
+    AuditRecord {
         client,
         method,
         target,

@@ -14,24 +14,26 @@ use tantivy::schema::IndexRecordOption;
 use super::SiteKey;
 use super::language::Language;
 use super::schema::Fields;
-use super::snapshot::{Segment, Snapshot};
+use super::snapshot::{IndexSnapshot, Segment};
 
-pub struct Scope<'a> {
+/// The posts of the sites being searched, with the statistics that BM25 needs of them.
+pub struct Corpus<'a> {
     pub fields: &'a Fields,
-    pub parts: Vec<Part<'a>>,
+    pub parts: Vec<CorpusPart<'a>>,
     pub posts: usize,
     pub average_length: f32,
     pub languages: Vec<Language>,
 }
 
-pub struct Part<'a> {
+/// The documents of one segment that belong to the corpus.
+pub struct CorpusPart<'a> {
     pub segment: &'a Segment,
     /// Sorted, and not touching.
     pub docs: Vec<Range<DocId>>,
 }
 
-impl<'a> Scope<'a> {
-    pub fn new(snapshot: &'a Snapshot, sites: Option<&[SiteKey]>) -> Self {
+impl<'a> Corpus<'a> {
+    pub fn new(snapshot: &'a IndexSnapshot, sites: Option<&[SiteKey]>) -> Self {
         let sites: Option<HashSet<_>> = sites.map(|sites| sites.iter().collect());
         let (mut posts, mut length, mut languages) = (0, 0, 0);
         let mut parts = Vec::new();
@@ -49,7 +51,7 @@ impl<'a> Scope<'a> {
                 }
             }
             if !docs.is_empty() {
-                parts.push(Part { segment, docs });
+                parts.push(CorpusPart { segment, docs });
             }
         }
         let languages = (0..64).filter(|bit| languages >> bit & 1 == 1).map(Language::from_number).collect();
@@ -58,7 +60,7 @@ impl<'a> Scope<'a> {
     }
 }
 
-impl Part<'_> {
+impl CorpusPart<'_> {
     /// The first visible document from `doc` on.
     pub fn visible_from(&self, doc: DocId) -> Option<DocId> {
         let range = self.docs.get(self.docs.partition_point(|range| range.end <= doc))?;

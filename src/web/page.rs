@@ -11,7 +11,9 @@ use crate::config::Config;
 const POLICY: &str = "default-src 'none'; style-src 'self'; img-src 'self'; form-action 'self'; \
     base-uri 'none'; frame-ancestors 'none'";
 
-pub struct Reply {
+/// A rendered page, feed or asset, which becomes an HTTP response with the same safety headers as every
+/// other.
+pub struct Page {
     status: StatusCode,
     content_type: &'static str,
     body: Bytes,
@@ -19,7 +21,7 @@ pub struct Reply {
     is_immutable: bool,
 }
 
-impl Reply {
+impl Page {
     pub fn html(status: StatusCode, page: &impl Template) -> Self {
         Self::rendered(status, "text/html; charset=utf-8", page.render())
     }
