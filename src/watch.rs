@@ -33,7 +33,7 @@ type Interests = Mutex<Vec<Interest>>;
 struct Interest {
     /// As it was given, symlinks and all.
     path: PathBuf,
-    identity: Identity,
+    identity: FolderId,
     signal: Arc<Notify>,
 }
 
@@ -41,17 +41,17 @@ struct Interest {
 pub struct Watch {
     watcher: Arc<Watcher>,
     signal: Arc<Notify>,
-    identity: Identity,
+    identity: FolderId,
 }
 
 /// Tells a folder from a later one of the same name.
 #[derive(Debug, Clone, PartialEq, Eq)]
-struct Identity {
+struct FolderId {
     real_path: PathBuf,
     created: Option<SystemTime>,
 }
 
-impl Identity {
+impl FolderId {
     fn of(folder: &Path) -> std::io::Result<Self> {
         Ok(Self { real_path: folder.canonicalize()?, created: folder.metadata()?.created().ok() })
     }
@@ -64,7 +64,7 @@ impl Watcher {
 
     /// Raises `signal` on every change in `folder`. It blocks while it walks the folder.
     pub fn watch(self: &Arc<Self>, folder: &Path, signal: Arc<Notify>) -> notify::Result<Watch> {
-        let identity = Identity::of(folder)?;
+        let identity = FolderId::of(folder)?;
         let mut system = lock(&self.system);
         let system = match &mut *system {
             Some(running) => running,
@@ -125,7 +125,7 @@ impl Watcher {
 impl Watch {
     /// Whether `folder` is still the one being watched.
     pub fn covers(&self, folder: &Path) -> bool {
-        Identity::of(folder).is_ok_and(|now| now == self.identity)
+        FolderId::of(folder).is_ok_and(|now| now == self.identity)
     }
 }
 
@@ -144,7 +144,7 @@ impl Drop for Watch {
 fn signal_swaps(interests: &Weak<Interests>) {
     while let Some(interests) = interests.upgrade().map(|interests| lock(&interests).clone()) {
         for Interest { path, identity, signal } in interests {
-            if !Identity::of(&path).is_ok_and(|now| now == identity) {
+            if !FolderId::of(&path).is_ok_and(|now| now == identity) {
                 signal.notify_one();
             }
         }

@@ -34,7 +34,7 @@ pub struct SearchHit<'a> {
     pub highlights: Vec<Range<usize>>,
 }
 
-/// One page of posts, with notes for the caller on whatever may be missing from it.
+/// A run of posts, with notes for the caller on whatever may be missing from it.
 pub struct PostList<T> {
     pub items: Vec<T>,
     /// Whether a later page has more.

@@ -4,7 +4,8 @@
 //! exit it prints a complaint to stdout, which is the MCP channel. `tests/it/logs.rs` tests both cases.
 
 use std::io::{self, Write};
-use std::sync::{Arc, Condvar, Mutex, PoisonError};
+use std::sync::mpsc::{Receiver, Sender, channel};
+use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
 use tracing::level_filters::LevelFilter;
@@ -23,26 +24,22 @@ const PAUSE: Duration = Duration::from_millis(10);
 const FLUSH_TIMEOUT: Duration = Duration::from_secs(1);
 
 /// The lines on their way to stderr. Past `BUFFER_BYTES` they are dropped and counted.
-#[derive(Default)]
 pub struct Logs {
     /// A blocking mutex, since lines come from any thread. It is held to copy a line, never during a write.
     queue: Mutex<Queue>,
-    /// Wakes the writing thread for new lines, and `flush` once they are written.
-    changed: Condvar,
+    /// Each message has the thread write the queue. A sender inside it is dropped once that is done.
+    wake_ups: Sender<Option<Sender<()>>>,
 }
 
 #[derive(Default)]
 struct Queue {
     bytes: Vec<u8>,
     dropped_lines: u64,
-    /// The thread has lines that are not written yet.
-    is_writing: bool,
-    /// The thread has to be woken for the next line.
-    is_waiting: bool,
 }
 
 pub fn start(args: &Args) -> Arc<Logs> {
-    let logs = Arc::<Logs>::default();
+    let (wake_ups, woken) = channel();
+    let logs = Arc::new(Logs { queue: Mutex::default(), wake_ups });
     let level =
         args.log_level.unwrap_or(if args.command.is_none() { LevelFilter::INFO } else { LevelFilter::ERROR });
     // Libraries' own lines can hold headers and URLs with secrets.
@@ -54,21 +51,15 @@ pub fn start(args: &Args) -> Arc<Logs> {
         LogFormat::Json => lines.json().flatten_event(true).finish().with(ours).try_init(),
     };
     let writer = logs.clone();
-    let _ = std::thread::Builder::new().name("stderr".into()).spawn(move || writer.write_forever());
+    let _ = std::thread::Builder::new().name("stderr".into()).spawn(move || writer.write_forever(woken));
     logs
 }
 
 impl Logs {
-    fn write_forever(&self) {
+    fn write_forever(&self, woken: Receiver<Option<Sender<()>>>) {
         let mut taken = Vec::new();
-        loop {
+        for waiter in woken {
             let mut queue = lock(&self.queue);
-            queue.is_waiting = true;
-            queue = self
-                .changed
-                .wait_while(queue, |queue| queue.bytes.is_empty())
-                .unwrap_or_else(PoisonError::into_inner);
-            (queue.is_writing, queue.is_waiting) = (true, false);
             std::mem::swap(&mut taken, &mut queue.bytes);
             let dropped = std::mem::take(&mut queue.dropped_lines);
             drop(queue);
@@ -77,16 +68,19 @@ impl Logs {
             taken.shrink_to(MIB / 4);
             if dropped > 0 {
                 tracing::warn!("{dropped} log lines were dropped, since stderr is not being read");
+                // A flush waits for that line too.
+                let _ = self.wake_ups.send(waiter);
+            } else if waiter.is_none() {
+                std::thread::sleep(PAUSE);
             }
-            lock(&self.queue).is_writing = false;
-            self.changed.notify_all();
-            std::thread::sleep(PAUSE);
         }
     }
 
+    /// Waits until every line so far is written, but not for a reader who has stalled.
     pub fn flush(&self) {
-        let is_pending = |queue: &mut Queue| queue.is_writing || !queue.bytes.is_empty();
-        drop(self.changed.wait_timeout_while(lock(&self.queue), FLUSH_TIMEOUT, is_pending));
+        let (waiter, written) = channel();
+        let _ = self.wake_ups.send(Some(waiter));
+        let _ = written.recv_timeout(FLUSH_TIMEOUT);
     }
 }
 
@@ -94,13 +88,13 @@ impl Logs {
 impl Write for &Logs {
     fn write(&mut self, line: &[u8]) -> io::Result<usize> {
         let mut queue = lock(&self.queue);
+        if queue.bytes.is_empty() {
+            let _ = self.wake_ups.send(None);
+        }
         if queue.bytes.len() > BUFFER_BYTES {
             queue.dropped_lines += 1;
         } else {
             queue.bytes.extend_from_slice(line);
-        }
-        if std::mem::take(&mut queue.is_waiting) {
-            self.changed.notify_all();
         }
         Ok(line.len())
     }

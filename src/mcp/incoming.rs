@@ -125,7 +125,7 @@ fn even_null<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Option<&'de R
 }
 
 /// Reads a JSON object. Serde alone would also fill a struct from an array.
-pub fn object<'a, T: Deserialize<'a>>(raw: &'a RawValue) -> Result<T, String> {
+fn object<'a, T: Deserialize<'a>>(raw: &'a RawValue) -> Result<T, String> {
     if !raw.get().starts_with('{') {
         return Err("it must be an object".into());
     }
@@ -254,6 +254,11 @@ impl<'a> Request<'a> {
             Method::ReadResource | Method::Subscribe | Method::Unsubscribe => text(self.common.uri?),
             _ => None,
         }
+    }
+
+    pub fn arguments<T: serde::de::DeserializeOwned + Default>(&self) -> Result<T, RpcError> {
+        let given = self.common.arguments.map_or_else(|| Ok(T::default()), object);
+        given.map_err(|problem| RpcError::invalid_params(format!("Bad `arguments`: {problem}")))
     }
 
     pub fn required_subject(&self) -> Result<Cow<'a, str>, RpcError> {

@@ -8,7 +8,7 @@ pub mod types;
 mod version;
 
 pub use error::{Code, RpcError};
-pub use incoming::{Incoming, Message, Method, Request, RequestId, object};
+pub use incoming::{Incoming, Message, Method, Request, RequestId};
 pub use outgoing::{Caching, Notice, Stamp, error_response, notification, refusal, result_response};
 pub use supported::{SUPPORTED, negotiate};
 pub use version::{Era, Headers};

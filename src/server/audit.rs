@@ -8,7 +8,7 @@ use serde::Deserialize;
 use super::exchange::Exchange;
 use super::metrics::{Metrics, Outcome};
 use crate::location::{is_web, shown};
-use crate::mcp::{self, Method, Request};
+use crate::mcp::{Method, Request};
 use crate::text::one_line;
 
 const FIELD_CHARS: usize = 300;
@@ -102,12 +102,11 @@ impl Drop for PendingRecord<'_> {
 }
 
 fn post_asked_for(request: &Request<'_>) -> Option<String> {
-    #[derive(Deserialize)]
+    #[derive(Default, Deserialize)]
     struct Arguments {
         id: Option<String>,
         slug: Option<String>,
     }
-    let arguments: Arguments =
-        mcp::object(request.common.arguments.filter(|_| request.method == Method::CallTool)?).ok()?;
+    let arguments: Arguments = (request.method == Method::CallTool).then(|| request.arguments())?.ok()?;
     arguments.id.or(arguments.slug)
 }

@@ -6,7 +6,8 @@ use futures_util::StreamExt;
 use hyper::StatusCode;
 
 use super::call::{Answer, Call};
-use super::metrics::{Outcome, Refusal};
+use super::metrics::Outcome;
+use super::session::cancelled;
 use super::{Exchange, Server, Subscription, about, audit, completion, prompts, resources, subscribe, tools};
 use crate::catalog::Need;
 use crate::limits;
@@ -101,16 +102,10 @@ impl Server {
         // Dropped unfinished, as when an HTTP client hangs up, it records a cancelled call.
         let mut record = audit::PendingRecord::new(&self.metrics, exchange, request);
         let mut cancellation = exchange.session.zip(id).map(|(session, id)| session.track(id));
-        let cancelled = async {
-            match &cancellation {
-                Some(cancellation) => cancellation.requested().await,
-                None => std::future::pending().await,
-            }
-        };
         let outcome = tokio::select! {
             biased;
             outcome = self.answer(&message, exchange, is_in_batch) => outcome,
-            () = cancelled => return Reply::default(),
+            () = cancelled(cancellation.as_ref()) => return Reply::default(),
         };
         match outcome {
             Ok(None) => {
@@ -145,12 +140,11 @@ impl Server {
         exchange: &Exchange<'_>,
         is_in_batch: bool,
     ) -> Result<Option<Answer>, CallError> {
-        if let Err(over) = self.gate.charge(exchange.caller).await {
-            self.metrics.count_refusal(Refusal::Quota);
+        if let Err(error) = self.charge(exchange.caller).await {
             // A 429 ends the older Python client's whole connection.
             let is_older = exchange.headers.is_some_and(Headers::names_older_version);
             let status = if is_older { StatusCode::OK } else { StatusCode::TOO_MANY_REQUESTS };
-            return Err(CallError(RpcError::over_quota("Rate limit exceeded", over.retry_after), status));
+            return Err(CallError(error, status));
         }
         let no_endpoint =
             || CallError(RpcError::invalid_request("There is no such site."), StatusCode::NOT_FOUND);

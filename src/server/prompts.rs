@@ -11,7 +11,7 @@ use super::resources::unreadable;
 use crate::catalog::{ServedSite, View};
 use crate::limits;
 use crate::mcp::types::{self, GetPromptResult, List, TextContent, UserMessage};
-use crate::mcp::{self, Code, RpcError};
+use crate::mcp::{Code, RpcError};
 use crate::prompt::{self, plain_name};
 use crate::site::Prompt;
 use crate::text::{nearest, one_line, suggestion};
@@ -89,14 +89,7 @@ pub async fn get(call: &Call<'_>, name: &str) -> Result<Answer, RpcError> {
 }
 
 fn given_arguments(call: &Call<'_>) -> Result<HashMap<String, String>, RpcError> {
-    let given: Option<BTreeMap<String, Value>> =
-        call.request
-            .common
-            .arguments
-            .map(mcp::object)
-            .transpose()
-            .map_err(|problem| RpcError::invalid_params(format!("Bad `arguments`: {problem}")))?;
-    let given = given.unwrap_or_default();
+    let given: BTreeMap<String, Value> = call.request.arguments()?;
     if given.len() > MAX_ARGUMENTS {
         return Err(RpcError::invalid_params(format!(
             "There are more than the limit of {MAX_ARGUMENTS} arguments."

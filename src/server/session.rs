@@ -75,10 +75,10 @@ impl Session {
     }
 }
 
-impl Cancellation {
-    pub async fn requested(&self) {
-        self.signal.notified().await;
-    }
+/// Resolves once the client cancels the request, which is never if it has no way to.
+pub async fn cancelled(cancellation: Option<&Cancellation>) {
+    let Some(cancellation) = cancellation else { return std::future::pending().await };
+    cancellation.signal.notified().await;
 }
 
 impl Drop for Cancellation {

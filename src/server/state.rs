@@ -2,10 +2,11 @@
 
 use std::sync::Arc;
 
-use super::metrics::Metrics;
-use crate::access::Gate;
+use super::metrics::{Metrics, Refusal};
+use crate::access::{Caller, Gate};
 use crate::catalog::Catalog;
 use crate::config::Config;
+use crate::mcp::RpcError;
 use crate::sync::Supervisor;
 
 /// The running gateway, less its transports: the sites, who may ask, and the counts of what was asked.
@@ -21,6 +22,13 @@ impl Server {
         let (gate, supervisor) = (Gate::new(&config), Supervisor::start(config));
         let catalog = supervisor.catalog.clone();
         Self { metrics: Metrics::new(catalog.clone()), supervisor, catalog, gate }
+    }
+
+    /// Counts one request against the caller's quota. The error is the refusal.
+    pub async fn charge(&self, caller: &Caller) -> Result<(), RpcError> {
+        let verdict =
+            self.gate.charge(caller).await.inspect_err(|_| self.metrics.count_refusal(Refusal::Quota));
+        verdict.map_err(|over| RpcError::over_quota("Rate limit exceeded", over.retry_after))
     }
 
     /// Callers are admitted by their snapshot's config, so the catalog's change is the one that counts.

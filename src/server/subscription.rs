@@ -6,7 +6,7 @@ use std::time::Duration;
 use serde_json::value::RawValue;
 use tokio::sync::watch;
 
-use super::session::{Cancellation, Seen, WatchedUris};
+use super::session::{Cancellation, Seen, WatchedUris, cancelled};
 use super::{Server, tools};
 use crate::blocking::lock;
 use crate::catalog::{Need, SiteResources, Target, View, split_uri};
@@ -100,15 +100,7 @@ impl Subscription {
             tokio::time::sleep(COALESCING).await;
             self.changes.mark_unchanged();
         };
-        match &self.cancellation {
-            Some(cancellation) => {
-                tokio::select! { () = woken => true, () = cancellation.requested() => false }
-            }
-            None => {
-                woken.await;
-                true
-            }
-        }
+        tokio::select! { () = woken => true, () = cancelled(self.cancellation.as_ref()) => false }
     }
 
     /// One message for each thing that differs from when it was last asked.

@@ -9,14 +9,14 @@ use crate::site::Post;
 use crate::text::rough_duration;
 
 /// A stretch of text that is either plain or set off: a match in a snippet, or a name in a note.
-pub struct Run<'a> {
+pub struct Span<'a> {
     pub text: &'a str,
     pub stands_out: bool,
 }
 
 /// Sets off what a sentence has between backticks.
-pub fn quoted(sentence: &str) -> impl Iterator<Item = Run<'_>> {
-    sentence.split('`').enumerate().map(|(at, text)| Run { text, stands_out: at % 2 == 1 })
+pub fn quoted(sentence: &str) -> impl Iterator<Item = Span<'_>> {
+    sentence.split('`').enumerate().map(|(at, text)| Span { text, stands_out: at % 2 == 1 })
 }
 
 /// `1,204 posts`.
@@ -28,6 +28,7 @@ pub fn counted(count: usize, noun: &str) -> String {
     format!("{digits} {noun}{}", if count == 1 { "" } else { "s" })
 }
 
+/// A post as an item of a list.
 pub struct PostCard<'a> {
     pub post: &'a Post,
     pub site: SiteCard<'a>,
@@ -63,16 +64,17 @@ impl<'a> PostCard<'a> {
         card
     }
 
-    pub fn summary(&self) -> Vec<Run<'a>> {
+    pub fn summary(&self) -> Vec<Span<'a>> {
         let edges: Vec<_> = self.highlights.iter().flat_map(|range| [range.start, range.end]).collect();
         let bounds = [0].iter().chain(&edges).zip(edges.iter().copied().chain([self.summary.len()]));
         let runs = bounds.enumerate().filter_map(|(at, (&start, end))| {
-            Some(Run { text: self.summary.get(start..end)?, stands_out: at % 2 == 1 })
+            Some(Span { text: self.summary.get(start..end)?, stands_out: at % 2 == 1 })
         });
         runs.filter(|run| !run.text.is_empty()).collect()
     }
 }
 
+/// A site as an item of a list, or beside one of its posts.
 pub struct SiteCard<'a> {
     pub served: &'a ServedSite,
     pub href: String,

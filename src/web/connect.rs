@@ -12,6 +12,7 @@ use crate::site::Namespace;
 
 const AUTHORIZATION: &str = "Bearer YOUR_TOKEN";
 
+/// What the panel on connecting an assistant shows.
 pub struct Connect {
     pub endpoint: String,
     pub needs_token: bool,
@@ -23,7 +24,7 @@ pub struct Connect {
 }
 
 #[derive(Serialize)]
-struct Server<'a> {
+struct ServerSettings<'a> {
     #[serde(rename = "type", skip_serializing_if = "Option::is_none")]
     transport: Option<&'a str>,
     url: &'a str,
@@ -67,8 +68,10 @@ impl Connect {
 
     fn settings(&self, key: &str, transport: Option<&str>) -> String {
         let headers = self.needs_token.then_some(("Authorization", AUTHORIZATION)).into_iter().collect();
-        let servers =
-            BTreeMap::from([(self.name.as_str(), Server { transport, url: &self.endpoint, headers })]);
+        let servers = BTreeMap::from([(
+            self.name.as_str(),
+            ServerSettings { transport, url: &self.endpoint, headers },
+        )]);
         serde_json::to_string_pretty(&BTreeMap::from([(key, servers)])).unwrap_or_default()
     }
 }

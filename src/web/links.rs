@@ -14,6 +14,7 @@ pub const STYLESHEET: &str = concat!(include_str!("assets/frame.css"), include_s
 pub const ICON: &str = include_str!("assets/icon.svg");
 static ASSET_VERSION: LazyLock<u64> = LazyLock::new(|| fingerprint(&(STYLESHEET, ICON)));
 
+/// Makes the addresses of the hub's pages as one visitor reaches them.
 #[derive(Clone)]
 pub struct Links {
     origin: String,

@@ -4,31 +4,32 @@
 use std::borrow::Cow;
 
 use jiff::Timestamp;
-use serde_json::value::RawValue;
 use serde_json::{Map, Value};
 
 use crate::catalog::Selection;
 use crate::limits;
-use crate::mcp::{self, RpcError};
+use crate::mcp::{Request, RpcError};
 use crate::search::Filter;
 
 /// No tool needs more, and parsed JSON can weigh many times its text.
 const MAX_BYTES: usize = 64 * 1024;
 
+/// A tool call's arguments, or why they were not read, which every getter then gives as its error.
 pub struct Arguments(Result<Map<String, Value>, String>);
 
 impl Arguments {
-    pub fn parse(raw: Option<&RawValue>) -> Result<Self, RpcError> {
-        let Some(raw) = raw else { return Ok(Self(Ok(Map::new()))) };
-        if raw.get().len() > MAX_BYTES && raw.get().starts_with('{') {
+    pub fn parse(request: &Request<'_>) -> Result<Self, RpcError> {
+        if request
+            .common
+            .arguments
+            .is_some_and(|raw| raw.get().len() > MAX_BYTES && raw.get().starts_with('{'))
+        {
             let (kib, chars) = (MAX_BYTES / 1024, limits::QUERY_CHARS);
             return Ok(Self(Err(format!(
                 "The arguments pass the limit of {kib} KiB; a query's limit is {chars} characters."
             ))));
         }
-        let given = mcp::object(raw)
-            .map_err(|problem| RpcError::invalid_params(format!("Bad `arguments`: {problem}")))?;
-        Ok(Self(Ok(given)))
+        Ok(Self(Ok(request.arguments()?)))
     }
 
     pub fn text(&self, name: &str) -> Result<Option<Cow<'_, str>>, String> {

@@ -31,7 +31,7 @@ pub fn list(call: &Call<'_>) -> Answer {
 /// Each tool gets a view that has waited for what its arguments name.
 pub async fn call(call: &mut Call<'_>) -> Result<Answer, RpcError> {
     let name = &*call.request.required_subject()?;
-    let arguments = &Arguments::parse(call.request.common.arguments)?;
+    let arguments = &Arguments::parse(call.request)?;
     let view = &mut call.view;
     let result = match name {
         "search" | "fetch" | "outline" | "recent_posts" | "list_sites" => {

@@ -14,7 +14,6 @@ use super::response::{self, Response, SMALL_BYTES};
 use crate::access::Caller;
 use crate::limits;
 use crate::mcp::RpcError;
-use crate::server::Refusal;
 
 /// Closing on a client that is still sending resets it before it can read why.
 const LINGER: Duration = Duration::from_millis(500);
@@ -29,11 +28,12 @@ pub async fn read(
         Ok(Ok(read)) => return Ok(read),
         Ok(Err(refusal)) => refusal,
         Err(_) => {
-            let seconds = limits::BODY_TIMEOUT.as_secs();
-            peer.http.server.metrics.count_refusal(Refusal::Limit);
-            return Err(response::refusal(
+            let problem =
+                format!("The body took longer than the limit of {} s.", limits::BODY_TIMEOUT.as_secs());
+            return Err(response::over_limit(
+                peer,
                 StatusCode::REQUEST_TIMEOUT,
-                format!("The body took longer than the limit of {seconds} s."),
+                &RpcError::invalid_request(problem),
             ));
         }
     };
@@ -51,8 +51,7 @@ async fn collect(
         let size =
             bytes.len().saturating_add(usize::try_from(body.size_hint().lower()).unwrap_or(usize::MAX));
         if size > limits::REQUEST_BYTES {
-            peer.http.server.metrics.count_refusal(Refusal::Limit);
-            return Err(response::error(StatusCode::PAYLOAD_TOO_LARGE, &RpcError::too_large()));
+            return Err(response::over_limit(peer, StatusCode::PAYLOAD_TOO_LARGE, &RpcError::too_large()));
         }
         if size > SMALL_BYTES && claim.is_none() {
             let most = if body.size_hint().exact().is_some() { size } else { limits::REQUEST_BYTES };

@@ -112,12 +112,6 @@ pub async fn other(
             "This endpoint speaks MCP's Streamable HTTP: POST a JSON-RPC message to it.",
         );
     }
-    stream::open(
-        peer,
-        caller,
-        site,
-        request,
-        Box::new(Subscription::to_lists(server, &view, Arc::default())),
-        None,
-    )
+    let subscription = Box::new(Subscription::to_lists(server, &view, Arc::default()));
+    stream::open(peer, caller, site, request, subscription, None)
 }

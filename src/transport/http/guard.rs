@@ -89,13 +89,11 @@ pub fn preflight(request: &Parts) -> Response {
     let usual =
         HeaderValue::from_static("Authorization, Content-Type, MCP-Protocol-Version, Mcp-Method, Mcp-Name");
     let headers = request.headers.get(header::ACCESS_CONTROL_REQUEST_HEADERS).cloned().unwrap_or(usual);
-    let response = with(response::empty(StatusCode::NO_CONTENT), header::ALLOW, METHODS);
-    let response = with(
-        with(response, header::ACCESS_CONTROL_ALLOW_METHODS, METHODS),
-        header::ACCESS_CONTROL_ALLOW_HEADERS,
-        headers,
-    );
-    with(response, header::ACCESS_CONTROL_MAX_AGE, "3600")
+    let response =
+        with(response::empty(StatusCode::NO_CONTENT), header::ACCESS_CONTROL_ALLOW_HEADERS, headers);
+    let fixed =
+        [("allow", METHODS), ("access-control-allow-methods", METHODS), ("access-control-max-age", "3600")];
+    response::with_fixed(response, &fixed)
 }
 
 /// The gateway's own URL as this caller reaches it, ending in `/`.

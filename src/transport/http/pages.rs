@@ -13,8 +13,8 @@ use super::response::{self, Response, with};
 use super::{guard, sign_in};
 use crate::access::Caller;
 use crate::catalog::View;
-use crate::mcp::{self, RpcError};
-use crate::server::{Outcome, Refusal};
+use crate::mcp;
+use crate::server::Outcome;
 use crate::web::{self, PageRequest};
 
 /// Runs `answer` unless the caller is over quota.
@@ -25,15 +25,9 @@ pub async fn charged(
     answer: impl Future<Output = Response>,
 ) -> Response {
     let (server, started, _busy) = (&peer.http.server, Instant::now(), peer.activity.work());
-    let response = match server.gate.charge(caller).await {
+    let response = match server.charge(caller).await {
         Ok(()) => answer.await,
-        Err(over) => {
-            server.metrics.count_refusal(Refusal::Quota);
-            response::error(
-                StatusCode::TOO_MANY_REQUESTS,
-                &RpcError::over_quota("Rate limit exceeded", over.retry_after),
-            )
-        }
+        Err(error) => response::error(StatusCode::TOO_MANY_REQUESTS, &error),
     };
     let outcome = match response.status() {
         StatusCode::TOO_MANY_REQUESTS => Outcome::RateLimited,

@@ -48,6 +48,12 @@ pub fn with(mut response: Response, name: HeaderName, value: impl TryInto<Header
     response
 }
 
+pub fn with_fixed(response: Response, headers: &[(&'static str, &'static str)]) -> Response {
+    headers
+        .iter()
+        .fold(response, |response, &(name, value)| with(response, HeaderName::from_static(name), value))
+}
+
 pub fn with_retry_after(response: Response, wait: Option<Duration>) -> Response {
     match wait {
         Some(wait) => {
@@ -69,16 +75,19 @@ pub fn not_allowed(allowed: &'static str, message: &str) -> Response {
     with(refusal(StatusCode::METHOD_NOT_ALLOWED, message), header::ALLOW, allowed)
 }
 
-pub fn too_much_in_transit(peer: &Peer) -> Response {
+/// Refuses a request for its size, its slowness or a cap, and counts that.
+pub fn over_limit(peer: &Peer, status: StatusCode, reason: &RpcError) -> Response {
     peer.http.server.metrics.count_refusal(Refusal::Limit);
+    error(status, reason)
+}
+
+pub fn too_much_in_transit(peer: &Peer) -> Response {
     let [own, all] =
         [limits::BYTES_IN_TRANSIT_PER_CLIENT, limits::BYTES_IN_TRANSIT].map(|bytes| bytes / limits::MIB);
     let message =
         format!("Too much is on its way already: the limit is {own} MiB a client and {all} MiB in all.");
-    with_retry_after(
-        error(StatusCode::SERVICE_UNAVAILABLE, &RpcError::new(Code::Internal, message)),
-        Some(Duration::from_secs(1)),
-    )
+    let response = over_limit(peer, StatusCode::SERVICE_UNAVAILABLE, &RpcError::new(Code::Internal, message));
+    with_retry_after(response, Some(Duration::from_secs(1)))
 }
 
 /// Counts an answer against its caller until the last byte is written. `None` if too much is counted already.

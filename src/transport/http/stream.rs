@@ -8,13 +8,12 @@ use futures_util::{StreamExt, stream};
 use http_body_util::{Either, StreamBody};
 use hyper::StatusCode;
 use hyper::body::Frame;
-use hyper::header::{self, HeaderName};
 use hyper::http::request::Parts;
 use jiff::Timestamp;
 
 use super::budget::Claim;
 use super::peer::Peer;
-use super::response::{self, EVENT_STREAM, JSON, Response, event, with};
+use super::response::{self, EVENT_STREAM, JSON, Response, event, with_fixed};
 use super::sign_in;
 use super::watchdog::Busy;
 use crate::access::Caller;
@@ -69,16 +68,9 @@ pub fn open(
     let first = first.map_or(COMMENT.to_vec(), |message| event(&message));
     let rest = stream::unfold(Some(state), |state| async move { state?.next().await });
     let frames = stream::iter([first]).chain(rest).map(|bytes| Ok(Frame::data(Bytes::from(bytes))));
-    let response = with(
-        Response::new(Either::Right(StreamBody::new(frames.boxed()))),
-        header::CONTENT_TYPE,
-        EVENT_STREAM,
-    );
-    with(
-        with(response, header::CACHE_CONTROL, "no-store"),
-        HeaderName::from_static("x-accel-buffering"),
-        "no",
-    )
+    let headers =
+        [("content-type", EVENT_STREAM), ("cache-control", "no-store"), ("x-accel-buffering", "no")];
+    with_fixed(Response::new(Either::Right(StreamBody::new(frames.boxed()))), &headers)
 }
 
 impl Stream {
