@@ -87,21 +87,20 @@ impl Watcher {
         let on_event = move |event: notify::Result<Event>| {
             let ignored = ignored.as_ref().and_then(|folder| folder.canonicalize().ok());
             let paths = event.map(|event| event.paths).unwrap_or_default();
-            let concerns = |folder: &Path, path: &Path| {
-                let is_ours = ignored.as_ref().is_some_and(|ignored| path.starts_with(ignored));
-                path.strip_prefix(folder).is_ok_and(|rest| !(is_ours || is_hidden(rest)))
-            };
-            // An event with no path says that some were lost.
-            let affected =
-                |folder: &Path| paths.is_empty() || paths.iter().any(|path| concerns(folder, path));
-            lock(&interests)
-                .iter()
-                .filter(|interest| affected(&interest.identity.real_path))
-                .for_each(|interest| interest.signal.notify_one());
+            let is_ours = |path: &Path| ignored.as_ref().is_some_and(|ignored| path.starts_with(ignored));
+            for Interest { identity, signal, .. } in lock(&interests).iter() {
+                let mut inside = paths
+                    .iter()
+                    .filter_map(|path| Some((path, path.strip_prefix(&identity.real_path).ok()?)));
+                // An event with no path says that some were lost.
+                if paths.is_empty() || inside.any(|(path, rest)| !is_ours(path) && !is_hidden(rest)) {
+                    signal.notify_one();
+                }
+            }
         };
         let interests = Arc::downgrade(&self.interests);
         std::thread::Builder::new().name("folder-swaps".into()).spawn(move || signal_swaps(&interests))?;
-        // Reading a file is an event too, and would make every reload cause the next.
+        // Reading a file is an event too, and would make every refresh cause the next.
         RecommendedWatcher::new(
             on_event,
             notify::Config::default().with_event_kinds(EventKindMask::CORE).with_follow_symlinks(false),
