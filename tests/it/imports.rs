@@ -75,6 +75,7 @@ fn resolve(modules: &Modules, start: &str, path: &str) -> Option<(String, bool)>
         at = match (name, import) {
             ("crate", _) => name.into(),
             ("self", _) => at,
+            ("tests", _) => return None,
             ("super", _) => at.rsplit_once("::")?.0.into(),
             (_, Some(import)) => match resolve(modules, &at, import)? {
                 (module, false) => module,
