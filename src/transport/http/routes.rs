@@ -14,7 +14,7 @@ use super::{Port, endpoint, guard, pages, sign_in};
 use crate::access::Denied;
 use crate::catalog::PinnedSnapshot;
 use crate::limits;
-use crate::server::Refusal;
+use crate::mcp::RpcError;
 use crate::web;
 
 const TEXT: &str = "text/plain; charset=utf-8";
@@ -60,16 +60,14 @@ fn operations(peer: &Peer, request: &Parts) -> Option<Response> {
 }
 
 async fn guarded(peer: &Arc<Peer>, request: &Parts, body: Incoming) -> Response {
-    let server = &peer.http.server;
     // hyper's own check lets through whatever fits the buffer that it happens to have.
     let header_bytes = request.headers.iter().map(|(name, value)| name.as_str().len() + value.len());
     if header_bytes.sum::<usize>() > limits::HEADER_BYTES {
-        server.metrics.count_refusal(Refusal::Limit);
-        let problem =
-            format!("The headers are larger than the limit of {} KiB.", limits::HEADER_BYTES / 1024);
-        return response::refusal(StatusCode::REQUEST_HEADER_FIELDS_TOO_LARGE, problem);
+        let kib = limits::HEADER_BYTES / 1024;
+        let error = RpcError::invalid_request(format!("The headers are larger than the limit of {kib} KiB."));
+        return response::over_limit(peer, StatusCode::REQUEST_HEADER_FIELDS_TOO_LARGE, &error);
     }
-    let pinned = server.catalog.pin();
+    let pinned = peer.http.server.catalog.pin();
     if let Some(refusal) = guard::refusal(&pinned.config().http, peer, request) {
         return refusal;
     }
