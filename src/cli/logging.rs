@@ -4,7 +4,7 @@
 //! exit it prints a complaint to stdout, which is the MCP channel. `tests/it/logs.rs` tests both cases.
 
 use std::io::{self, Write};
-use std::sync::mpsc::{Receiver, Sender, channel};
+use std::sync::mpsc::{Receiver, SyncSender, sync_channel};
 use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
@@ -28,7 +28,7 @@ pub struct Logs {
     /// A blocking mutex, since lines come from any thread. It is held to copy a line, never during a write.
     queue: Mutex<Queue>,
     /// Each message has the thread write the queue. A sender inside it is dropped once that is done.
-    wake_ups: Sender<Option<Sender<()>>>,
+    wake_ups: SyncSender<Option<SyncSender<()>>>,
 }
 
 #[derive(Default)]
@@ -38,7 +38,8 @@ struct Queue {
 }
 
 pub fn start(args: &Args) -> Arc<Logs> {
-    let (wake_ups, woken) = channel();
+    // Only the first line after a write sends one, so few ever wait.
+    let (wake_ups, woken) = sync_channel(4);
     let logs = Arc::new(Logs { queue: Mutex::default(), wake_ups });
     let level =
         args.log_level.unwrap_or(if args.command.is_none() { LevelFilter::INFO } else { LevelFilter::ERROR });
@@ -56,7 +57,7 @@ pub fn start(args: &Args) -> Arc<Logs> {
 }
 
 impl Logs {
-    fn write_forever(&self, woken: Receiver<Option<Sender<()>>>) {
+    fn write_forever(&self, woken: Receiver<Option<SyncSender<()>>>) {
         let mut taken = Vec::new();
         for waiter in woken {
             let mut queue = lock(&self.queue);
@@ -68,18 +69,20 @@ impl Logs {
             taken.shrink_to(MIB / 4);
             if dropped > 0 {
                 tracing::warn!("{dropped} log lines were dropped, since stderr is not being read");
-                // A flush waits for that line too.
-                let _ = self.wake_ups.send(waiter);
-            } else if waiter.is_none() {
+            }
+            if waiter.is_none() {
                 std::thread::sleep(PAUSE);
+            } else if dropped > 0 {
+                // A flush waits for that warning too.
+                let _ = self.wake_ups.try_send(waiter);
             }
         }
     }
 
     /// Waits until every line so far is written, but not for a reader who has stalled.
     pub fn flush(&self) {
-        let (waiter, written) = channel();
-        let _ = self.wake_ups.send(Some(waiter));
+        let (waiter, written) = sync_channel(0);
+        let _ = self.wake_ups.try_send(Some(waiter));
         let _ = written.recv_timeout(FLUSH_TIMEOUT);
     }
 }
@@ -89,7 +92,7 @@ impl Write for &Logs {
     fn write(&mut self, line: &[u8]) -> io::Result<usize> {
         let mut queue = lock(&self.queue);
         if queue.bytes.is_empty() {
-            let _ = self.wake_ups.send(None);
+            let _ = self.wake_ups.try_send(None);
         }
         if queue.bytes.len() > BUFFER_BYTES {
             queue.dropped_lines += 1;
