@@ -1,11 +1,13 @@
 //! A site with an Atom, RSS or JSON feed: finding the feed, and keeping the entries that age off it.
 
+mod elements;
 mod home;
-mod mend;
+mod json;
+mod model;
 pub(super) mod posts;
-mod syntax;
 #[cfg(test)]
 mod tests;
+mod xml;
 
 use std::collections::HashSet;
 use std::sync::Arc;
@@ -18,7 +20,7 @@ use crate::limits;
 use crate::location::is_web;
 use crate::site::{Kind, Post, Site};
 use crate::upstream::Scope;
-use syntax::FeedError;
+use model::FeedError;
 
 /// Where generators put a feed, for a site whose home page links none.
 const USUAL_FILES: [&str; 5] = ["atom.xml", "feed.xml", "index.xml", "rss.xml", "feed.json"];

@@ -3,14 +3,17 @@
 use std::collections::HashSet;
 use std::sync::Arc;
 
-use feed_rs::model::{Category, Entry, Feed, Text};
+use quick_xml::Reader;
+use quick_xml::events::Event;
 use url::Url;
 
-use super::syntax::{self, FeedError};
+use super::model::{Feed, FeedEntry, FeedError, Label, Text};
+use super::{json, xml};
 use crate::limits;
 use crate::location::{self, as_base, is_loopback, is_web, path_under};
 use crate::site::{Document, ENCRYPTED_MARKER, Kind, Post, Site};
 use crate::source::links::{Links, name_of};
+use crate::source::page::is_html_document;
 use crate::source::slugs::{self, Slugs};
 use crate::source::{Inline, html};
 use crate::text::one_line;
@@ -25,7 +28,7 @@ const LINE_BYTES: usize = 4000;
 const CIPHERTEXT_TAG: &str = "<script id=\"hbeData\"";
 
 pub fn parse(file: &Fetched, url: &Url, scope: Scope) -> Result<(Site, Inline), FeedError> {
-    let (feed, dates) = syntax::parse(file)?;
+    let feed = read(file)?;
     let mut site = Site {
         title: line(feed.title.as_ref()),
         description: line(feed.description.as_ref()),
@@ -38,48 +41,43 @@ pub fn parse(file: &Fetched, url: &Url, scope: Scope) -> Result<(Site, Inline), 
     let mut links =
         Links::new(&scope, url, &file.url, &feed.entries.iter().filter_map(page_link).collect::<Vec<_>>());
 
-    let places: Vec<_> = feed.entries.iter().map(|entry| Place::of(entry, &links, &scope)).collect();
+    let addresses: Vec<_> =
+        feed.entries.iter().map(|entry| EntryAddress::of(entry, &links, &scope)).collect();
     let (mut seen, mut paths) = (HashSet::new(), HashSet::new());
-    let mut entries: Vec<_> = (1..).zip(feed.entries.iter().zip(&places)).collect();
-    entries.retain(|(_, (_, place))| seen.insert((&place.path, &place.identity)));
+    let mut entries: Vec<_> = (1..).zip(feed.entries.iter().zip(&addresses)).collect();
+    entries.retain(|(_, (_, address))| seen.insert((&address.path, &address.identity)));
     let shared: HashSet<_> =
         seen.into_iter().map(|(path, _)| path).filter(|path| !paths.insert(*path)).collect();
 
     let (mut slugs, mut inline, mut inline_bytes) = (Slugs::default(), Inline::new(), 0);
-    for (number, (entry, place)) in entries {
+    for (number, (entry, address)) in entries {
         let mut warn = |problem: String| site.warnings.push(format!("{name}: entry {number}: {problem}"));
-        let has_own_page = !place.path.is_empty() && !shared.contains(&place.path);
-        let page = place.page.as_ref().filter(|_| has_own_page);
-        let from = place.public.clone().or_else(|| links.absolute("")).unwrap_or_else(|| url.clone());
+        let has_own_page = !address.path.is_empty() && !shared.contains(&address.path);
+        let page = address.page.as_ref().filter(|_| has_own_page);
+        let from = address.public.clone().or_else(|| links.absolute("")).unwrap_or_else(|| url.clone());
 
-        let content = entry
-            .content
-            .as_ref()
-            .and_then(|content| Some((content.body.as_deref()?, content.content_type.as_str())));
-        let encrypted = content.is_some_and(|(body, _)| body.contains(CIPHERTEXT_TAG));
-        let mut convert = |(text, mime_type): (&str, &str)| {
-            let converted = if is_markup(text, mime_type) {
-                html::fragment_to_markdown(text, &from)
-            } else {
-                Ok(text.trim().into())
-            };
+        let content = entry.content.as_ref();
+        let encrypted = content.is_some_and(|content| content.text.contains(CIPHERTEXT_TAG));
+        let mut convert = |Text { text, is_html }: &Text| {
+            let converted =
+                if *is_html { html::fragment_to_markdown(text, &from) } else { Ok(text.trim().into()) };
             converted.map_err(|problem| warn(problem.to_string())).ok().filter(|text| !text.is_empty())
         };
         let mut body = if encrypted { Some(ENCRYPTED_MARKER.into()) } else { content.and_then(&mut convert) };
         if body.is_none() && page.is_none() {
-            page_link(entry).into_iter().filter(|_| place.page.is_none()).for_each(|link| links.refuse(link));
-            body = entry
-                .summary
-                .as_ref()
-                .and_then(|summary| convert((&summary.content, summary.content_type.as_str())));
+            page_link(entry)
+                .into_iter()
+                .filter(|_| address.page.is_none())
+                .for_each(|link| links.refuse(link));
+            body = entry.summary.as_ref().and_then(convert);
         }
 
-        let wanted = match &*place.path {
+        let wanted = match &*address.path {
             path if has_own_page => path.to_owned(),
-            "" => format!("entry-{}", slugs::short_hash(&place.identity)),
-            path => format!("{path}-{}", slugs::short_hash(&place.identity)),
+            "" => format!("entry-{}", slugs::short_hash(&address.identity)),
+            path => format!("{path}-{}", slugs::short_hash(&address.identity)),
         };
-        let Some(slug) = slugs.claim(&wanted, &place.identity) else { continue };
+        let Some(slug) = slugs.claim(&wanted, &address.identity) else { continue };
         let document = match (body, page) {
             (Some(body), _) => {
                 inline_bytes += body.len();
@@ -98,8 +96,8 @@ pub fn parse(file: &Fetched, url: &Url, scope: Scope) -> Result<(Site, Inline), 
 
         let mut post = Post::new(slug, line(entry.title.as_ref()), document);
         describe(&mut post, entry, content.filter(|_| !encrypted));
-        (post.url, post.encrypted) = (place.public.clone(), encrypted);
-        post.date = dates.of(entry).unwrap_or_else(|date| {
+        (post.url, post.encrypted) = (address.public.clone(), encrypted);
+        post.date = entry.date().unwrap_or_else(|date| {
             warn(format!("the date `{}` is unclear; write it as 2026-07-01T09:00:00Z", one_line(date, 60)));
             None
         });
@@ -109,8 +107,25 @@ pub fn parse(file: &Fetched, url: &Url, scope: Scope) -> Result<(Site, Inline), 
     Ok((site, inline))
 }
 
+fn read(file: &Fetched) -> Result<Feed, FeedError> {
+    let text = file.text();
+    // XML names its own encoding, and does so more reliably than the server that sends it.
+    let declared = match Reader::from_str(text.trim_start()).read_event() {
+        Ok(Event::Decl(declaration)) => declaration.encoder(),
+        _ => None,
+    };
+    let text = declared.map_or(text, |encoding| encoding.output_encoding().decode(&file.bytes).0);
+    // A generator's source tree has a template in this place, which starts with front matter.
+    match text.trim_start() {
+        text if is_html_document(text) => Err(FeedError::Html),
+        text if text.starts_with('<') => xml::parse(text),
+        text if text.starts_with('{') => json::parse(text),
+        _ => Err(FeedError::Shape),
+    }
+}
+
 /// Where an entry's page is.
-struct Place {
+struct EntryAddress {
     /// Where it is fetched from, if the site may use it.
     page: Option<Url>,
     public: Option<Url>,
@@ -120,8 +135,8 @@ struct Place {
     identity: String,
 }
 
-impl Place {
-    fn of(entry: &Entry, links: &Links<'_>, scope: &Scope) -> Self {
+impl EntryAddress {
+    fn of(entry: &FeedEntry, links: &Links<'_>, scope: &Scope) -> Self {
         let link = page_link(entry);
         let (page, written) =
             (link.and_then(|link| links.locate(link)), link.and_then(|link| links.absolute(link)));
@@ -130,9 +145,8 @@ impl Place {
         // The query is always kept: a slug must not depend on which other entries are showing.
         let path = page.as_ref().or(public.as_ref()).map(|url| slugs::stem(scope, url) + &slugs::query(url));
         let identity = if entry.id.trim().is_empty() {
-            let words = entry.title.as_ref().or(entry.summary.as_ref()).map(|text| &text.content);
-            let words = words.or_else(|| entry.content.as_ref()?.body.as_ref());
-            format!("{} {}", link.unwrap_or_default(), words.map_or("", String::as_str))
+            let words = entry.title.as_ref().or(entry.summary.as_ref()).or(entry.content.as_ref());
+            format!("{} {}", link.unwrap_or_default(), words.map_or("", |words| &words.text))
         } else {
             entry.id.trim().to_owned()
         };
@@ -140,17 +154,15 @@ impl Place {
     }
 }
 
-fn page_link(entry: &Entry) -> Option<&str> {
-    let pages = entry.links.iter().filter(|link| {
-        link.target.is_none()
-            && !link.href.is_empty()
-            && link.rel.as_deref().is_none_or(|rel| rel == "alternate")
-    });
+fn page_link(entry: &FeedEntry) -> Option<&str> {
+    let pages = entry
+        .links
+        .iter()
+        .filter(|link| !link.href.is_empty() && link.rel.as_deref().is_none_or(|rel| rel == "alternate"));
     let page = pages.min_by_key(|link| link.media_type.as_deref().is_some_and(|kind| !kind.contains("html")));
-    let content = || entry.content.as_ref().filter(|content| content.body.is_none())?.src.as_ref();
     // An RSS `guid` is the page's address unless it says otherwise.
     let id = || Some(entry.id.trim()).filter(|id| id.starts_with("http://") || id.starts_with("https://"));
-    page.or_else(content).map(|link| link.href.as_str()).or_else(id)
+    page.map(|link| link.href.as_str()).or(entry.content_url.as_deref()).or_else(id)
 }
 
 /// The public base of the site, if the feed shows that what is being read is a copy of it.
@@ -176,50 +188,40 @@ fn copied_site(feed: &Feed, url: &Url, scope: &Scope) -> Option<Url> {
     })
 }
 
-fn describe(post: &mut Post, entry: &Entry, content: Option<(&str, &str)>) {
+fn describe(post: &mut Post, entry: &FeedEntry, content: Option<&Text>) {
     let mut summary = line(entry.summary.as_ref());
-    if let Some((text, mime_type)) = content.filter(|_| summary.is_empty()) {
-        summary = plain(text, is_markup(text, mime_type));
+    if summary.is_empty() {
+        summary = line(content);
     }
     post.description = one_line(&summary, SUMMARY_CHARS);
     if post.title.is_empty() {
         post.title = one_line(&summary, UNTITLED_CHARS);
     }
-    for category in &entry.categories {
-        let labels = if is_tag(category) { &mut post.tags } else { &mut post.categories };
-        labels.push(plain(
-            category.label.as_ref().filter(|label| !label.is_empty()).unwrap_or(&category.term),
-            false,
-        ));
+    for label in &entry.labels {
+        let labels = if is_tag(label) { &mut post.tags } else { &mut post.categories };
+        labels.push(plain(&label.name, false));
     }
 }
 
 /// Feeds have one kind of label, but generators show in its `scheme` which are tags.
-fn is_tag(category: &Category) -> bool {
-    let mut words = category.scheme.iter().flat_map(|scheme| scheme.split(['/', '_', '#']));
+fn is_tag(label: &Label) -> bool {
+    let mut words = label.scheme.iter().flat_map(|scheme| scheme.split(['/', '_', '#']));
     words
         .find(|word| matches!(*word, "tag" | "tags" | "category" | "categories"))
         .is_some_and(|word| word.starts_with("tag"))
 }
 
-/// Hexo leaves its HTML unlabelled, which Atom takes to mean plain text.
-fn is_markup(text: &str, mime_type: &str) -> bool {
-    mime_type.contains("html")
-        || (mime_type == "text/plain" && text.trim_start().starts_with('<') && text.contains("</"))
-}
-
 fn line(text: Option<&Text>) -> String {
-    text.map(|text| plain(&text.content, is_markup(&text.content, text.content_type.as_str())))
-        .unwrap_or_default()
+    text.map(|text| plain(&text.text, text.is_html)).unwrap_or_default()
 }
 
 /// The start of a text without its tags. Entities are decoded in plain text too, where feeds often leave them.
-fn plain(text: &str, is_markup: bool) -> String {
+fn plain(text: &str, is_html: bool) -> String {
     let start = &text[..text.floor_char_boundary(LINE_BYTES)];
     if !start.contains(['<', '&']) {
         return one_line(start, limits::DESCRIPTION_CHARS);
     }
-    let markup = if is_markup { start.to_owned() } else { start.replace('<', "&lt;") };
+    let markup = if is_html { start.to_owned() } else { start.replace('<', "&lt;") };
     let fragment = dom_query::Document::fragment(markup);
     fragment.select("script, style").remove();
     one_line(&fragment.formatted_text(), limits::DESCRIPTION_CHARS)

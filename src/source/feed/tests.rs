@@ -1,4 +1,4 @@
-use super::syntax::FeedError;
+use super::model::FeedError;
 use super::{home, posts};
 use crate::config::Source;
 use crate::site::{ENCRYPTED_MARKER, Site};
