@@ -12,6 +12,7 @@ mod cli;
 mod clock;
 mod config;
 mod content;
+mod convert;
 mod digest;
 #[cfg(fuzzing)]
 pub mod fuzzing;

@@ -28,7 +28,7 @@ pub use mistake::{ConfigError, Mistake};
 pub use secret::Secret;
 pub use shape::schema;
 pub use sites::{DirectoryConfig, SiteConfig, first_label};
-pub use source::Source;
+pub use source::{Hosting, Source};
 pub use written::SiteTools;
 
 use crate::digest::{hex, sha256};

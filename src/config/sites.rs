@@ -161,12 +161,12 @@ fn site(
         SiteKind::Pdc => Some(Kind::Pdc),
         SiteKind::LlmsTxt => Some(Kind::LlmsTxt),
         SiteKind::Feed => Some(Kind::Feed),
-        SiteKind::Markdown if source.as_ref().is_some_and(|source| source.base.scheme() != "file") => values
+        SiteKind::Markdown if source.as_ref().is_some_and(|source| source.folder().is_none()) => values
             .refuse(&key.field("kind"), "a Markdown site is a local folder", "give `path` in place of `url`"),
         SiteKind::Markdown => Some(Kind::Markdown),
     };
     let unpublished = written.unpublished == Some(true);
-    if unpublished && source.as_ref().is_some_and(|source| source.base.scheme() != "file") {
+    if unpublished && source.as_ref().is_some_and(|source| source.folder().is_none()) {
         let problem = "only a Markdown folder has unpublished posts to serve";
         values.mistakes.add(
             &key.field("unpublished"),

@@ -7,13 +7,22 @@ use url::Url;
 
 use super::Secret;
 use crate::digest::{hex, sha256};
-use crate::location::{as_base, is_web, join};
+use crate::location::{as_base, join};
 use crate::site::Kind;
 
 /// Files of a site that people paste in place of its base URL.
 const ENTRY_FILES: [&str; 5] =
     ["/llms.txt", "/llms-full.txt", "/api/index.json", "/api/mcp.json", "/index.html"];
 const FEED_EXTENSIONS: [&str; 6] = [".xml", ".rss", ".atom", ".rdf", ".rss2", ".json"];
+
+/// Where a site's files come from. How its posts are listed is its [`Kind`].
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Hosting {
+    Web,
+    Folder,
+    /// Built into the program.
+    Sample,
+}
 
 /// Everything that decides what is fetched for a site. Equal sources share one stored copy.
 #[derive(Debug, Clone, PartialEq, Eq)]
@@ -71,14 +80,28 @@ impl Source {
         }
     }
 
-    /// The folder on disk that its files are in.
-    pub fn folder(&self) -> Option<PathBuf> {
-        self.base.to_file_path().ok().filter(|_| self.base.scheme() == "file")
+    pub fn hosting(&self) -> Hosting {
+        match self.base.scheme() {
+            "file" => Hosting::Folder,
+            "demo" => Hosting::Sample,
+            _ => Hosting::Web,
+        }
     }
 
-    /// Whether its files are read with no network.
+    /// The folder on disk that its files are in.
+    pub fn folder(&self) -> Option<PathBuf> {
+        match self.hosting() {
+            Hosting::Folder => self.base.to_file_path().ok(),
+            Hosting::Web | Hosting::Sample => None,
+        }
+    }
+
+    /// Whether its files can be listed, and read with no network.
     pub fn is_local(&self) -> bool {
-        !is_web(&self.base)
+        match self.hosting() {
+            Hosting::Folder | Hosting::Sample => true,
+            Hosting::Web => false,
+        }
     }
 
     /// A fixed file under the base, such as `api/index.json`.

@@ -6,9 +6,9 @@ use base64::Engine;
 use serde_json::value::{RawValue, to_raw_value};
 
 use crate::blocking::Crashed;
+use crate::convert::ConvertError;
 use crate::limits;
 use crate::site::Content;
-use crate::source::page::PageError;
 use crate::upstream::FetchError;
 
 #[derive(Debug, Clone, PartialEq, Eq, thiserror::Error)]
@@ -24,7 +24,7 @@ pub enum ReadError {
     #[error(transparent)]
     Fetch(#[from] FetchError),
     #[error(transparent)]
-    Page(#[from] PageError),
+    Page(#[from] ConvertError),
     #[error(transparent)]
     Crashed(#[from] Crashed),
 }
@@ -37,12 +37,12 @@ impl ReadError {
 
     /// Whether the site has no such file, as opposed to failing to give it.
     pub fn is_absence(&self) -> bool {
-        matches!(self, Self::Missing | Self::Page(PageError::CatchAll))
+        matches!(self, Self::Missing | Self::Page(ConvertError::CatchAll))
     }
 
     /// Whether the site answered 200 with something that cannot be the file.
     pub fn is_garbage(&self) -> bool {
-        matches!(self, Self::BrokenJson | Self::Page(PageError::CatchAll | PageError::NotText))
+        matches!(self, Self::BrokenJson | Self::Page(ConvertError::CatchAll | ConvertError::NotText))
     }
 
     /// Whether asking again at once might get another answer.

@@ -3,9 +3,9 @@
 use url::Url;
 
 use super::store::{DocumentState, StoredBody};
+use crate::convert::{self, ConvertError, text};
 use crate::location::join;
-use crate::site::{Content, Document, Kind, Listed, Post, is_textual, post_slug_in};
-use crate::source::page::{self, PageError};
+use crate::site::{Content, Document, Kind, Listed, Post, PostFormat, is_textual, post_slug_in};
 use crate::upstream::{Fetched, Scope};
 
 pub const MARKDOWN: &str = "text/markdown";
@@ -21,7 +21,7 @@ pub struct BodyRequest {
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum BodyFormat {
-    Post(Kind),
+    Post(PostFormat),
     Text {
         may_be_html: bool,
     },
@@ -32,7 +32,11 @@ pub enum BodyFormat {
 
 impl BodyRequest {
     pub fn post(post: &Post, kind: Kind) -> Self {
-        Self { document: post.body.clone(), format: BodyFormat::Post(kind), is_listed: true }
+        Self {
+            document: post.body.clone(),
+            format: BodyFormat::Post(kind.traits().post_format),
+            is_listed: true,
+        }
     }
 
     /// The file at an encoded path and query that `listed` names or matches.
@@ -40,7 +44,9 @@ impl BodyRequest {
         let (path, query) = path.split_once('?').map_or((path, None), |(path, query)| (path, Some(query)));
         let url = scope.locate(&join(scope.base(), path, query)?)?;
         let format = match mime_type_of(listed) {
-            _ if path.ends_with(".md") && post_slug_in(path).is_some() => BodyFormat::Post(Kind::Pdc),
+            _ if path.ends_with(".md") && post_slug_in(path).is_some() => {
+                BodyFormat::Post(PostFormat::Published)
+            }
             mime_type if is_textual(mime_type) => BodyFormat::Text {
                 may_be_html: mime_type.contains("html")
                     || (listed.mime_type.is_none() && !path.contains('.')),
@@ -54,7 +60,12 @@ impl BodyRequest {
 impl BodyFormat {
     /// Stored with each body. One of another revision is fetched and converted again, and served until then.
     pub fn revision(self) -> u32 {
-        1
+        match self {
+            Self::Post(format) => convert::post_revision(format),
+            Self::Text { .. } => text::REVISION,
+            // Their bytes are not converted.
+            Self::Binary | Self::Presence => 1,
+        }
     }
 
     /// It can be slow: run it off the I/O threads.
@@ -63,19 +74,19 @@ impl BodyFormat {
         scope: &Scope,
         asked: &Url,
         fetched: Fetched,
-    ) -> Result<StoredBody, PageError> {
+    ) -> Result<StoredBody, ConvertError> {
         let content = match self {
-            Self::Post(kind) => {
-                return match page::post_text(kind, scope, asked, &fetched) {
-                    Err(PageError::Draft) => {
+            Self::Post(format) => {
+                return match convert::post_text(format, scope, asked, &fetched) {
+                    Err(ConvertError::Draft) => {
                         Ok(StoredBody::absent(DocumentState::Missing, fetched.validators))
                     }
                     text => Ok(StoredBody::post(text?, fetched.validators)),
                 };
             }
-            Self::Text { may_be_html } => Content::Text(page::file_text(&fetched, may_be_html)?),
-            Self::Binary if page::is_html_document(&String::from_utf8_lossy(&fetched.bytes)) => {
-                return Err(PageError::CatchAll);
+            Self::Text { may_be_html } => Content::Text(text::file_text(&fetched, may_be_html)?),
+            Self::Binary if text::is_html_document(&String::from_utf8_lossy(&fetched.bytes)) => {
+                return Err(ConvertError::CatchAll);
             }
             Self::Binary => Content::Blob(fetched.bytes.into()),
             Self::Presence => Content::Blob(Vec::new()),

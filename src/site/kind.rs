@@ -4,7 +4,10 @@ use std::fmt;
 
 use serde::{Deserialize, Serialize};
 
-/// How a site's posts are listed. Where its files come from is another matter.
+pub const PDC_INDEX: &str = "api/index.json";
+pub const LLMS_TXT: &str = "llms.txt";
+
+/// How a site's posts are listed. Where its files come from is its `Hosting`.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash, Serialize, Deserialize)]
 #[serde(rename_all = "kebab-case")]
 pub enum Kind {
@@ -26,17 +29,44 @@ pub struct Traits {
     pub keeps_dead_posts: bool,
     /// Its posts may lie anywhere on its host, not only under its base.
     pub spans_host: bool,
+    /// Its posts are found by walking its files, which the web does not allow. No file lists them, so none is
+    /// polled, and it is scanned at every refresh.
+    pub is_scanned: bool,
+    /// The file under its base that lists its posts, where that has a fixed name.
+    pub listing_file: Option<&'static str>,
+    pub post_format: PostFormat,
+}
+
+/// What the file behind a post holds, which decides how it is converted.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum PostFormat {
+    /// Markdown that is served as it is.
+    Published,
+    /// A web page or a text file, told apart once it is fetched.
+    LinkedPage,
+    /// Markdown as its author keeps it, with front matter and comments.
+    MarkdownFile,
 }
 
 impl Kind {
+    /// The order in which kinds are tried for a site that names none. A kind not listed here is never detected.
+    pub const RICHEST_FIRST: [Self; 4] = [Self::Pdc, Self::LlmsTxt, Self::Feed, Self::Markdown];
+
     pub const fn traits(self) -> Traits {
-        let (name, label, has_api, keeps_dead_posts, spans_host) = match self {
-            Self::Pdc => ("pdc", "PDC site", true, true, false),
-            Self::LlmsTxt => ("llms-txt", "llms.txt site", false, false, false),
-            Self::Feed => ("feed", "Blog feed", false, false, true),
-            Self::Markdown => ("markdown", "Markdown folder", false, false, false),
+        use PostFormat::{LinkedPage, MarkdownFile, Published};
+        let (name, label, listing_file, post_format) = match self {
+            Self::Pdc => ("pdc", "PDC site", Some(PDC_INDEX), Published),
+            Self::LlmsTxt => ("llms-txt", "llms.txt site", Some(LLMS_TXT), LinkedPage),
+            Self::Feed => ("feed", "Blog feed", None, LinkedPage),
+            Self::Markdown => ("markdown", "Markdown folder", None, MarkdownFile),
         };
-        Traits { name, label, has_api, keeps_dead_posts, spans_host }
+        let (has_api, keeps_dead_posts, spans_host, is_scanned) = match self {
+            Self::Pdc => (true, true, false, false),
+            Self::LlmsTxt => (false, false, false, false),
+            Self::Feed => (false, false, true, false),
+            Self::Markdown => (false, false, false, true),
+        };
+        Traits { name, label, has_api, keeps_dead_posts, spans_host, is_scanned, listing_file, post_format }
     }
 }
 

@@ -15,7 +15,7 @@ use serde::{Deserialize, Serialize};
 use url::Url;
 
 pub use date::PostDate;
-pub use kind::Kind;
+pub use kind::{Kind, LLMS_TXT, PDC_INDEX, PostFormat};
 pub use names::{Namespace, Slug};
 pub use skip::{Skip, Skipped};
 

@@ -2,44 +2,39 @@
 
 use serde::de::IgnoredAny;
 
-use super::{Loaded, Probe, SourceError, feed, folder, llms, pdc};
-use crate::location::is_web;
-use crate::site::{Kind, Site};
+use super::error::SourceError;
+use super::listing::Loaded;
+use super::reader::SiteReader;
+use super::{feed, folder, llms, pdc};
+use crate::site::{Kind, PDC_INDEX, Site};
 use crate::upstream;
 
-const RICHEST_FIRST: [Kind; 4] = [Kind::Pdc, Kind::LlmsTxt, Kind::Feed, Kind::Markdown];
-
-pub async fn load(probe: &mut Probe, previous: Option<&Site>) -> Result<Loaded, SourceError> {
-    if let Some(kind) = probe.scope.source().kind {
-        return load_as(kind, probe, previous).await;
+pub async fn load(reader: &mut SiteReader, previous: Option<&Site>) -> Result<Loaded, SourceError> {
+    if let Some(kind) = reader.scope.source().kind {
+        return load_as(kind, reader, previous).await;
     }
     let known = previous.map(|site| site.kind);
-    let is_local = !is_web(probe.scope.base());
-    let mut passed_over = Vec::new();
+    let is_local = reader.scope.source().is_local();
+    let mut passed_over: Vec<(Kind, SourceError)> = Vec::new();
     let mut known_is_poorer = known.is_some();
-    for kind in RICHEST_FIRST.into_iter().filter(|kind| is_local || *kind != Kind::Markdown) {
+    for kind in Kind::RICHEST_FIRST.into_iter().filter(|kind| is_local || !kind.traits().is_scanned) {
         known_is_poorer &= known != Some(kind);
         // Read as plain Markdown, a built site would give away the posts that its index locks or leaves out.
-        if let (Kind::Markdown, Some((Kind::Pdc, error))) = (kind, passed_over.first())
-            && is_built_site(probe, error).await?
+        if kind.traits().is_scanned
+            && let Some((_, error)) = passed_over.iter().find(|(kind, _)| kind.traits().has_api)
+            && is_built_site(reader, error).await?
         {
             return Err(undecided(error));
         }
-        let error = match load_as(kind, probe, previous).await {
-            // A built site's folder is empty, or has its posts and no index, for a moment while it is rebuilt.
+        let error = match load_as(kind, reader, previous).await {
             Ok(loaded)
-                if kind == Kind::Markdown
-                    && (loaded.site.posts.is_empty()
-                        || loaded
-                            .site
-                            .posts
-                            .iter()
-                            .any(|post| post.slug.as_str().starts_with("api/posts/")))
-                    && known.is_some_and(|known| known != kind) =>
+                if kind.traits().is_scanned
+                    && known.is_some_and(|known| known != kind)
+                    && is_half_built(&loaded.site) =>
             {
                 break;
             }
-            Ok(loaded) => return Ok(explain(probe, loaded, passed_over)),
+            Ok(loaded) => return Ok(explain(reader, loaded, passed_over)),
             Err(error) => error,
         };
         // Only a 404 or 410 withdraws the kind that a site is known to be.
@@ -54,23 +49,28 @@ pub async fn load(probe: &mut Probe, previous: Option<&Site>) -> Result<Loaded, 
     Err(SourceError::NothingFound { wanted: "PDC index, llms.txt or feed", findings })
 }
 
+/// A built site's folder is empty, or has its posts and no index, for a moment while it is rebuilt.
+fn is_half_built(site: &Site) -> bool {
+    site.posts.is_empty() || site.posts.iter().any(|post| post.slug.as_str().starts_with("api/posts/"))
+}
+
 /// Whether a folder is a built site whose index failed with `error`, and not Markdown that has some other
 /// file of that name.
-async fn is_built_site(probe: &mut Probe, error: &SourceError) -> Result<bool, SourceError> {
+async fn is_built_site(reader: &mut SiteReader, error: &SourceError) -> Result<bool, SourceError> {
     if error.is_missing() {
         return Ok(false);
     }
-    let (scope, posts) = (probe.scope.clone(), probe.scope.source().file("api/posts/"));
-    if probe.fetcher.cpu.run(move || upstream::real_path(&scope, &posts).is_ok()).await? {
+    let (scope, posts) = (reader.scope.clone(), reader.scope.source().file("api/posts/"));
+    if reader.fetcher.cpu.run(move || upstream::real_path(&scope, &posts).is_ok()).await? {
         return Ok(true);
     }
-    let Ok(index) = probe.get(&probe.scope.source().file(pdc::INDEX)).await else { return Ok(false) };
+    let Ok(index) = reader.get(&reader.scope.source().file(PDC_INDEX)).await else { return Ok(false) };
     // Jekyll and others make the index from a template that has front matter.
     let is_broken = move || {
         let text = index.text();
         !text.trim_start().starts_with("---") && serde_json::from_str::<IgnoredAny>(&text).is_err()
     };
-    Ok(probe.fetcher.cpu.run(is_broken).await?)
+    Ok(reader.fetcher.cpu.run(is_broken).await?)
 }
 
 fn undecided(error: &SourceError) -> SourceError {
@@ -79,29 +79,32 @@ fn undecided(error: &SourceError) -> SourceError {
         SourceError::Fetch { error, .. } => error.to_string(),
         other => return other.clone(),
     };
-    SourceError::Undecided { file: pdc::INDEX.into(), problem }
+    SourceError::Undecided { file: PDC_INDEX.into(), problem }
 }
 
-async fn load_as(kind: Kind, probe: &mut Probe, previous: Option<&Site>) -> Result<Loaded, SourceError> {
+async fn load_as(
+    kind: Kind,
+    reader: &mut SiteReader,
+    previous: Option<&Site>,
+) -> Result<Loaded, SourceError> {
     let previous = previous.filter(|site| site.kind == kind);
     match kind {
-        Kind::Pdc => pdc::load(probe, previous).await,
-        Kind::LlmsTxt => llms::load(probe, previous).await,
-        Kind::Feed => feed::load(probe, previous).await,
-        Kind::Markdown => folder::load(probe).await,
+        Kind::Pdc => pdc::load(reader, previous).await,
+        Kind::LlmsTxt => llms::load(reader, previous).await,
+        Kind::Feed => feed::load(reader, previous).await,
+        Kind::Markdown => folder::load(reader).await,
     }
 }
 
 /// Says why no richer kind was taken, and keeps an eye on one that seems to be there but failed.
-fn explain(probe: &mut Probe, mut loaded: Loaded, passed_over: Vec<(Kind, SourceError)>) -> Loaded {
+fn explain(reader: &mut SiteReader, mut loaded: Loaded, passed_over: Vec<(Kind, SourceError)>) -> Loaded {
     let mut all = Vec::new();
     for (kind, error) in passed_over {
         if !error.is_absence() || matches!(error, SourceError::Damaged { .. }) {
             loaded.site.warnings.insert(0, format!("{error}; the site is read as {}", loaded.site.kind));
             // A Markdown folder must poll nothing, so that it is scanned at every refresh.
-            if loaded.site.kind != Kind::Markdown {
-                let file = if kind == Kind::Pdc { pdc::INDEX } else { llms::FILE };
-                probe.poll(&probe.scope.source().file(file));
+            if let Some(file) = kind.traits().listing_file.filter(|_| !loaded.site.kind.traits().is_scanned) {
+                reader.poll(&reader.scope.source().file(file));
             }
         }
         all.extend(findings(error));

@@ -8,8 +8,9 @@ use serde::{Deserialize, Serialize};
 use serde_json::value::RawValue;
 use url::Url;
 
+use super::attributes::attribute;
 use super::json::{self, Object};
-use super::page::is_html_document;
+use crate::convert::text::is_html_document;
 use crate::limits;
 use crate::location::is_web;
 use crate::text::one_line;
@@ -23,6 +24,7 @@ pub struct Directory {
     pub warnings: Vec<String>,
 }
 
+/// A site that a directory lists.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub struct Member {
     /// Its home page, or the one file of it that the list names.
@@ -34,7 +36,7 @@ pub struct Member {
 
 /// A member as the list spells it.
 #[derive(Default)]
-struct Entry {
+struct WrittenMember {
     url: Option<String>,
     feed: Option<String>,
     title: Option<String>,
@@ -75,7 +77,7 @@ pub fn parse(text: &str, list_url: &Url) -> Result<Directory, String> {
     }
 }
 
-impl Entry {
+impl WrittenMember {
     fn member(&self, list_url: &Url) -> Result<Member, &'static str> {
         let url = self.url.as_ref().map(|link| address(link, list_url));
         let feed = self.feed.as_ref().map(|link| address(link, list_url));
@@ -102,7 +104,7 @@ fn address(link: &str, list_url: &Url) -> Result<Url, &'static str> {
     Ok(url)
 }
 
-fn adopters(text: &str) -> Result<Vec<Entry>, String> {
+fn adopters(text: &str) -> Result<Vec<WrittenMember>, String> {
     let root: &RawValue = serde_json::from_str(text).map_err(|error| format!("not valid JSON: {error}"))?;
     let wrapped =
         |list: Object<'_>| ["adopters", "members", "sites"].iter().find_map(|key| entries(list.array(key)));
@@ -111,13 +113,13 @@ fn adopters(text: &str) -> Result<Vec<Entry>, String> {
         .ok_or_else(|| "JSON, but not a list of sites".into())
 }
 
-fn entries(list: Option<Vec<&RawValue>>) -> Option<Vec<Entry>> {
+fn entries(list: Option<Vec<&RawValue>>) -> Option<Vec<WrittenMember>> {
     let entry = |raw: &RawValue| {
         let Some(site) = Object::parse(raw) else {
-            return Entry { url: serde_json::from_str(raw.get()).ok(), ..Entry::default() };
+            return WrittenMember { url: serde_json::from_str(raw.get()).ok(), ..WrittenMember::default() };
         };
         let first = |keys: &[&str]| keys.iter().find_map(|key| site.text(key));
-        Entry {
+        WrittenMember {
             url: first(&["url", "link", "api_index", "llms_txt"]),
             feed: first(&["feed", "rss", "atom"]),
             title: first(&["name", "title"]),
@@ -126,7 +128,7 @@ fn entries(list: Option<Vec<&RawValue>>) -> Option<Vec<Entry>> {
     Some(list?.into_iter().map(entry).collect())
 }
 
-fn opml(text: &str) -> Result<Vec<Entry>, String> {
+fn opml(text: &str) -> Result<Vec<WrittenMember>, String> {
     let mut reader = Reader::from_str(text);
     // Blogrolls are often typed by hand.
     let config = reader.config_mut();
@@ -150,16 +152,11 @@ fn opml(text: &str) -> Result<Vec<Entry>, String> {
 }
 
 /// `None` for an outline that only groups others.
-fn outline(tag: &BytesStart<'_>) -> Option<Entry> {
-    let value = |name: &str| {
-        let mut attributes = tag.html_attributes();
-        let found =
-            attributes.with_checks(false).flatten().find(|found| found.key.0.eq_ignore_ascii_case(name))?;
-        Some(unescape(found.value.trim())).filter(|value| !value.is_empty())
-    };
+fn outline(tag: &BytesStart<'_>) -> Option<WrittenMember> {
+    let value = |name| Some(unescape(&attribute(tag, name)?)).filter(|value| !value.is_empty());
     let is_link = value("type").is_none_or(|kind| kind != "include");
     let url = value("htmlUrl").or_else(|| value("url").filter(|_| is_link));
-    let entry = Entry { url, feed: value("xmlUrl"), title: value("title").or_else(|| value("text")) };
+    let entry = WrittenMember { url, feed: value("xmlUrl"), title: value("title").or_else(|| value("text")) };
     (entry.url.is_some() || entry.feed.is_some()).then_some(entry)
 }
 

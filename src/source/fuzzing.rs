@@ -40,8 +40,8 @@ fn check(mut site: Site, inside: &str) {
 pub fn llms_txt(bytes: &[u8]) {
     let file = fetched("llms.txt", bytes);
     let mut builder = Builder::new(scope(), Vec::new());
-    let Ok(leads) = builder.add_list(&file.url, &file, None) else { return };
-    if let Some(text) = leads.own_text {
+    let Ok(contents) = builder.add_list(&file.url, &file, None) else { return };
+    if let Some(text) = contents.own_text {
         builder.add_text(file.url, text);
     }
     check(builder.finish().0, "a.example/blog/");
@@ -67,7 +67,7 @@ pub fn feed(bytes: &[u8]) {
 /// A page, and then the Markdown made of it.
 pub fn html(bytes: &[u8]) {
     let url: Url = scope().source().file("page.html");
-    if let Ok(text) = super::html::to_markdown(&String::from_utf8_lossy(bytes), &url) {
+    if let Ok(text) = crate::convert::html::to_markdown(&String::from_utf8_lossy(bytes), &url) {
         let _ = (markdown::outline(&text), markdown::plain_sections(&text));
     }
 }

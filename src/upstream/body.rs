@@ -9,7 +9,7 @@ use flate2::write::GzDecoder;
 use reqwest::{Response, header};
 use tokio::sync::Semaphore;
 
-use super::{FetchError, SizeLimit};
+use super::answer::{FetchError, SizeLimit};
 use crate::limits;
 
 /// A body past this size needs one of the few permits for large ones.
@@ -28,8 +28,8 @@ pub async fn read(
     }
     let encoding = response.headers().get(header::CONTENT_ENCODING).map(|value| value.as_bytes());
     let mut body = match encoding.map(<[u8]>::to_ascii_lowercase).as_deref() {
-        Some(b"gzip" | b"x-gzip") => Body::Gzip(Box::new(GzDecoder::new(Vec::new()))),
-        _ => Body::Plain(Vec::new()),
+        Some(b"gzip" | b"x-gzip") => Decoder::Gzip(Box::new(GzDecoder::new(Vec::new()))),
+        _ => Decoder::Plain(Vec::new()),
     };
     let broken = |error: io::Error| FetchError::Unreachable(format!("its gzip is broken: {error}"));
     let mut permit = None;
@@ -48,14 +48,14 @@ pub async fn read(
     if bytes.len() > limit.bytes() { Err(FetchError::TooLarge(limit)) } else { Ok(bytes.into()) }
 }
 
-enum Body {
+enum Decoder {
     Plain(Vec<u8>),
     Gzip(Box<GzDecoder<Vec<u8>>>),
     /// What follows the last member, such as a script's stray line end, is not content.
     Ended(Vec<u8>),
 }
 
-impl Body {
+impl Decoder {
     /// Gives the decoded size so far.
     fn push(&mut self, mut piece: &[u8]) -> io::Result<usize> {
         while let (Self::Gzip(decoder), [first, ..]) = (&mut *self, piece) {

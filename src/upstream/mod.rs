@@ -1,13 +1,15 @@
 //! Reaching sites: what may be fetched, and the fetching itself.
 
 mod address;
+mod answer;
 mod body;
 mod fetch;
-mod folder;
+mod local;
 mod scope;
 mod slots;
 mod web;
 
-pub use fetch::{FetchError, Fetched, Fetcher, SizeLimit, Validators};
-pub use folder::{read_file, real_path, sample};
+pub use answer::{FetchError, Fetched, SizeLimit, Validators};
+pub use fetch::Fetcher;
+pub use local::{Root, read_file, real_path, root};
 pub use scope::Scope;

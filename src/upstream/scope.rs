@@ -8,6 +8,7 @@ use crate::config::Source;
 use crate::location::{as_base, is_web, join, may_be_under, path_under, stays_below};
 use crate::site::Site;
 
+/// The URLs that one site may use. Every link and redirect goes through it before it is fetched.
 #[derive(Debug, Clone)]
 pub struct Scope {
     source: Arc<Source>,
@@ -91,7 +92,7 @@ impl Scope {
         let located = readings.find_map(|url| self.locate(&url).filter(|_| is_web(&url) || !is_absolute));
         located.or_else(|| {
             // A folder is the root of its own site.
-            let path = link.strip_prefix('/').filter(|_| !is_web(self.base()))?;
+            let path = link.strip_prefix('/').filter(|_| self.source.is_local())?;
             self.locate(&self.base().join(&format!("./{path}")).ok().filter(|_| !path.starts_with('/'))?)
         })
     }

@@ -14,6 +14,7 @@ const STALL: Duration = Duration::from_secs(1);
 /// Gives out slots in order of arrival. While every fetch under way hangs, a site that is waiting may have
 /// one slot beyond the limit, so a host gets at most one more connection a second, and one a site.
 pub struct Slots {
+    /// The slots within the limit.
     regular: Arc<Semaphore>,
     /// One extra slot a site.
     extra: KeyedSemaphore<u64>,

@@ -14,8 +14,10 @@ use url::{Host, Url};
 use xxhash_rust::xxh3::xxh3_64;
 
 use super::address::{NotPublic, PublicResolver, is_public};
+use super::answer::{FetchError, Fetched, SizeLimit, Validators};
+use super::body;
+use super::scope::Scope;
 use super::slots::Slots;
-use super::{FetchError, Fetched, Scope, SizeLimit, Validators, body};
 use crate::digest::fingerprint;
 use crate::http_client::{self, reason, root_cause};
 use crate::keyed::{KeyedSemaphore, PerKey};
@@ -29,16 +31,21 @@ const LARGE_BODIES_AT_ONCE: usize = 32;
 const LONGEST_RETRY_AFTER: Duration = Duration::from_secs(24 * 3600);
 const LONGEST_VALIDATOR: usize = 512;
 
-pub struct Web {
+/// Fetches over HTTP. Each request takes a permit from `sites`, `hosts` and `all_hosts`, always in that order.
+pub struct WebFetcher {
+    /// Replaced whole when the trusted certificates change, so that requests take no lock to read it.
     clients: ArcSwap<Clients>,
     /// By site and host, so that one site's backlog waits here and not in front of its neighbours.
     sites: KeyedSemaphore<u64>,
+    /// Limits the requests to one host, whichever sites make them.
     hosts: PerKey<String, Slots>,
+    /// Limits the requests of the whole gateway.
     all_hosts: Slots,
+    /// Held from when a body turns out to be large until it has been read, to bound memory.
     large_bodies: Semaphore,
 }
 
-impl Default for Web {
+impl Default for WebFetcher {
     fn default() -> Self {
         Self {
             clients: ArcSwap::default(),
@@ -58,12 +65,12 @@ struct Hop {
     with_headers: bool,
 }
 
-enum Answer {
+enum HopOutcome {
     Redirect(Url),
     Done(Option<Fetched>),
 }
 
-impl Web {
+impl WebFetcher {
     pub fn trust(&self, roots: Option<Bytes>) {
         if self.clients.load().roots != roots {
             self.clients.store(Arc::new(Clients { roots, ..Clients::default() }));
@@ -81,11 +88,12 @@ impl Web {
         let mut visited = Vec::new();
         let mut time_left = limits::FETCH_TIMEOUT;
         while visited.len() <= limits::REDIRECTS {
-            // Waiting for a turn is our doing, so it does not count against the site's time.
+            // Waiting for a permit is our doing, so it does not count against the site's time.
             let host = hop.url[url::Position::BeforeHost..url::Position::AfterPort].to_owned();
             let site = fingerprint(&(scope.base(), &scope.source().feed, &host));
             let host = self.hosts.get(host, || Slots::new(limits::FETCHES_PER_HOST));
-            let _turn = (self.sites.take(site).await, host.take(site).await, self.all_hosts.take(site).await);
+            let _permits =
+                (self.sites.take(site).await, host.take(site).await, self.all_hosts.take(site).await);
             let started = Instant::now();
             let redirected_to = (!visited.is_empty()).then(|| xxh3_64(hop.url.as_str().as_bytes()));
             let none = Validators { redirected_to, ..Validators::default() };
@@ -93,8 +101,8 @@ impl Web {
             let answer = timeout(time_left, self.send(scope, &hop, limit, held)).await;
             time_left = time_left.saturating_sub(started.elapsed());
             match answer.map_err(|_| FetchError::Timeout)?? {
-                Answer::Done(fetched) => return Ok(fetched),
-                Answer::Redirect(target) => {
+                HopOutcome::Done(fetched) => return Ok(fetched),
+                HopOutcome::Redirect(target) => {
                     visited.push(hop.url);
                     hop = Hop::redirected(scope, target, &visited)?;
                 }
@@ -109,7 +117,7 @@ impl Web {
         hop: &Hop,
         limit: SizeLimit,
         held: &Validators,
-    ) -> Result<Answer, FetchError> {
+    ) -> Result<HopOutcome, FetchError> {
         // An IP literal never reaches the resolver.
         let literal = match hop.url.host() {
             Some(Host::Ipv4(address)) => Some(address.into()),
@@ -143,13 +151,13 @@ impl Web {
         match (status, location.and_then(|location| hop.url.join(&location).ok())) {
             (StatusCode::OK | StatusCode::NON_AUTHORITATIVE_INFORMATION, _) => {
                 let bytes = body::read(&mut response, limit, &self.large_bodies).await?;
-                Ok(Answer::Done(Some(fetched(&response, bytes, held.redirected_to))))
+                Ok(HopOutcome::Done(Some(fetched(&response, bytes, held.redirected_to))))
             }
             (StatusCode::NOT_MODIFIED, _) if held.etag.is_some() || held.last_modified.is_some() => {
-                Ok(Answer::Done(None))
+                Ok(HopOutcome::Done(None))
             }
             (StatusCode::NOT_FOUND | StatusCode::GONE, _) => Err(FetchError::Missing),
-            (_, Some(target)) if status.is_redirection() => Ok(Answer::Redirect(target)),
+            (_, Some(target)) if status.is_redirection() => Ok(HopOutcome::Redirect(target)),
             _ => Err(FetchError::Status { status: status.as_u16(), retry_after: retry_after(&response) }),
         }
     }
@@ -179,6 +187,7 @@ impl Hop {
     }
 }
 
+/// HTTP clients, each built at its first use. Untrusted hops get their own, which reach only public addresses.
 #[derive(Default)]
 struct Clients {
     roots: Option<Bytes>,

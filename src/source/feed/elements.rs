@@ -61,7 +61,7 @@ impl Element<'_> {
 pub fn read(text: &str) -> Result<Element<'_>, FeedError> {
     let mut xml = NsReader::from_str(text);
     (xml.config_mut().allow_dangling_amp, xml.config_mut().expand_empty_elements) = (true, true);
-    let mut reader = Reader { xml, depth: 0, own_uri: None, own: "rss", entries: 0, fields: 0 };
+    let mut reader = XmlReader { xml, depth: 0, own_uri: None, own: "rss", entries: 0, fields: 0 };
     let Ok((_, Event::Start(tag))) = reader.next_tag() else { return Err(FeedError::Shape) };
     reader.own = match tag.local_name().into_inner() {
         "feed" => "atom",
@@ -81,7 +81,7 @@ fn element<'a>(namespace: &'static str, tag: BytesStart<'a>, base: Option<Rc<Url
     Element { base: element.attribute("xml:base").and_then(resolve).map(Rc::new).or(base), ..element }
 }
 
-struct Reader<'a> {
+struct XmlReader<'a> {
     xml: NsReader<&'a [u8]>,
     /// How many elements are open.
     depth: usize,
@@ -92,7 +92,7 @@ struct Reader<'a> {
     fields: usize,
 }
 
-impl<'a> Reader<'a> {
+impl<'a> XmlReader<'a> {
     fn read_children(&mut self, parent: &mut Element<'a>) -> Result<(), FeedError> {
         let depth = self.depth;
         while self.depth >= depth {

@@ -2,7 +2,8 @@
 
 use quick_xml::events::BytesStart;
 
-use crate::source::page::is_html_document;
+use crate::convert::text::is_html_document;
+use crate::source::attributes::attribute;
 
 const FEED_TYPES: [&str; 5] = [
     "application/atom+xml",
@@ -27,12 +28,7 @@ pub fn feed_links(text: &str) -> Option<Vec<String>> {
 
 fn feed_link(tag: &str) -> Option<(bool, String)> {
     let tag = BytesStart::from_content(tag, "link".len());
-    let value = |name: &str| {
-        let mut attributes = tag.html_attributes();
-        let found =
-            attributes.with_checks(false).flatten().find(|found| found.key.0.eq_ignore_ascii_case(name))?;
-        Some(found.value.trim().to_owned())
-    };
+    let value = |name| attribute(&tag, name);
     let (rel, kind, href) = (value("rel")?.to_lowercase(), value("type")?.to_lowercase(), value("href")?);
     let is_feed = rel.split_whitespace().any(|word| matches!(word, "alternate" | "feed"))
         && FEED_TYPES.iter().any(|known| kind.starts_with(known))

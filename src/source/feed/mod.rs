@@ -15,43 +15,47 @@ use std::sync::Arc;
 use url::Url;
 
 use super::links::{Links, name_of};
-use super::{Loaded, Probe, SourceError};
 use crate::limits;
-use crate::location::is_web;
-use crate::site::{Kind, Post, Site};
+use crate::site::{Post, Site};
+use crate::source::error::SourceError;
+use crate::source::listing::Loaded;
+use crate::source::reader::SiteReader;
 use crate::upstream::Scope;
 use model::FeedError;
 
 /// Where generators put a feed, for a site whose home page links none.
 const USUAL_FILES: [&str; 5] = ["atom.xml", "feed.xml", "index.xml", "rss.xml", "feed.json"];
 
-pub async fn load(probe: &mut Probe, previous: Option<&Site>) -> Result<Loaded, SourceError> {
-    probe.scope = probe.scope.clone().with_whole_host();
-    let mut loaded = Search { probe, previous, findings: Vec::new(), damage: None }.run().await?;
+pub async fn load(reader: &mut SiteReader, previous: Option<&Site>) -> Result<Loaded, SourceError> {
+    reader.scope = reader.scope.clone().with_whole_host();
+    let mut loaded = FeedSearch { reader, previous, findings: Vec::new(), damage: None }.run().await?;
     if let Some(previous) = previous {
-        carry_over(previous, &mut loaded.site, &probe.scope);
+        carry_over(previous, &mut loaded.site, &reader.scope);
     }
     Ok(loaded)
 }
 
-struct Search<'a> {
-    probe: &'a mut Probe,
+/// Looks for a site's feed in one place after another.
+struct FeedSearch<'a> {
+    reader: &'a mut SiteReader,
     previous: Option<&'a Site>,
+    /// What was in each place that had no feed, for the error if none has.
     findings: Vec<String>,
     /// The first feed that was there but broken.
     damage: Option<SourceError>,
 }
 
-impl Search<'_> {
+impl FeedSearch<'_> {
     async fn run(mut self) -> Result<Loaded, SourceError> {
-        let source = self.probe.scope.source().clone();
-        if let Some(named) = source.feed.as_ref().filter(|_| source.kind == Some(Kind::Feed)) {
-            return read(self.probe, named).await;
+        let source = self.reader.scope.source().clone();
+        // Where the kind is not being detected, a feed that was named is the only one to try.
+        if let Some(named) = source.feed.as_ref().filter(|_| source.kind.is_some()) {
+            return read(self.reader, named).await;
         }
         // The feed of last time is the site's feed until it is gone.
-        let known = self.probe.relied_on_before().first().filter(|_| self.previous.is_some()).cloned();
+        let known = self.reader.relied_on_before().first().filter(|_| self.previous.is_some()).cloned();
         if let Some(known) = known {
-            match read(self.probe, &known).await {
+            match read(self.reader, &known).await {
                 Err(error) if error.is_missing() => {}
                 outcome => return outcome,
             }
@@ -74,7 +78,7 @@ impl Search<'_> {
 
     async fn first_of(&mut self, urls: impl IntoIterator<Item = Url>) -> Result<Option<Loaded>, SourceError> {
         for url in urls {
-            match read(self.probe, &url).await {
+            match read(self.reader, &url).await {
                 Ok(loaded) => return Ok(Some(loaded)),
                 Err(error) => self.pass_over(error)?,
             }
@@ -95,42 +99,45 @@ impl Search<'_> {
 
     /// The feeds that the home page links, or else the page itself, which may be one.
     async fn feeds_of_home(&mut self) -> Result<Vec<Url>, SourceError> {
-        let mut url = self.probe.scope.base().clone();
-        let mut answer = self.probe.get(&url).await;
+        let mut url = self.reader.scope.base().clone();
+        let mut answer = self.reader.get(&url).await;
         // A base ends in `/` even where what was typed, such as `/rss`, did not.
-        if answer.as_ref().is_err_and(SourceError::is_absence) && is_web(&url) && url.path() != "/" {
-            url.set_path(self.probe.scope.base().path().trim_end_matches('/'));
-            answer = self.probe.get(&url).await;
+        if answer.as_ref().is_err_and(SourceError::is_absence)
+            && !self.reader.scope.source().is_local()
+            && url.path() != "/"
+        {
+            url.set_path(self.reader.scope.base().path().trim_end_matches('/'));
+            answer = self.reader.get(&url).await;
         }
         let page = match answer {
             Ok(page) => page,
             Err(error) => return self.pass_over(error).map(|()| Vec::new()),
         };
         let arrived = page.url.clone();
-        let Some(hrefs) = self.probe.fetcher.cpu.run(move || home::feed_links(&page.text())).await? else {
+        let Some(hrefs) = self.reader.fetcher.cpu.run(move || home::feed_links(&page.text())).await? else {
             return Ok(vec![url]);
         };
         if hrefs.is_empty() {
             self.findings.push("the home page: it links no feed".into());
         }
         let hrefs: Vec<_> = hrefs.iter().map(String::as_str).collect();
-        let mut links = Links::new(&self.probe.scope, &url, &arrived, &hrefs);
+        let mut links = Links::new(&self.reader.scope, &url, &arrived, &hrefs);
         let feeds = hrefs.iter().filter_map(|href| links.admit(href)).collect();
         self.findings.extend(links.warnings());
         Ok(feeds)
     }
 }
 
-async fn read(probe: &mut Probe, url: &Url) -> Result<Loaded, SourceError> {
-    let (file, scope, asked) = (probe.get(url).await?, probe.scope.clone(), url.clone());
-    let parsed = probe.fetcher.cpu.run(move || posts::parse(&file, &asked, scope)).await?;
+async fn read(reader: &mut SiteReader, url: &Url) -> Result<Loaded, SourceError> {
+    let (file, scope, asked) = (reader.get(url).await?, reader.scope.clone(), url.clone());
+    let parsed = reader.fetcher.cpu.run(move || posts::parse(&file, &asked, scope)).await?;
     let (site, inline) = parsed.map_err(|problem| match problem {
-        FeedError::Html | FeedError::Shape => probe.unusable(url, problem),
+        FeedError::Html | FeedError::Shape => reader.unusable(url, problem),
         FeedError::TooManyEntries => SourceError::TooManyPosts,
-        FeedError::Broken(_) | FeedError::TooLarge => probe.damaged(url, problem),
+        FeedError::Broken(_) | FeedError::TooLarge => reader.damaged(url, problem),
     })?;
-    probe.rely_on(url);
-    Ok(Loaded { site, inline, reason: format!("{} is a feed", name_of(&probe.scope, url)) })
+    reader.rely_on(url);
+    Ok(Loaded { site, inline, reason: format!("{} is a feed", name_of(&reader.scope, url)) })
 }
 
 /// Adds the posts that the feed no longer shows. One whose page cannot be asked after leaves with its

@@ -9,13 +9,14 @@ use url::Url;
 
 use super::model::{Feed, FeedEntry, FeedError, Label, Text};
 use super::{json, xml};
+use crate::convert::html;
+use crate::convert::text::is_html_document;
 use crate::limits;
 use crate::location::{self, as_base, is_loopback, is_web, path_under};
 use crate::site::{Document, ENCRYPTED_MARKER, Kind, Post, Site};
 use crate::source::links::{Links, name_of};
-use crate::source::page::is_html_document;
+use crate::source::listing::Inline;
 use crate::source::slugs::{self, Slugs};
-use crate::source::{Inline, html};
 use crate::text::one_line;
 use crate::upstream::{Fetched, Scope};
 

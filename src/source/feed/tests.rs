@@ -82,6 +82,25 @@ fn rss_1_and_odd_roots_are_read() {
 }
 
 #[test]
+fn xml_base_holds_within_its_element() {
+    let (site, _) = read(
+        r#"<feed xml:base="https://a.example/blog/x/"><entry xml:base="y/"><link href="a"/></entry>
+        <entry><link href="b"/></entry></feed>"#,
+    );
+    assert_eq!(slugs(&site), ["x/y/a", "x/b"]);
+}
+
+#[test]
+fn fields_are_known_by_their_namespace_and_parent() {
+    let (site, inline) = read(rss(
+        r#"<image><title>Logo</title></image><item xmlns:c="http://purl.org/rss/1.0/modules/content/">
+        <title>A</title><link>a</link><c:encoded>Text</c:encoded><media:title>B</media:title>
+        <title xmlns="urn:other">C</title><source><title>D</title></source></item>"#,
+    ));
+    assert_eq!((&*site.title, &*site.posts[0].title, &*inline[0].1), ("Tea", "A", "Text\n"));
+}
+
+#[test]
 fn content_is_converted_only_if_it_is_html() {
     for (content, body) in [
         ("<content><![CDATA[<p>One <em>two</em></p>]]></content>", "One *two*\n"),

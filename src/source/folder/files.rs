@@ -1,31 +1,33 @@
 //! Reads a folder's posts and settings by their `/`-separated paths. Everything here blocks.
 
-use std::path::PathBuf;
+use std::path::Path;
 
 use super::settings;
-use super::value::Value;
 use super::walk::url_of;
-use crate::source::SourceError;
-use crate::source::page::{self, PageError};
-use crate::upstream::{self, FetchError, Fetched, Scope, SizeLimit};
+use crate::convert::markdown_file::text_of;
+use crate::convert::markdown_file::value::Value;
+use crate::source::error::SourceError;
+use crate::upstream::{self, FetchError, Fetched, Root, Scope, SizeLimit};
 
 const NOT_TEXT: &str = "it holds NUL or other bytes that are not text; save it as UTF-8";
 
+/// The files of one local site.
 pub struct Files<'a> {
     pub scope: &'a Scope,
-    /// `None` for a built-in sample.
-    pub root: Option<PathBuf>,
+    pub root: &'a Root,
 }
 
-impl<'a> Files<'a> {
-    pub fn open(scope: &'a Scope) -> Result<Self, FetchError> {
-        let is_on_disk = upstream::sample(scope.base()).is_none();
-        Ok(Self { scope, root: is_on_disk.then(|| upstream::real_path(scope, scope.base())).transpose()? })
+impl Files<'_> {
+    pub fn folder(&self) -> Option<&Path> {
+        match self.root {
+            Root::Folder(folder) => Some(folder),
+            Root::Sample(_) => None,
+        }
     }
 
     /// Also true of a link to nothing.
     pub fn has(&self, path: &str) -> bool {
-        self.root.as_ref().is_some_and(|root| root.join(path).symlink_metadata().is_ok())
+        self.folder().is_some_and(|root| root.join(path).symlink_metadata().is_ok())
     }
 
     pub fn post(&self, path: &str) -> Result<String, String> {
@@ -48,10 +50,10 @@ impl<'a> Files<'a> {
     }
 
     /// The first of these that is there, with its name.
-    pub fn first_config(&self, paths: &[impl AsRef<str>]) -> Result<Option<Config>, SourceError> {
+    pub fn first_config(&self, paths: &[impl AsRef<str>]) -> Result<Option<ConfigFile>, SourceError> {
         for path in paths.iter().map(AsRef::as_ref) {
             if let Some(settings) = self.config(path)? {
-                return Ok(Some(Config { file: path.into(), settings }));
+                return Ok(Some(ConfigFile { file: path.into(), settings }));
             }
         }
         Ok(None)
@@ -66,26 +68,14 @@ impl<'a> Files<'a> {
     }
 }
 
-pub struct Config {
+/// A generator's config file, parsed.
+pub struct ConfigFile {
     pub file: String,
     pub settings: Value,
 }
 
 pub fn undecided(file: &str, problem: impl ToString) -> SourceError {
     SourceError::Undecided { file: file.into(), problem: problem.to_string() }
-}
-
-pub fn text_of(file: &Fetched) -> Result<String, PageError> {
-    let text = page::file_text(file, true)?;
-    // UTF-16 with no byte-order mark can pass for text, and would hide a `password` from the parser.
-    if text.contains('\0') {
-        return Err(PageError::NotText);
-    }
-    Ok(with_line_feeds(&text))
-}
-
-pub fn with_line_feeds(text: &str) -> String {
-    text.replace("\r\n", "\n").replace('\r', "\n")
 }
 
 /// `a`, `a/b` and `a/b/c` for `a/b/c`.

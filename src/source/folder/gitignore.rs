@@ -5,7 +5,7 @@ use std::collections::HashMap;
 use ignore::gitignore::{Gitignore, GitignoreBuilder};
 
 use super::files::{Files, folders_of, steps, undecided};
-use crate::source::SourceError;
+use crate::source::error::SourceError;
 
 pub struct Gitignores<'a> {
     files: &'a Files<'a>,

@@ -2,16 +2,13 @@
 //!
 //! The listing holds no bodies. Each is read as a document of its own, so an unchanged one is never stored twice.
 
-mod comments;
 mod files;
-mod front_matter;
 mod generator;
 mod gitignore;
 mod publication;
 mod settings;
 #[cfg(test)]
 mod tests;
-mod value;
 mod walk;
 
 use std::collections::HashSet;
@@ -21,51 +18,31 @@ use jiff::Timestamp;
 use pulldown_cmark::{Event, Options, Parser, Tag, TagEnd};
 use url::Url;
 
-use super::page::PageError;
-use super::{Inline, Loaded, Probe, SourceError};
+use crate::convert::markdown_file::front_matter::{Note, Restrictions};
+use crate::convert::markdown_file::{COMMENTS_HIDDEN, COMMENTS_SHOWN, comments};
 use crate::site::{Document, ENCRYPTED_MARKER, Kind, Post, PostDate, Site, Skip, Slug};
-use crate::upstream::{Fetched, Scope};
+use crate::source::error::SourceError;
+use crate::source::listing::{Inline, Loaded};
+use crate::source::reader::SiteReader;
+use crate::upstream::{self, Scope};
 use crate::{limits, location};
-use files::{Files, folders_of, with_line_feeds};
-use front_matter::{Access, Note};
+use files::{Files, folders_of};
 use generator::Generators;
 use publication::Publication;
 
-/// These end the address of a body that has `%%comments%%`. A stored body is kept for as long as its file is
-/// unchanged, so what is done with them has to be part of its name.
-const COMMENTS_SHOWN: &str = "comments-shown";
-const COMMENTS_HIDDEN: &str = "comments-hidden";
-
-pub(super) async fn load(probe: &mut Probe) -> Result<Loaded, SourceError> {
-    let scope = probe.scope.clone();
-    let site = probe.fetcher.cpu.run(move || scan(&scope, Timestamp::now())).await??;
+pub(super) async fn load(reader: &mut SiteReader) -> Result<Loaded, SourceError> {
+    let scope = reader.scope.clone();
+    let site = reader.fetcher.cpu.run(move || scan(&scope, Timestamp::now())).await??;
     let reason = format!("the folder holds {} Markdown posts", site.posts.len());
     Ok(Loaded { site, inline: Inline::new(), reason })
 }
 
-/// What is served for a file. It may have changed since it was listed, so its front matter decides afresh.
-pub(super) fn body(scope: &Scope, asked: &Url, file: &Fetched) -> Result<String, PageError> {
-    let text = files::text_of(file)?;
-    let mut note = Note::parse(&text);
-    note.access.draft &= !scope.source().unpublished;
-    match note.body() {
-        Some(body) if asked.fragment() == Some(COMMENTS_SHOWN) => Ok(body.into()),
-        Some(body) => Ok(comments::remove(body).text),
-        None if note.access.locked => Ok(ENCRYPTED_MARKER.into()),
-        None => Err(PageError::Draft),
-    }
-}
-
-/// Whether this Markdown's front matter sets a password, or may.
-pub(super) fn is_locked(markdown: &str) -> bool {
-    Note::parse(&with_line_feeds(markdown)).access.locked
-}
-
 fn scan(scope: &Scope, now: Timestamp) -> Result<Site, SourceError> {
     let outage = |error| SourceError::Fetch { file: "the folder".into(), error };
-    let (files, mut warnings) = (Files::open(scope).map_err(outage)?, Vec::new());
+    let root = upstream::root(scope).map_err(outage)?;
+    let (files, mut warnings) = (Files { scope, root: &root }, Vec::new());
     let generators = Generators::detect(&files, &mut warnings)?;
-    let found = walk::markdown_files(scope, &generators.machinery()).map_err(outage)?;
+    let found = walk::markdown_files(scope, &root, &generators.machinery()).map_err(outage)?;
     let mut publication = Publication::new(&files, &generators, &found.files, now, &mut warnings)?;
     for (path, problem) in &found.problems {
         if publication.leaves_out_path(path)?.is_none() {
@@ -84,7 +61,8 @@ fn scan(scope: &Scope, now: Timestamp) -> Result<Site, SourceError> {
     for (path, slug) in found.files.iter().zip(slugs(&found.files)) {
         let is_in_vault = || folders_of(path).any(|folder| files.has(&format!("{folder}.obsidian")));
         let shows_comments = generators.are_present() && !is_in_vault();
-        let mut file = File { scope, generators: &generators, path, shows_comments, warnings: Vec::new() };
+        let mut file =
+            PostFile { scope, generators: &generators, path, shows_comments, warnings: Vec::new() };
         let post = match publication.leaves_out_path(path)? {
             Some(reason) => Err(reason),
             None => file.post(slug, &files, &mut publication),
@@ -121,7 +99,8 @@ fn slugs(paths: &[String]) -> Vec<&str> {
     slugs
 }
 
-struct File<'a> {
+/// One file on its way to becoming a post.
+struct PostFile<'a> {
     scope: &'a Scope,
     generators: &'a Generators,
     path: &'a str,
@@ -130,7 +109,7 @@ struct File<'a> {
     warnings: Vec<String>,
 }
 
-impl File<'_> {
+impl PostFile<'_> {
     fn post(
         &mut self,
         slug: &str,
@@ -152,8 +131,8 @@ impl File<'_> {
         note.access.draft &= !self.scope.source().unpublished;
         if note.malformed {
             let outcome = match note.access {
-                Access { draft: true, .. } => "may mark a draft, so it is left out",
-                Access { locked: true, .. } => "may set a password, so it is locked",
+                Restrictions { draft: true, .. } => "may mark a draft, so it is left out",
+                Restrictions { locked: true, .. } => "may set a password, so it is locked",
                 _ => "was read key by key",
             };
             self.warnings.push(format!("its front matter is malformed and {outcome}"));

@@ -3,12 +3,13 @@
 use jiff::Timestamp;
 
 use super::files::Files;
-use super::front_matter::Note;
-use super::generator::{Generators, Rules, Terms};
+use super::generator::{Generators, Period, Rules};
 use super::gitignore::Gitignores;
+use crate::convert::markdown_file::front_matter::Note;
 use crate::site::Skip;
-use crate::source::SourceError;
+use crate::source::error::SourceError;
 
+/// The rules that may leave a file out, applied at one moment.
 pub struct Publication<'a> {
     /// With `unpublished`, nothing is left out.
     serves_all: bool,
@@ -49,18 +50,18 @@ impl<'a> Publication<'a> {
         if note.access.draft {
             return Some(Skip::Draft);
         }
-        let terms: Result<Vec<Terms>, _> =
-            self.rules.iter().map(|rules| rules.terms(path, &note.fields)).collect();
-        let terms = match terms {
-            Ok(terms) => terms,
+        let periods: Result<Vec<Period>, _> =
+            self.rules.iter().map(|rules| rules.period(path, &note.fields)).collect();
+        let periods = match periods {
+            Ok(periods) => periods,
             Err(Skip::Unreadable) => {
                 warnings.push("it is left out, since the date on which it appears or expires was not understood; write it as 2026-01-31".into());
                 return Some(Skip::Unreadable);
             }
             Err(reason) => return Some(reason),
         };
-        let from = terms.iter().filter_map(|terms| terms.from).max().filter(|from| *from > self.now);
-        let until = terms.iter().filter_map(|terms| terms.until).min();
+        let from = periods.iter().filter_map(|period| period.from).max().filter(|from| *from > self.now);
+        let until = periods.iter().filter_map(|period| period.until).min();
         if until.is_some_and(|until| until <= self.now) {
             return Some(Skip::Expired);
         }

@@ -3,7 +3,7 @@
 use yaml_rust2::ScanError;
 use yaml_rust2::parser::{Event, Parser};
 
-use super::value::{MAX_BYTES, Value};
+use crate::convert::markdown_file::value::{MAX_BYTES, Value};
 
 /// Our parser wants a space in these places, and those of the generators do without.
 const WANTS_SPACE: [&str; 4] = [
@@ -44,7 +44,7 @@ fn yaml(mut text: String) -> Result<Option<Value>, usize> {
     Ok(Value::from_yaml(&text))
 }
 
-/// Where a space would mend the fault, if that is all that is wrong.
+/// Where a space would fix the fault, if that is all that is wrong.
 fn missing_space(text: &str, fault: &ScanError) -> Option<usize> {
     let mut lines = text.split_inclusive('\n').scan(0, |end, line| {
         *end += line.len();

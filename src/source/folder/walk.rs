@@ -8,13 +8,13 @@ use url::Url;
 use walkdir::WalkDir;
 
 use crate::location;
-use crate::upstream::{self, FetchError, Scope};
+use crate::upstream::{self, FetchError, Root, Scope};
 
 const EXTENSIONS: [&str; 5] = ["md", "markdown", "mdx", "mdown", "mkd"];
 const SKIPPED_FOLDERS: [&str; 1] = ["node_modules"];
 
 #[derive(Default)]
-pub struct Found {
+pub struct FoundFiles {
     /// `/`-separated paths under the folder.
     pub files: Vec<String>,
     /// Paths that could not be followed, each with its cause.
@@ -22,11 +22,11 @@ pub struct Found {
 }
 
 /// `machinery` is the folders that are not entered.
-pub fn markdown_files(scope: &Scope, machinery: &[String]) -> Result<Found, FetchError> {
-    let mut walk = Walk { scope, machinery, found: Found::default() };
-    match upstream::sample(scope.base()) {
-        Some(sample) => walk.sample(sample, sample.path()),
-        None => walk.folder(&upstream::real_path(scope, scope.base())?)?,
+pub fn markdown_files(scope: &Scope, root: &Root, machinery: &[String]) -> Result<FoundFiles, FetchError> {
+    let mut walk = Walk { scope, machinery, found: FoundFiles::default() };
+    match root {
+        Root::Sample(sample) => walk.sample(sample, sample.path()),
+        Root::Folder(folder) => walk.folder(folder)?,
     }
     walk.found.files.sort();
     Ok(walk.found)
@@ -39,7 +39,7 @@ pub fn url_of(scope: &Scope, path: &str) -> Option<Url> {
 struct Walk<'a> {
     scope: &'a Scope,
     machinery: &'a [String],
-    found: Found,
+    found: FoundFiles,
 }
 
 impl Walk<'_> {

@@ -6,12 +6,13 @@ use std::sync::Arc;
 use serde::de::IgnoredAny;
 use url::Url;
 
-use super::list::{self, Entry, List};
+use super::list::{self, List, ListItem};
 use super::sections;
+use crate::convert::ConvertError;
+use crate::convert::text::{file_text, with_line_feeds};
 use crate::site::{Document, Kind, Post, Site};
-use crate::source::Inline;
 use crate::source::links::Links;
-use crate::source::page::{PageError, file_text};
+use crate::source::listing::Inline;
 use crate::source::slugs::{self, Slugs};
 use crate::upstream::{Fetched, Scope};
 
@@ -26,16 +27,16 @@ const SHORTEST_PLAIN_TEXT: usize = 200;
 #[derive(Debug, PartialEq, Eq, thiserror::Error)]
 pub enum LlmsError {
     #[error(transparent)]
-    Page(#[from] PageError),
+    Page(#[from] ConvertError),
     #[error("not Markdown with a heading or a list of links")]
     Shape,
     #[error("it ends in the middle of a link")]
     CutShort,
 }
 
-/// What a file leads to besides pages.
+/// What one llms.txt holds besides its pages, and so what is to be fetched next.
 #[derive(Default)]
-pub struct Leads {
+pub struct ListContents {
     pub title: String,
     pub has_entries: bool,
     pub has_pages: bool,
@@ -47,8 +48,9 @@ pub struct Leads {
     pub own_text: Option<String>,
 }
 
+/// What a link leads to, judged by its name.
 #[derive(PartialEq)]
-enum Target {
+enum LinkKind {
     Page,
     List,
     /// Many pages in one file, such as `llms-full.txt` or `llms-small.txt`.
@@ -56,17 +58,18 @@ enum Target {
     Other,
 }
 
-struct Page {
+struct ListedPage {
     url: Url,
-    entry: Entry,
+    entry: ListItem,
 }
 
+/// Collects pages and texts file by file, and gives them their slugs once all are known.
 pub struct Builder {
     scope: Scope,
     /// Files with a good copy, which a damaged one must not replace.
     read_before: Vec<Url>,
     pub site: Site,
-    pages: Vec<Page>,
+    pages: Vec<ListedPage>,
     /// Places in `pages`, by [`identity`].
     known: HashMap<String, usize>,
     texts: Vec<(Url, String)>,
@@ -89,7 +92,12 @@ impl Builder {
     }
 
     /// `label` is `None` for the site's own llms.txt; otherwise it is the category of entries under no heading.
-    pub fn add_list(&mut self, url: &Url, file: &Fetched, label: Option<&str>) -> Result<Leads, LlmsError> {
+    pub fn add_list(
+        &mut self,
+        url: &Url,
+        file: &Fetched,
+        label: Option<&str>,
+    ) -> Result<ListContents, LlmsError> {
         let text = text_of(file)?;
         let mut list = list::parse(&text);
         if !is_llms_txt(&text, &list) {
@@ -105,41 +113,45 @@ impl Builder {
         let is_prose = prose > PROSE_BYTES.max(10 * list.entry_bytes);
         if is_prose && list.first_level_headings > 1 {
             // Pages joined into one file: their links were written for other places.
-            list.entries.retain(|entry| target(&entry.link) == Target::Bundle);
+            list.entries.retain(|entry| link_kind(&entry.link) == LinkKind::Bundle);
         }
 
         let scope = self.scope.clone();
         let wanted =
-            list.entries.iter().map(|entry| &*entry.link).filter(|link| target(link) != Target::Other);
+            list.entries.iter().map(|entry| &*entry.link).filter(|link| link_kind(link) != LinkKind::Other);
         let mut links = Links::new(&scope, url, &file.url, &wanted.collect::<Vec<_>>());
-        let (mut leads, mut bundles) = (
-            Leads { title: list.title, has_entries: !list.entries.is_empty(), ..Leads::default() },
+        let (mut contents, mut bundles) = (
+            ListContents {
+                title: list.title,
+                has_entries: !list.entries.is_empty(),
+                ..ListContents::default()
+            },
             Vec::new(),
         );
         for mut entry in list.entries {
-            match (target(&entry.link), links.locate(&entry.link)) {
-                (Target::Other, _) => {}
-                (Target::Bundle, _) => bundles.push(entry.link),
+            match (link_kind(&entry.link), links.locate(&entry.link)) {
+                (LinkKind::Other, _) => {}
+                (LinkKind::Bundle, _) => bundles.push(entry.link),
                 (_, None) => links.refuse(&entry.link),
-                (Target::List, Some(list)) if list == *url => {}
-                (Target::List, Some(list)) => leads.lists.push((list, entry.title)),
-                (Target::Page, Some(url)) => {
+                (LinkKind::List, Some(list)) if list == *url => {}
+                (LinkKind::List, Some(list)) => contents.lists.push((list, entry.title)),
+                (LinkKind::Page, Some(url)) => {
                     if entry.headings.is_empty() {
                         entry.headings.extend(label.map(Arc::from));
                     }
-                    self.add_page(Page { url, entry });
-                    leads.has_pages = true;
+                    self.add_page(ListedPage { url, entry });
+                    contents.has_pages = true;
                 }
             }
         }
-        if !leads.has_pages
+        if !contents.has_pages
             && let Some(link) = bundles.iter().min_by_key(|link| !link.contains("-full"))
         {
-            leads.full_text = links.admit(link);
+            contents.full_text = links.admit(link);
         }
-        leads.own_text = (is_prose || !leads.has_pages).then_some(text);
+        contents.own_text = (is_prose || !contents.has_pages).then_some(text);
         self.site.warnings.extend(links.warnings());
-        Ok(leads)
+        Ok(contents)
     }
 
     /// Has a file served by sections.
@@ -149,7 +161,7 @@ impl Builder {
         }
     }
 
-    fn add_page(&mut self, page: Page) {
+    fn add_page(&mut self, page: ListedPage) {
         let place = *self.known.entry(identity(&page.url)).or_insert(self.pages.len());
         let Some(first) = self.pages.get_mut(place).map(|first| &mut first.entry) else {
             return self.pages.push(page);
@@ -171,7 +183,7 @@ impl Builder {
         let stems: Vec<_> = pages.iter().map(|page| slugs::stem(&scope, &page.url)).collect();
         let mut seen = HashSet::new();
         let shared: HashSet<_> = stems.iter().filter(|stem| !seen.insert(*stem)).collect();
-        for (Page { url, entry }, stem) in pages.into_iter().zip(&stems) {
+        for (ListedPage { url, entry }, stem) in pages.into_iter().zip(&stems) {
             let query = if shared.contains(stem) { slugs::query(&url) } else { String::new() };
             let place = scope.path_of(&url).unwrap_or(url.as_str());
             let Some(slug) = slugs.claim(&format!("{stem}{query}"), &format!("{place}{query}")) else {
@@ -214,7 +226,7 @@ pub fn full_text_of(file: &Fetched) -> Result<String, LlmsError> {
 }
 
 fn text_of(file: &Fetched) -> Result<String, LlmsError> {
-    let text = file_text(file, false)?.replace("\r\n", "\n").replace('\r', "\n");
+    let text = with_line_feeds(&file_text(file, false)?);
     if text.trim().is_empty() { Err(LlmsError::Shape) } else { Ok(text) }
 }
 
@@ -234,17 +246,17 @@ fn is_data(text: &str) -> bool {
         || serde_json::from_str::<IgnoredAny>(text).is_ok()
 }
 
-fn target(link: &str) -> Target {
-    let Ok(url) = Url::parse("http://site/").and_then(|site| site.join(link)) else { return Target::Other };
+fn link_kind(link: &str) -> LinkKind {
+    let Ok(url) = Url::parse("http://site/").and_then(|site| site.join(link)) else { return LinkKind::Other };
     let path = url.path().to_ascii_lowercase();
     let name = path.rsplit('/').next().unwrap_or_default();
     match name.rsplit_once('.') {
-        _ if !crate::location::is_web(&url) => Target::Other,
-        Some((stem, "txt")) if stem.ends_with("llms") => Target::List,
-        Some((stem, "txt")) if stem.starts_with("llms-") || path.contains("/_llms-txt/") => Target::Bundle,
-        Some(("robots" | "sitemap", "txt")) => Target::Other,
-        Some((_, extension)) if NOT_PAGES.split(' ').any(|known| known == extension) => Target::Other,
-        _ => Target::Page,
+        _ if !crate::location::is_web(&url) => LinkKind::Other,
+        Some((stem, "txt")) if stem.ends_with("llms") => LinkKind::List,
+        Some((stem, "txt")) if stem.starts_with("llms-") || path.contains("/_llms-txt/") => LinkKind::Bundle,
+        Some(("robots" | "sitemap", "txt")) => LinkKind::Other,
+        Some((_, extension)) if NOT_PAGES.split(' ').any(|known| known == extension) => LinkKind::Other,
+        _ => LinkKind::Page,
     }
 }
 

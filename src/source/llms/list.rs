@@ -13,7 +13,7 @@ const SEPARATORS: [char; 6] = [':', '：', '-', '–', '—', '|'];
 pub struct List {
     pub title: String,
     pub description: String,
-    pub entries: Vec<Entry>,
+    pub entries: Vec<ListItem>,
     pub headings: usize,
     pub first_level_headings: usize,
     /// About how much of the file the entries make up.
@@ -21,7 +21,7 @@ pub struct List {
 }
 
 #[derive(Debug, PartialEq)]
-pub struct Entry {
+pub struct ListItem {
     pub title: String,
     /// As written; never empty, and never only a fragment.
     pub link: String,
@@ -31,7 +31,7 @@ pub struct Entry {
 }
 
 pub fn parse(text: &str) -> List {
-    let mut reader = Reader::default();
+    let mut reader = ListReader::default();
     // Markdown takes no other space after a `#` or a bullet, and editors and input methods type these.
     let text = text.replace(['\u{a0}', '\u{3000}'], " ");
     for (event, _) in markdown::events(&text) {
@@ -42,7 +42,7 @@ pub fn parse(text: &str) -> List {
         }
     }
     reader.end_line();
-    let Reader { mut list, summary, first_paragraph, .. } = reader;
+    let ListReader { mut list, summary, first_paragraph, .. } = reader;
     list.description = summary.or(first_paragraph).unwrap_or_default();
     list
 }
@@ -55,7 +55,7 @@ pub fn is_cut_short(text: &str) -> bool {
 }
 
 #[derive(Clone, Copy, PartialEq)]
-enum Block {
+enum OpenBlock {
     Heading(HeadingLevel),
     Item,
     Paragraph,
@@ -63,7 +63,7 @@ enum Block {
 
 /// The text of one block, split around the link that it starts with.
 struct Line {
-    block: Block,
+    block: OpenBlock,
     text: String,
     link: Option<String>,
     /// Where in `text` the link's own text ends.
@@ -73,7 +73,7 @@ struct Line {
 }
 
 impl Line {
-    fn new(block: Block) -> Self {
+    fn new(block: OpenBlock) -> Self {
         Self { block, text: String::new(), link: None, title_end: None, at_line_start: false }
     }
 
@@ -100,7 +100,7 @@ impl Line {
 }
 
 #[derive(Default)]
-struct Reader {
+struct ListReader {
     list: List,
     line: Option<Line>,
     above: Vec<(HeadingLevel, Arc<str>)>,
@@ -109,13 +109,13 @@ struct Reader {
     first_paragraph: Option<String>,
 }
 
-impl Reader {
+impl ListReader {
     fn read(&mut self, event: Event<'_>) {
-        let in_item = self.line.as_ref().is_some_and(|line| line.block == Block::Item);
+        let in_item = self.line.as_ref().is_some_and(|line| line.block == OpenBlock::Item);
         match event {
-            Event::Start(Tag::Item) => self.start(Block::Item),
-            Event::Start(Tag::Heading { level, .. }) if !in_item => self.start(Block::Heading(level)),
-            Event::Start(Tag::Paragraph | Tag::TableRow) if !in_item => self.start(Block::Paragraph),
+            Event::Start(Tag::Item) => self.start(OpenBlock::Item),
+            Event::Start(Tag::Heading { level, .. }) if !in_item => self.start(OpenBlock::Heading(level)),
+            Event::Start(Tag::Paragraph | Tag::TableRow) if !in_item => self.start(OpenBlock::Paragraph),
             Event::End(TagEnd::Paragraph | TagEnd::Heading(_) | TagEnd::TableRow) if !in_item => {
                 self.end_line()
             }
@@ -135,7 +135,7 @@ impl Reader {
                     }
                     Event::SoftBreak | Event::HardBreak | Event::End(TagEnd::Paragraph) => {
                         line.text.push(' ');
-                        line.at_line_start = line.block == Block::Paragraph;
+                        line.at_line_start = line.block == OpenBlock::Paragraph;
                     }
                     Event::End(TagEnd::TableCell) => line.text.push_str(" | "),
                     _ => {}
@@ -144,7 +144,7 @@ impl Reader {
         }
     }
 
-    fn start(&mut self, block: Block) {
+    fn start(&mut self, block: OpenBlock) {
         self.end_line();
         self.line = Some(Line::new(block));
     }
@@ -152,7 +152,7 @@ impl Reader {
     fn open_link(&mut self, link: &str) {
         // Entries without bullets run together into one paragraph.
         if self.line.as_ref().is_some_and(|line| line.at_line_start) && !self.in_quote {
-            self.start(Block::Paragraph);
+            self.start(OpenBlock::Paragraph);
         }
         let Some(line) = self.line.as_mut().filter(|line| line.link.is_none()) else { return };
         if !line.text.contains(char::is_alphanumeric) {
@@ -169,8 +169,9 @@ impl Reader {
 
     fn end_line(&mut self) {
         let Some(line) = self.line.take() else { return };
-        let is_title = line.block == Block::Heading(HeadingLevel::H1) && self.list.first_level_headings == 0;
-        if let Block::Heading(level) = line.block {
+        let is_title =
+            line.block == OpenBlock::Heading(HeadingLevel::H1) && self.list.first_level_headings == 0;
+        if let OpenBlock::Heading(level) = line.block {
             self.list.headings += 1;
             self.list.first_level_headings += usize::from(level == HeadingLevel::H1);
             self.above.retain(|(outer, _)| *outer < level);
@@ -179,11 +180,13 @@ impl Reader {
         let text = || one_line(&line.text, limits::DESCRIPTION_CHARS);
         match line.block {
             // What came before the title was a banner.
-            Block::Heading(_) if is_title && self.list.entries.is_empty() => {
+            OpenBlock::Heading(_) if is_title && self.list.entries.is_empty() => {
                 (self.list.title, self.summary, self.first_paragraph) = (text(), None, None);
             }
-            Block::Heading(level) if !is_entry => self.above.push((level, one_line(&line.text, 100).into())),
-            Block::Paragraph if !is_entry && self.above.is_empty() && self.list.entries.is_empty() => {
+            OpenBlock::Heading(level) if !is_entry => {
+                self.above.push((level, one_line(&line.text, 100).into()))
+            }
+            OpenBlock::Paragraph if !is_entry && self.above.is_empty() && self.list.entries.is_empty() => {
                 if self.in_quote { &mut self.summary } else { &mut self.first_paragraph }
                     .get_or_insert_with(text);
             }
@@ -194,13 +197,14 @@ impl Reader {
     fn add_entry(&mut self, line: &Line) -> bool {
         let Some((title, link, rest)) = line.parts() else { return false };
         let (link, rest) = (link.trim(), rest.trim());
-        let is_sentence = line.block == Block::Paragraph && !rest.is_empty() && !rest.starts_with(SEPARATORS);
+        let is_sentence =
+            line.block == OpenBlock::Paragraph && !rest.is_empty() && !rest.starts_with(SEPARATORS);
         if link.is_empty() || link.starts_with('#') || is_sentence {
             return false;
         }
         self.list.entry_bytes += line.text.len() + link.len();
         let description = rest.strip_prefix("--").or_else(|| rest.strip_prefix(SEPARATORS)).unwrap_or(rest);
-        self.list.entries.push(Entry {
+        self.list.entries.push(ListItem {
             title: one_line(title, limits::TITLE_CHARS),
             link: link.to_owned(),
             description: one_line(description.trim_end_matches('|'), limits::DESCRIPTION_CHARS),
@@ -215,7 +219,7 @@ mod tests {
     use super::*;
 
     fn entries(text: &str) -> Vec<String> {
-        let line = |entry: &Entry| format!("{} <{}> {}", entry.title, entry.link, entry.description);
+        let line = |entry: &ListItem| format!("{} <{}> {}", entry.title, entry.link, entry.description);
         parse(text).entries.iter().map(|entry| line(entry).trim().to_owned()).collect()
     }
 

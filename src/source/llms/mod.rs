@@ -8,30 +8,30 @@ use std::collections::{HashSet, VecDeque};
 
 use url::Url;
 
-use super::{Loaded, Probe, SourceError};
 use crate::limits;
-use crate::site::Site;
+use crate::site::{LLMS_TXT, Site};
+use crate::source::error::SourceError;
+use crate::source::listing::Loaded;
+use crate::source::reader::SiteReader;
 use crate::upstream::Fetched;
-use builder::{Builder, Leads};
-
-pub const FILE: &str = "llms.txt";
+use builder::{Builder, ListContents};
 
 /// How far links to further llms.txt files are followed.
 const LEVELS: usize = 2;
 const MAX_FILES: usize = 200;
 
-pub async fn load(probe: &mut Probe, previous: Option<&Site>) -> Result<Loaded, SourceError> {
-    let root = probe.scope.source().file(FILE);
-    let file = probe.get(&root).await?;
+pub async fn load(reader: &mut SiteReader, previous: Option<&Site>) -> Result<Loaded, SourceError> {
+    let root = reader.scope.source().file(LLMS_TXT);
+    let file = reader.get(&root).await?;
     let mut bytes = file.bytes.len();
-    let builder = Builder::new(probe.scope.clone(), probe.relied_on_before());
-    let (mut builder, leads) = add_list(probe, builder, &root, file, None).await?;
-    let mut leads = leads?;
-    refuse_stand_in(probe, &root, &leads, previous)?;
-    probe.rely_on(&root);
+    let builder = Builder::new(reader.scope.clone(), reader.relied_on_before());
+    let (mut builder, contents) = add_list(reader, builder, &root, file, None).await?;
+    let mut contents = contents?;
+    refuse_stand_in(reader, &root, &contents, previous)?;
+    reader.rely_on(&root);
 
     let mut seen = HashSet::from([root.clone()]);
-    let mut queue: VecDeque<_> = leads.lists.drain(..).map(|(url, label)| (url, label, 1)).collect();
+    let mut queue: VecDeque<_> = contents.lists.drain(..).map(|(url, label)| (url, label, 1)).collect();
     let mut has_content = false;
     while let Some((url, label, level)) = queue.pop_front() {
         if builder.page_count() > limits::POSTS_PER_SITE {
@@ -44,32 +44,34 @@ pub async fn load(probe: &mut Probe, previous: Option<&Site>) -> Result<Loaded, 
             let size = limits::LISTING_BYTES / limits::MIB;
             let problem =
                 format!("past the limit of {LEVELS} levels, {MAX_FILES} files or {size} MiB of llms.txt");
-            builder.site.warnings.push(probe.unusable(&url, problem).to_string());
+            builder.site.warnings.push(reader.unusable(&url, problem).to_string());
             continue;
         }
-        let outcome = match probe.get(&url).await {
+        let outcome = match reader.get(&url).await {
             Ok(file) => {
                 bytes += file.bytes.len();
                 let outcome;
-                (builder, outcome) = add_list(probe, builder, &url, file, Some(label)).await?;
-                outcome.and_then(|leads| refuse_stand_in(probe, &url, &leads, previous).map(|()| leads))
+                (builder, outcome) = add_list(reader, builder, &url, file, Some(label)).await?;
+                outcome.and_then(|contents| {
+                    refuse_stand_in(reader, &url, &contents, previous).map(|()| contents)
+                })
             }
             Err(error) => Err(error),
         };
-        let Some(nested) = linked(probe, &mut builder, &url, outcome)? else { continue };
+        let Some(nested) = linked(reader, &mut builder, &url, outcome)? else { continue };
         if nested.has_pages || nested.lists.iter().all(|(url, _)| seen.contains(url)) {
             has_content = true;
-            bytes += add_text(probe, &mut builder, &url, nested.full_text, nested.own_text).await?;
+            bytes += add_text(reader, &mut builder, &url, nested.full_text, nested.own_text).await?;
         }
         queue.extend(nested.lists.into_iter().map(|(url, label)| (url, label, level + 1)));
     }
     // A file that only points at other lists has nothing to serve itself.
-    if !has_content || leads.has_pages {
-        add_text(probe, &mut builder, &root, leads.full_text, leads.own_text).await?;
+    if !has_content || contents.has_pages {
+        add_text(reader, &mut builder, &root, contents.full_text, contents.own_text).await?;
     }
 
     let pages = builder.page_count();
-    let (site, inline) = probe.fetcher.cpu.run(move || builder.finish()).await?;
+    let (site, inline) = reader.fetcher.cpu.run(move || builder.finish()).await?;
     let reason = match (pages, inline.len()) {
         (_, 0) => "llms.txt lists pages",
         (0, _) => "llms.txt has no list of this site's pages, so text is served by sections",
@@ -80,56 +82,56 @@ pub async fn load(probe: &mut Probe, previous: Option<&Site>) -> Result<Loaded, 
 
 /// Almost any text is a valid llms.txt, so only what it replaces can show that it is an error message.
 fn refuse_stand_in(
-    probe: &mut Probe,
+    reader: &mut SiteReader,
     url: &Url,
-    leads: &Leads,
+    contents: &ListContents,
     previous: Option<&Site>,
 ) -> Result<(), SourceError> {
-    if leads.has_entries {
-        probe.note_links_in(url);
+    if contents.has_entries {
+        reader.note_links_in(url);
         return Ok(());
     }
     let title = previous.map_or("", |previous| &previous.title);
-    let kept_title = !title.is_empty() && leads.title == title;
-    let lost_title = !title.is_empty() && leads.title.is_empty() && *url == probe.scope.source().file(FILE);
-    if lost_title || (probe.had_links_before(url) && !kept_title) {
-        return Err(
-            probe.unusable(url, "it has no links and not the site's title, so it is taken for an error page")
-        );
+    let kept_title = !title.is_empty() && contents.title == title;
+    let lost_title =
+        !title.is_empty() && contents.title.is_empty() && *url == reader.scope.source().file(LLMS_TXT);
+    if lost_title || (reader.had_links_before(url) && !kept_title) {
+        return Err(reader
+            .unusable(url, "it has no links and not the site's title, so it is taken for an error page"));
     }
     Ok(())
 }
 
 async fn add_list(
-    probe: &Probe,
+    reader: &SiteReader,
     mut builder: Builder,
     url: &Url,
     file: Fetched,
     label: Option<String>,
-) -> Result<(Builder, Result<Leads, SourceError>), SourceError> {
+) -> Result<(Builder, Result<ListContents, SourceError>), SourceError> {
     let asked = url.clone();
     let work = move || (builder.add_list(&asked, &file, label.as_deref()), builder);
-    let (leads, builder) = probe.fetcher.cpu.run(work).await?;
-    Ok((builder, leads.map_err(|problem| probe.unusable(url, problem))))
+    let (contents, builder) = reader.fetcher.cpu.run(work).await?;
+    Ok((builder, contents.map_err(|problem| reader.unusable(url, problem))))
 }
 
 /// Serves the full text that the list at `url` links, else its own. Returns how many bytes that fetched.
 async fn add_text(
-    probe: &mut Probe,
+    reader: &mut SiteReader,
     builder: &mut Builder,
     url: &Url,
     full_text: Option<Url>,
     own_text: Option<String>,
 ) -> Result<usize, SourceError> {
     if let Some(full) = full_text {
-        let outcome = match probe.get(&full).await {
+        let outcome = match reader.get(&full).await {
             Ok(file) => {
-                let text = probe.fetcher.cpu.run(move || builder::full_text_of(&file)).await?;
-                text.map_err(|problem| probe.unusable(&full, problem))
+                let text = reader.fetcher.cpu.run(move || builder::full_text_of(&file)).await?;
+                text.map_err(|problem| reader.unusable(&full, problem))
             }
             Err(error) => Err(error),
         };
-        if let Some(text) = linked(probe, builder, &full, outcome)? {
+        if let Some(text) = linked(reader, builder, &full, outcome)? {
             let bytes = text.len();
             builder.add_text(full, text);
             return Ok(bytes);
@@ -143,20 +145,20 @@ async fn add_text(
 
 /// A linked file that cannot be used is a warning, unless that would take away posts that it has not withdrawn.
 fn linked<T>(
-    probe: &mut Probe,
+    reader: &mut SiteReader,
     builder: &mut Builder,
     url: &Url,
     outcome: Result<T, SourceError>,
 ) -> Result<Option<T>, SourceError> {
     match outcome {
         Ok(value) => {
-            probe.rely_on(url);
+            reader.rely_on(url);
             Ok(Some(value))
         }
-        Err(error) if !error.is_missing() && probe.relied_on_before().contains(url) => Err(error),
+        Err(error) if !error.is_missing() && reader.relied_on_before().contains(url) => Err(error),
         Err(error) => {
             if error.is_outage() {
-                probe.poll(url);
+                reader.poll(url);
             }
             builder.site.warnings.push(error.to_string());
             Ok(None)

@@ -6,11 +6,11 @@ use jiff::Timestamp;
 use serde_json::value::RawValue;
 use url::Url;
 
+use crate::convert::text::is_html_document;
 use crate::limits;
 use crate::location::{as_base, decode, encode_path, is_web, join};
 use crate::site::{Document, Kind, Post, PostDate, Site, Slug};
 use crate::source::json::{self, Object};
-use crate::source::page::is_html_document;
 use crate::upstream::Scope;
 
 #[derive(Debug, PartialEq, Eq, thiserror::Error)]

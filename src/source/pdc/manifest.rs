@@ -31,7 +31,7 @@ pub fn add(text: &str, scope: &Scope, site: &mut Site) -> Result<(), ManifestErr
     let root: &RawValue =
         serde_json::from_str(text).map_err(|error| ManifestError::Syntax(error.to_string()))?;
     let root = Object::parse(root).ok_or(ManifestError::Unrelated)?;
-    let mut reader = Reader { root, warnings: Vec::new() };
+    let mut reader = ManifestReader { root, warnings: Vec::new() };
 
     let linked = reader.linked_origin();
     let scope = scope.clone().with_origin(site.origin.as_ref()).with_origin(linked.as_ref());
@@ -86,12 +86,12 @@ pub fn carry_over(previous: Option<&Site>, site: &mut Site) {
     site.manifest = Some(manifest);
 }
 
-struct Reader<'a> {
+struct ManifestReader<'a> {
     root: Object<'a>,
     warnings: Vec<String>,
 }
 
-impl Reader<'_> {
+impl ManifestReader<'_> {
     fn each<T>(
         &mut self,
         list: &str,

@@ -1,10 +1,10 @@
 //! Docusaurus. Its config is a program, so only what holds for every site is known.
 
-use super::rules::{Generator, Rules, Terms};
+use super::rules::{Generator, Period, Rules};
+use crate::convert::markdown_file::value::Value;
 use crate::site::Skip;
-use crate::source::SourceError;
-use crate::source::folder::files::{Config, Files};
-use crate::source::folder::value::Value;
+use crate::source::error::SourceError;
+use crate::source::folder::files::{ConfigFile, Files};
 
 pub const GENERATOR: Generator = Generator {
     find,
@@ -14,10 +14,13 @@ pub const GENERATOR: Generator = Generator {
     rules: |_| Ok(Box::new(Docusaurus)),
 };
 
-fn find(files: &Files<'_>) -> Result<Option<Config>, SourceError> {
+fn find(files: &Files<'_>) -> Result<Option<ConfigFile>, SourceError> {
     let names =
         ["js", "ts", "mjs", "cjs", "mts", "cts"].map(|extension| format!("docusaurus.config.{extension}"));
-    Ok(names.into_iter().find(|name| files.has(name)).map(|file| Config { file, settings: Value::default() }))
+    Ok(names
+        .into_iter()
+        .find(|name| files.has(name))
+        .map(|file| ConfigFile { file, settings: Value::default() }))
 }
 
 struct Docusaurus;
@@ -27,7 +30,7 @@ impl Rules for Docusaurus {
         path.split('/').any(|name| name.starts_with('_')).then_some(Skip::NotAPage)
     }
 
-    fn terms(&self, _path: &str, fields: &Value) -> Result<Terms, Skip> {
-        if fields.flag("unlisted") == Some(true) { Err(Skip::Unlisted) } else { Ok(Terms::default()) }
+    fn period(&self, _path: &str, fields: &Value) -> Result<Period, Skip> {
+        if fields.flag("unlisted") == Some(true) { Err(Skip::Unlisted) } else { Ok(Period::default()) }
     }
 }

@@ -3,11 +3,11 @@
 use globset::GlobMatcher;
 use jiff::tz::TimeZone;
 
-use super::rules::{Generator, Rules, Terms, Tree, any_match, date_in_name, glob, moment};
+use super::rules::{Generator, Period, Rules, Tree, any_match, date_in_name, glob, moment};
+use crate::convert::markdown_file::value::Value;
 use crate::site::Skip;
-use crate::source::SourceError;
-use crate::source::folder::files::{Config, Files, name_of, steps, undecided};
-use crate::source::folder::value::Value;
+use crate::source::error::SourceError;
+use crate::source::folder::files::{ConfigFile, Files, name_of, steps, undecided};
 
 pub const GENERATOR: Generator =
     Generator { find, content: ("source_dir", "source"), machinery: MACHINERY, output: "public_dir", rules };
@@ -17,7 +17,7 @@ pub const MACHINERY: &[&str] = &["themes", "scaffolds", "public", "_site", "_inc
 
 const CONFIG_FILES: [&str; 3] = ["_config.yml", "_config.yaml", "_config.json"];
 
-fn find(files: &Files<'_>) -> Result<Option<Config>, SourceError> {
+fn find(files: &Files<'_>) -> Result<Option<ConfigFile>, SourceError> {
     Ok(files.first_config(&CONFIG_FILES)?.filter(|config| owns(files, &config.settings)))
 }
 
@@ -31,7 +31,9 @@ pub fn owns(files: &Files<'_>, settings: &Value) -> bool {
 
 /// The tags whose posts hexo-blog-encrypt locks. They count even if the tree does not look like Hexo's.
 pub fn locked_tags(files: &Files<'_>) -> Result<Vec<String>, SourceError> {
-    let Some(Config { file, settings }) = files.first_config(&CONFIG_FILES)? else { return Ok(Vec::new()) };
+    let Some(ConfigFile { file, settings }) = files.first_config(&CONFIG_FILES)? else {
+        return Ok(Vec::new());
+    };
     let tags = settings.all("encrypt").flat_map(|encrypt| encrypt.each("tags"));
     let name = |tag: &Value| tag.text_of(&["name"]).map(str::to_owned);
     tags.map(|tag| name(tag).ok_or_else(|| undecided(&file, "a tag under `encrypt` has no `name`"))).collect()
@@ -59,7 +61,7 @@ fn rules(tree: &mut Tree<'_>) -> Result<Box<dyn Rules>, SourceError> {
     let globs = |key| tree.patterns(settings, key, simple);
     Ok(Box::new(Hexo {
         content: tree.content.clone(),
-        root: tree.files.root.as_ref().map(|root| root.to_string_lossy().into()).unwrap_or_default(),
+        root: tree.files.folder().map(|root| root.to_string_lossy().into()).unwrap_or_default(),
         ignore: globs("ignore")?,
         include: globs("include")?,
         exclude: globs("exclude")?,
@@ -82,11 +84,11 @@ impl Rules for Hexo {
         (is_excluded || steps(path).any(is_ignored)).then_some(Skip::Excluded)
     }
 
-    fn terms(&self, path: &str, fields: &Value) -> Result<Terms, Skip> {
+    fn period(&self, path: &str, fields: &Value) -> Result<Period, Skip> {
         let from = self.waits_in.as_ref().filter(|_| path.starts_with(&self.content)).and_then(|zone| {
             let written = fields.text_of(&["date"]).and_then(|date| moment(date, zone));
             written.or_else(|| date_in_name(name_of(path), zone))
         });
-        Ok(Terms { from, until: None })
+        Ok(Period { from, until: None })
     }
 }

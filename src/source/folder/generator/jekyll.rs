@@ -7,11 +7,11 @@ use jiff::tz::TimeZone;
 use regex::Regex;
 
 use super::hexo;
-use super::rules::{Generator, Rules, Terms, Tree, date_in_name, glob, moment, prefix, wildcard};
+use super::rules::{Generator, Period, Rules, Tree, date_in_name, glob, moment, prefix, wildcard};
+use crate::convert::markdown_file::value::Value;
 use crate::site::Skip;
-use crate::source::SourceError;
-use crate::source::folder::files::{Config, Files, name_of, steps};
-use crate::source::folder::value::Value;
+use crate::source::error::SourceError;
+use crate::source::folder::files::{ConfigFile, Files, name_of, steps};
 
 pub const GENERATOR: Generator =
     Generator { find, content: ("source", ""), machinery: hexo::MACHINERY, output: "destination", rules };
@@ -19,7 +19,7 @@ pub const GENERATOR: Generator =
 static POST_NAME: LazyLock<Option<Regex>> =
     LazyLock::new(|| Regex::new(r"^[0-9]{2,4}-[0-9]{1,2}-[0-9]{1,2}-").ok());
 
-fn find(files: &Files<'_>) -> Result<Option<Config>, SourceError> {
+fn find(files: &Files<'_>) -> Result<Option<ConfigFile>, SourceError> {
     let config = files.first_config(&["_config.yml", "_config.yaml", "_config.toml"])?;
     Ok(config.filter(|config| !hexo::owns(files, &config.settings)))
 }
@@ -131,8 +131,8 @@ impl Rules for Jekyll {
         }
     }
 
-    fn terms(&self, path: &str, fields: &Value) -> Result<Terms, Skip> {
-        let Some(path) = path.strip_prefix(&self.content) else { return Ok(Terms::default()) };
+    fn period(&self, path: &str, fields: &Value) -> Result<Period, Skip> {
+        let Some(path) = path.strip_prefix(&self.content) else { return Ok(Period::default()) };
         let collection = self.collection_of(path).map(|(name, ..)| name);
         let spellings = [path, path.strip_prefix(&self.collections_dir).unwrap_or(path)];
         let applies = |set: &&Defaults| {
@@ -154,6 +154,6 @@ impl Rules for Jekyll {
             });
             written.or_else(|| date_in_name(name_of(path), zone))
         });
-        Ok(Terms { from, until: None })
+        Ok(Period { from, until: None })
     }
 }

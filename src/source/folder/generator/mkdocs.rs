@@ -8,8 +8,8 @@ use regex::Regex;
 
 use super::rules::{Generator, Rules, Tree, any_match, wildcard};
 use crate::site::Skip;
-use crate::source::SourceError;
-use crate::source::folder::files::{Config, Files, name_of, undecided};
+use crate::source::error::SourceError;
+use crate::source::folder::files::{ConfigFile, Files, name_of, undecided};
 use crate::source::folder::gitignore;
 
 pub const GENERATOR: Generator = Generator {
@@ -22,13 +22,13 @@ pub const GENERATOR: Generator = Generator {
 
 const MAX_PARENTS: usize = 8;
 
-fn find(files: &Files<'_>) -> Result<Option<Config>, SourceError> {
-    let Some(Config { file, mut settings }) = files.first_config(&["mkdocs.yml", "mkdocs.yaml"])? else {
+fn find(files: &Files<'_>) -> Result<Option<ConfigFile>, SourceError> {
+    let Some(ConfigFile { file, mut settings }) = files.first_config(&["mkdocs.yml", "mkdocs.yaml"])? else {
         return Ok(None);
     };
     let (mut child, mut parent) = (file.clone(), settings.text_of(&["INHERIT"]).map(str::to_owned));
     for _ in 0..MAX_PARENTS {
-        let Some(name) = parent else { return Ok(Some(Config { file, settings })) };
+        let Some(name) = parent else { return Ok(Some(ConfigFile { file, settings })) };
         let path = beside(&child, &name);
         let inherited = path.as_ref().map(|path| files.config(path)).transpose()?.flatten();
         let Some((path, inherited)) = path.zip(inherited) else {

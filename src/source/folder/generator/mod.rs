@@ -9,13 +9,13 @@ mod plain;
 mod rules;
 mod zola;
 
-pub use rules::{Rules, Terms};
+pub use rules::{Period, Rules};
 
-use super::files::{Config, Files};
-use super::front_matter::Note;
+use super::files::{ConfigFile, Files};
+use crate::convert::markdown_file::front_matter::Note;
 use crate::location;
 use crate::site::PostDate;
-use crate::source::SourceError;
+use crate::source::error::SourceError;
 use rules::{Generator, Tree, prefix};
 
 const ALL: [&Generator; 6] = [
@@ -30,16 +30,16 @@ const ALL: [&Generator; 6] = [
 /// Those whose config is at the top of a folder. The first gives the site its title and addresses, and any
 /// of them can leave a post out.
 pub struct Generators {
-    found: Vec<Found>,
+    found: Vec<FoundGenerator>,
     locked_tags: Vec<String>,
 }
 
-struct Found {
+struct FoundGenerator {
     generator: &'static Generator,
-    config: Config,
+    config: ConfigFile,
 }
 
-impl Found {
+impl FoundGenerator {
     fn content(&self) -> String {
         let (key, default) = self.generator.content;
         prefix(self.config.settings.text_of(&[key]).unwrap_or(default))
@@ -53,7 +53,7 @@ impl Generators {
         let mut found = Vec::new();
         for generator in ALL {
             match (generator.find)(files) {
-                Ok(config) => found.extend(config.map(|config| Found { generator, config })),
+                Ok(config) => found.extend(config.map(|config| FoundGenerator { generator, config })),
                 Err(SourceError::Undecided { file, problem }) if files.scope.source().unpublished => {
                     warnings.push(format!("{file}: {problem}"));
                 }
@@ -74,7 +74,7 @@ impl Generators {
     /// Folders of templates and build output.
     pub fn machinery(&self) -> Vec<String> {
         let mut folders = Vec::new();
-        for Found { generator, config } in &self.found {
+        for FoundGenerator { generator, config } in &self.found {
             let named =
                 generator.machinery.iter().copied().chain(config.settings.text_of(&[generator.output]));
             folders.extend(named.map(|folder| prefix(folder).trim_end_matches('/').to_owned()));
@@ -91,7 +91,7 @@ impl Generators {
         if self.found.is_empty() {
             return Ok(vec![Box::new(plain::Plain)]);
         }
-        let rules = |found: &Found| {
+        let rules = |found: &FoundGenerator| {
             (found.generator.rules)(&mut Tree {
                 files,
                 config: &found.config,

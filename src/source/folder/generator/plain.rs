@@ -4,18 +4,18 @@
 
 use jiff::tz::TimeZone;
 
-use super::rules::{Rules, Terms, moment};
+use super::rules::{Period, Rules, moment};
+use crate::convert::markdown_file::value::Value;
 use crate::site::Skip;
-use crate::source::folder::value::Value;
 
 pub struct Plain;
 
 impl Rules for Plain {
-    fn terms(&self, _path: &str, fields: &Value) -> Result<Terms, Skip> {
+    fn period(&self, _path: &str, fields: &Value) -> Result<Period, Skip> {
         if fields.flag("unlisted") == Some(true) {
             return Err(Skip::Unlisted);
         }
         let date = |key| moment(fields.text_of(&[key])?, &TimeZone::UTC);
-        Ok(Terms { from: date("publishDate"), until: date("expiryDate") })
+        Ok(Period { from: date("publishDate"), until: date("expiryDate") })
     }
 }

@@ -5,14 +5,15 @@ use jiff::Timestamp;
 use jiff::tz::{self, TimeZone};
 use regex::Regex;
 
+use crate::convert::markdown_file::value::Value;
 use crate::site::{PostDate, Skip};
-use crate::source::SourceError;
-use crate::source::folder::files::{Config, Files, undecided};
-use crate::source::folder::value::Value;
+use crate::source::error::SourceError;
+use crate::source::folder::files::{ConfigFile, Files, undecided};
 
+/// What is known of one site generator.
 pub struct Generator {
     /// Its config, if the folder is one of its trees.
-    pub find: fn(&Files<'_>) -> Result<Option<Config>, SourceError>,
+    pub find: fn(&Files<'_>) -> Result<Option<ConfigFile>, SourceError>,
     /// The setting that names the folder which becomes the root of the built site, and its default.
     pub content: (&'static str, &'static str),
     /// Top folders of templates and build output, whose Markdown is nobody's post.
@@ -30,13 +31,14 @@ pub trait Rules {
     }
 
     /// When it publishes a file with this front matter, or why it never does.
-    fn terms(&self, _path: &str, _fields: &Value) -> Result<Terms, Skip> {
-        Ok(Terms::default())
+    fn period(&self, _path: &str, _fields: &Value) -> Result<Period, Skip> {
+        Ok(Period::default())
     }
 }
 
+/// When a post is published. `None` is no bound.
 #[derive(Default)]
-pub struct Terms {
+pub struct Period {
     pub from: Option<Timestamp>,
     pub until: Option<Timestamp>,
 }
@@ -44,7 +46,7 @@ pub struct Terms {
 /// What a generator's rules are made from.
 pub struct Tree<'a> {
     pub files: &'a Files<'a>,
-    pub config: &'a Config,
+    pub config: &'a ConfigFile,
     /// Ends in `/`, or is empty.
     pub content: String,
     /// Every Markdown file.

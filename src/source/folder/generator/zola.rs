@@ -2,12 +2,12 @@
 
 use globset::GlobMatcher;
 
-use super::rules::{Generator, Rules, Terms, Tree, any_match, wildcard};
+use super::rules::{Generator, Period, Rules, Tree, any_match, wildcard};
+use crate::convert::markdown_file::front_matter::Note;
+use crate::convert::markdown_file::value::Value;
 use crate::site::Skip;
-use crate::source::SourceError;
-use crate::source::folder::files::{Config, Files, name_of};
-use crate::source::folder::front_matter::Note;
-use crate::source::folder::value::Value;
+use crate::source::error::SourceError;
+use crate::source::folder::files::{ConfigFile, Files, name_of};
 
 pub const GENERATOR: Generator = Generator {
     find,
@@ -17,7 +17,7 @@ pub const GENERATOR: Generator = Generator {
     rules,
 };
 
-fn find(files: &Files<'_>) -> Result<Option<Config>, SourceError> {
+fn find(files: &Files<'_>) -> Result<Option<ConfigFile>, SourceError> {
     // Many programs have a `config.toml`.
     let is_zolas =
         files.has("zola.toml") || files.post("config.toml").is_ok_and(|text| text.contains("base_url"));
@@ -50,7 +50,7 @@ impl Rules for Zola {
         self.draft_sections.iter().any(|section| path.starts_with(section)).then_some(Skip::Draft)
     }
 
-    fn terms(&self, _path: &str, fields: &Value) -> Result<Terms, Skip> {
-        if fields.flag("render") == Some(false) { Err(Skip::NotAPage) } else { Ok(Terms::default()) }
+    fn period(&self, _path: &str, fields: &Value) -> Result<Period, Skip> {
+        if fields.flag("render") == Some(false) { Err(Skip::NotAPage) } else { Ok(Period::default()) }
     }
 }

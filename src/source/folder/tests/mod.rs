@@ -6,7 +6,8 @@ use std::path::Path;
 
 use super::*;
 use crate::config::Source;
-use crate::source::page;
+use crate::convert::{self, ConvertError};
+use crate::site::PostFormat;
 use crate::upstream::{self, SizeLimit};
 
 /// A folder on disk, as it was listed.
@@ -39,10 +40,10 @@ impl Folder {
         &self.site.posts[0]
     }
 
-    fn body(&self) -> Result<String, PageError> {
+    fn body(&self) -> Result<String, ConvertError> {
         let (scope, url) = (scope(self.root.path()), self.post().body.url().unwrap());
-        page::post_text(
-            Kind::Markdown,
+        convert::post_text(
+            PostFormat::MarkdownFile,
             &scope,
             &url,
             &upstream::read_file(&scope, &url, SizeLimit::Page).unwrap(),

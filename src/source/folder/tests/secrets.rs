@@ -77,7 +77,7 @@ fn a_file_changed_since_the_listing_is_judged_afresh() {
     rewrite("password: hunter2").unwrap();
     assert_eq!(folder.body().unwrap(), ENCRYPTED_MARKER);
     rewrite("draft: true").unwrap();
-    assert_eq!(folder.body(), Err(PageError::Draft));
+    assert_eq!(folder.body(), Err(ConvertError::Draft));
 }
 
 #[test]

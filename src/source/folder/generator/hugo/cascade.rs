@@ -2,11 +2,11 @@
 
 use globset::GlobMatcher;
 
+use crate::convert::markdown_file::value::Value;
 use crate::source::folder::generator::rules::glob;
-use crate::source::folder::value::Value;
 
 /// What a cascade's target is compared with.
-pub struct Page<'a> {
+pub struct CascadeSubject<'a> {
     /// As in `/posts/my-post`.
     pub path: String,
     pub kind: &'static str,
@@ -49,7 +49,7 @@ impl Cascade {
         })
     }
 
-    pub fn reaches(&self, page: &Page<'_>) -> bool {
+    pub fn reaches(&self, page: &CascadeSubject<'_>) -> bool {
         [
             (&self.path, &*page.path),
             (&self.kind, page.kind),

@@ -1,13 +1,13 @@
 //! Finds Hugo's config, which may be spread over a file at the top and the folders under `config/`.
 
-use crate::source::SourceError;
-use crate::source::folder::files::{Config, Files};
-use crate::source::folder::value::Value;
+use crate::convert::markdown_file::value::Value;
+use crate::source::error::SourceError;
+use crate::source::folder::files::{ConfigFile, Files};
 
 /// The tables that have a say in what is published, each of which may have a file of its own.
 const TABLES: [&str; 4] = ["cascade", "frontmatter", "languages", "module"];
 
-pub fn find(files: &Files<'_>) -> Result<Option<Config>, SourceError> {
+pub fn find(files: &Files<'_>) -> Result<Option<ConfigFile>, SourceError> {
     let mut parts = Vec::new();
     // Many programs have a `config.toml` or a `config.json`.
     let may_be_hugos = |name: &String| {
@@ -26,15 +26,15 @@ pub fn find(files: &Files<'_>) -> Result<Option<Config>, SourceError> {
         parts.extend(first("config")?);
         parts.extend(first("hugo")?);
         for table in TABLES {
-            parts.extend(first(table)?.map(|Config { file, settings }| match settings.get(table) {
-                Some(_) => Config { file, settings },
-                None => Config { file, settings: Value::Map(vec![(table.into(), settings)]) },
+            parts.extend(first(table)?.map(|ConfigFile { file, settings }| match settings.get(table) {
+                Some(_) => ConfigFile { file, settings },
+                None => ConfigFile { file, settings: Value::Map(vec![(table.into(), settings)]) },
             }));
         }
     }
     Ok(parts
         .into_iter()
-        .reduce(|under, over| Config { settings: under.settings.overlaid(over.settings), ..under }))
+        .reduce(|under, over| ConfigFile { settings: under.settings.overlaid(over.settings), ..under }))
 }
 
 fn spellings(stem: &str) -> impl Iterator<Item = String> {

@@ -10,13 +10,13 @@ use jiff::Timestamp;
 use jiff::tz::TimeZone;
 use regex::Regex;
 
-use super::rules::{Generator, Rules, Terms, Tree, any_match, date_in_name, glob, moment, prefix};
+use super::rules::{Generator, Period, Rules, Tree, any_match, date_in_name, glob, moment, prefix};
+use crate::convert::markdown_file::front_matter::Note;
+use crate::convert::markdown_file::value::Value;
 use crate::site::Skip;
-use crate::source::SourceError;
+use crate::source::error::SourceError;
 use crate::source::folder::files::{folders_of, name_of, steps};
-use crate::source::folder::front_matter::Note;
-use crate::source::folder::value::Value;
-use cascade::{Cascade, Page, crossing};
+use cascade::{Cascade, CascadeSubject, crossing};
 
 pub const GENERATOR: Generator = Generator {
     find: config::find,
@@ -90,7 +90,7 @@ fn rules(tree: &mut Tree<'_>) -> Result<Box<dyn Rules>, SourceError> {
     let settings = tree.settings();
     let mut hugo = Hugo {
         settings: settings.clone(),
-        root: tree.files.root.as_ref().map(|root| root.to_string_lossy().into()).unwrap_or_default(),
+        root: tree.files.folder().map(|root| root.to_string_lossy().into()).unwrap_or_default(),
         ignored: tree.regexes(settings, "ignoreFiles")?,
         zone: tree.zone(),
         mounts: mounts(tree)?,
@@ -120,7 +120,7 @@ fn rules(tree: &mut Tree<'_>) -> Result<Box<dyn Rules>, SourceError> {
 }
 
 /// A content file's path, taken apart.
-struct File<'a, 'p> {
+struct ContentFile<'a, 'p> {
     mount: &'a Mount,
     folder: &'p str,
     /// Its name less the extension and any language.
@@ -128,8 +128,8 @@ struct File<'a, 'p> {
     language: String,
 }
 
-impl File<'_, '_> {
-    fn page(&self) -> Page<'_> {
+impl ContentFile<'_, '_> {
+    fn page(&self) -> CascadeSubject<'_> {
         let folder = format!("{}{}", self.mount.target, &self.folder[self.mount.source.len()..]);
         let (kind, name) = match self.stem {
             "_index" | "index" if folder.is_empty() => ("home", ""),
@@ -138,12 +138,12 @@ impl File<'_, '_> {
             name => ("page", name),
         };
         let path = format!("/{}", format!("{folder}{name}").trim_end_matches('/'));
-        Page { path: path.to_lowercase().replace(' ', "-"), kind, language: &self.language }
+        CascadeSubject { path: path.to_lowercase().replace(' ', "-"), kind, language: &self.language }
     }
 }
 
 impl Hugo {
-    fn file<'p>(&self, path: &'p str) -> Option<File<'_, 'p>> {
+    fn file<'p>(&self, path: &'p str) -> Option<ContentFile<'_, 'p>> {
         let mount = self.mounts.iter().find(|mount| path.starts_with(&mount.source))?;
         let name = name_of(path);
         let stem = name.rsplit_once('.').map_or(name, |(stem, _)| stem);
@@ -153,7 +153,7 @@ impl Hugo {
             |language: &str| language == usual || self.settings.at(&["languages", language]).is_some();
         let (stem, language) =
             stem.rsplit_once('.').filter(|(_, language)| is_known(language)).unwrap_or((stem, usual));
-        Some(File {
+        Some(ContentFile {
             mount,
             folder: &path[..path.len() - name.len()],
             stem,
@@ -169,7 +169,7 @@ impl Hugo {
     fn date<'v>(
         &self,
         (name, default): (&str, &[&str]),
-        file: &File<'_, '_>,
+        file: &ContentFile<'_, '_>,
         field: impl Fn(&str) -> Option<&'v Value>,
     ) -> Result<Option<Timestamp>, Skip> {
         let chosen = self.settings.get("frontmatter").map_or(&[][..], |table| table.each(name));
@@ -226,8 +226,8 @@ impl Rules for Hugo {
         (bundle != file.folder || file.stem != "index").then_some(Skip::NotAPage)
     }
 
-    fn terms(&self, path: &str, fields: &Value) -> Result<Terms, Skip> {
-        let Some(file) = self.file(path) else { return Ok(Terms::default()) };
+    fn period(&self, path: &str, fields: &Value) -> Result<Period, Skip> {
+        let Some(file) = self.file(path) else { return Ok(Period::default()) };
         let page = file.page();
         let sections = folders_of(path)
             .filter_map(|folder| self.section_cascades.get(&(folder.into(), file.language.clone())));
@@ -246,16 +246,16 @@ impl Rules for Hugo {
         } else if is_on("headless") || matches!(render, Some("never" | "link" | "false")) {
             return Err(Skip::NotAPage);
         }
-        let mut terms = Terms::default();
+        let mut period = Period::default();
         if self.settings.flag("buildFuture") != Some(true) {
-            terms.from = match self.date(PUBLISH_DATE, &file, field)? {
+            period.from = match self.date(PUBLISH_DATE, &file, field)? {
                 None => self.date(DATE, &file, field)?,
                 found => found,
             };
         }
         if self.settings.flag("buildExpired") != Some(true) {
-            terms.until = self.date(EXPIRY_DATE, &file, field)?;
+            period.until = self.date(EXPIRY_DATE, &file, field)?;
         }
-        Ok(terms)
+        Ok(period)
     }
 }

@@ -10,8 +10,8 @@ use html5ever::tokenizer::{BufferQueue, Token, TokenSink, TokenSinkResult, Token
 use html5ever::tree_builder::{Tracer, TreeBuilder, TreeBuilderOpts};
 
 use super::code::MARK;
+use crate::convert::error::ConvertError;
 use crate::limits;
-use crate::source::page::PageError;
 
 const CHUNK_BYTES: usize = 4096;
 /// Each of a tag's attributes is compared with all before it, and the tag is not seen until it ends.
@@ -46,9 +46,9 @@ const KEPT: [&str; 19] = [
     "type",
 ];
 
-pub fn parse(html: &str) -> Result<Document, PageError> {
+pub fn parse(html: &str) -> Result<Document, ConvertError> {
     let options = TreeBuilderOpts { scripting_enabled: false, ..TreeBuilderOpts::default() };
-    let watch = Watch {
+    let watch = WorkMeter {
         builder: TreeBuilder::new(Document::default(), options),
         held: Cell::default(),
         opened: Cell::default(),
@@ -71,26 +71,27 @@ pub fn parse(html: &str) -> Result<Document, PageError> {
         if tokenizer.sink.emitted.take() {
             (token_began, token_chunks) = (Instant::now(), 0);
         } else if token_chunks > LARGE_TAG_CHUNKS && token_began.elapsed() > LONGEST_TAG {
-            return Err(PageError::TooComplex);
+            return Err(ConvertError::TooComplex);
         }
     }
     tokenizer.end();
-    let Watch { builder, refusal, .. } = tokenizer.sink;
+    let WorkMeter { builder, refusal, .. } = tokenizer.sink;
     refusal.take().map_or_else(|| measure(&builder.sink), Err)?;
     Ok(builder.sink)
 }
 
-struct Watch {
+/// Stands between the tokenizer and the tree builder, and counts the work that a page causes.
+struct WorkMeter {
     builder: TreeBuilder<NodeId, Document>,
     /// The elements that the builder holds open. One that formats text counts twice.
     held: Cell<usize>,
     opened: Cell<usize>,
     steps: Cell<usize>,
     emitted: Cell<bool>,
-    refusal: Cell<Option<PageError>>,
+    refusal: Cell<Option<ConvertError>>,
 }
 
-impl Tracer for Watch {
+impl Tracer for WorkMeter {
     type Handle = NodeId;
 
     fn trace_handle(&self, _: &NodeId) {
@@ -98,7 +99,7 @@ impl Tracer for Watch {
     }
 }
 
-impl TokenSink for Watch {
+impl TokenSink for WorkMeter {
     type Handle = NodeId;
 
     fn process_token(&self, mut token: Token, line: u64) -> TokenSinkResult<NodeId> {
@@ -110,7 +111,7 @@ impl TokenSink for Watch {
             Token::CommentToken(_) => return TokenSinkResult::Continue,
             Token::CharacterTokens(text) if text.contains(MARK) => *text = text.replace(MARK, "").into(),
             Token::TagToken(tag) if tag.attrs.len() > MAX_ATTRIBUTES => {
-                self.refusal.set(Some(PageError::TooComplex));
+                self.refusal.set(Some(ConvertError::TooComplex));
             }
             Token::TagToken(tag) => tag.attrs.retain(|attribute| {
                 let name = &*attribute.name.local;
@@ -132,9 +133,9 @@ impl TokenSink for Watch {
         self.opened.set(self.opened.get() + self.held.get().saturating_sub(before).max(usize::from(is_tag)));
         self.steps.set(self.steps.get() + self.held.get());
         if self.held.get() > 2 * limits::HTML_DEPTH + 4 {
-            self.refusal.set(Some(PageError::TooDeep));
+            self.refusal.set(Some(ConvertError::TooDeep));
         } else if self.opened.get() > limits::HTML_TAGS || self.steps.get() > MAX_STEPS {
-            self.refusal.set(Some(PageError::TooComplex));
+            self.refusal.set(Some(ConvertError::TooComplex));
         }
         result
     }
@@ -150,7 +151,7 @@ impl TokenSink for Watch {
 
 /// The exact depth, and what the page will grow by: reopened elements repeat their attributes, and nested lists
 /// and quotes indent every line.
-fn measure(document: &Document) -> Result<(), PageError> {
+fn measure(document: &Document) -> Result<(), ConvertError> {
     let mut bytes = 0;
     let mut pending = vec![(document.root(), 0, 0)];
     while let Some((node, depth, indent)) = pending.pop() {
@@ -160,9 +161,9 @@ fn measure(document: &Document) -> Result<(), PageError> {
             _ => 0,
         });
         if depth > limits::HTML_DEPTH {
-            return Err(PageError::TooDeep);
-        } else if bytes > super::MAX_EXPANDED_BYTES {
-            return Err(PageError::TooComplex);
+            return Err(ConvertError::TooDeep);
+        } else if bytes > super::dom::MAX_EXPANDED_BYTES {
+            return Err(ConvertError::TooComplex);
         }
         let indents = node.has_name("li") || node.has_name("blockquote");
         let indent = indent + if indents { INDENT_BYTES } else { 0 };

@@ -3,10 +3,10 @@
 use dom_query::NodeRef;
 use url::Url;
 
-use super::{MAX_EXPANDED_BYTES, select};
+use super::dom::{MAX_EXPANDED_BYTES, select};
+use crate::convert::error::ConvertError;
 use crate::limits;
 use crate::location::{is_web, without_credentials};
-use crate::source::page::PageError;
 use crate::text::one_line;
 
 /// Stands for `&` in an address, which the converter would write as `\&`: right, but broken once copied out.
@@ -27,7 +27,7 @@ pub fn link_base(root: &NodeRef<'_>, page_url: &Url) -> Option<Url> {
     Some(page)
 }
 
-pub fn links(root: &NodeRef<'_>, base: Option<&Url>) -> Result<(), PageError> {
+pub fn links(root: &NodeRef<'_>, base: Option<&Url>) -> Result<(), ConvertError> {
     let mut bytes = 0;
     let mut absolute = |link: &str| {
         let link = match Url::options().base_url(base).parse(link) {
@@ -38,7 +38,7 @@ pub fn links(root: &NodeRef<'_>, base: Option<&Url>) -> Result<(), PageError> {
         let link =
             link.map(|link: String| if link.contains(';') { link } else { link.replace('&', AMPERSAND) });
         bytes += base.map_or(0, |base| base.as_str().len());
-        if bytes > MAX_EXPANDED_BYTES { Err(PageError::TooComplex) } else { Ok(link) }
+        if bytes > MAX_EXPANDED_BYTES { Err(ConvertError::TooComplex) } else { Ok(link) }
     };
     for image in select(root, "img") {
         // A lazy image's `src` is a placeholder.

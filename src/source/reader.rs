@@ -1,4 +1,4 @@
-//! A loader's way to its site. It notes each file consulted, so that the next refresh can be conditional.
+//! How loaders fetch the files that list a site's posts.
 
 use std::collections::HashMap;
 use std::sync::Arc;
@@ -7,21 +7,31 @@ use serde::{Deserialize, Serialize};
 use url::Url;
 use xxhash_rust::xxh3::xxh3_64;
 
+use super::error::SourceError;
 use super::links::name_of;
-use super::{Depth, SourceError};
 use crate::config::Source;
-use crate::location;
 use crate::upstream::{FetchError, Fetched, Fetcher, Scope, SizeLimit, Validators};
 
 /// What an unchanged site may cost a refresh.
 const POLLED_FILES: usize = 3;
 
+/// How much of a site a refresh checks for changes.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Depth {
+    /// Asks only after the few files that are polled.
+    Poll,
+    /// Asks after every file that the last load consulted, so that a richer kind is noticed.
+    Sweep,
+}
+
+/// A file that a loader asked for, and what it got. Stored with the listing, to tell later whether it changed.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
-pub struct Consulted {
+pub struct ListingFile {
     url: Url,
     /// `None` if the file could not be had.
     digest: Option<u64>,
     validators: Validators,
+    /// Every refresh asks after it, not only a sweep.
     polled: bool,
     /// The site's posts came from it.
     #[serde(default)]
@@ -34,18 +44,19 @@ pub struct Consulted {
     failed: bool,
 }
 
-pub struct Probe {
+/// Fetches files for one refresh, and notes each, so that the next refresh can be conditional.
+pub struct SiteReader {
     pub fetcher: Fetcher,
     pub scope: Scope,
     /// No file is fetched twice in one refresh.
     answers: HashMap<Url, Result<Fetched, FetchError>>,
-    consulted: Vec<Consulted>,
+    consulted: Vec<ListingFile>,
     /// The files that the last good listing came from.
-    before: Vec<Consulted>,
+    before: Vec<ListingFile>,
 }
 
-impl Probe {
-    pub fn new(fetcher: Fetcher, source: Arc<Source>, before: &[Consulted]) -> Self {
+impl SiteReader {
+    pub fn new(fetcher: Fetcher, source: Arc<Source>, before: &[ListingFile]) -> Self {
         let before = before.iter().filter(|file| file.relied_on).cloned().collect();
         Self { fetcher, scope: Scope::new(source), answers: HashMap::new(), consulted: Vec::new(), before }
     }
@@ -57,7 +68,7 @@ impl Probe {
         };
         self.answers.insert(url.clone(), answer.clone());
         if !self.consulted.iter().any(|file| file.url == *url) {
-            self.consulted.push(Consulted::new(url, &answer));
+            self.consulted.push(ListingFile::new(url, &answer));
         }
         answer.map_err(|error| SourceError::Fetch { file: name_of(&self.scope, url), error })
     }
@@ -100,14 +111,14 @@ impl Probe {
     /// The same files with fresh validators, if none of them changed.
     pub(super) async fn confirm(
         &mut self,
-        before: &[Consulted],
+        before: &[ListingFile],
         depth: Depth,
-    ) -> Result<Option<Vec<Consulted>>, SourceError> {
+    ) -> Result<Option<Vec<ListingFile>>, SourceError> {
         if !before.iter().any(|file| file.polled) {
             return Ok(None);
         }
         // Asking after a local file costs nobody anything.
-        let asks_after_all = depth == Depth::Sweep || !location::is_web(self.scope.base());
+        let asks_after_all = depth == Depth::Sweep || self.scope.source().is_local();
         let mut after = before.to_vec();
         for file in after.iter_mut().filter(|file| file.polled || asks_after_all) {
             // A feed that the home page linked may lie outside the base.
@@ -125,7 +136,7 @@ impl Probe {
             {
                 return Err(SourceError::Fetch { file: name_of(&scope, &file.url), error: error.clone() });
             }
-            let now = Consulted::new(&file.url, &answer);
+            let now = ListingFile::new(&file.url, &answer);
             self.answers.insert(file.url.clone(), answer);
             if now.digest != file.digest || (file.failed && !now.failed) {
                 return Ok(None);
@@ -135,12 +146,12 @@ impl Probe {
         Ok(Some(after))
     }
 
-    pub(super) fn finish(self) -> Vec<Consulted> {
+    pub(super) fn finish(self) -> Vec<ListingFile> {
         self.consulted
     }
 }
 
-impl Consulted {
+impl ListingFile {
     /// The file and its content, whatever validators it came with.
     pub fn content(&self) -> (&Url, Option<u64>) {
         (&self.url, self.digest)

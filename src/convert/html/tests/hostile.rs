@@ -2,7 +2,7 @@ use proptest::prelude::*;
 
 use super::*;
 
-fn refusal(html: &str) -> PageError {
+fn refusal(html: &str) -> ConvertError {
     let refusal = to_markdown(html, &address()).unwrap_err();
     assert_eq!(fragment_to_markdown(html, &address()), Err(refusal));
     refusal
@@ -14,15 +14,15 @@ fn the_nesting_limit_is_exact_and_named() {
     let nested = |tag: &str, depth| format!("{}Text", tag.repeat(depth - 2));
     for tag in ["<div>", "<blockquote>", "<span>", "<b>"] {
         assert!(page(&nested(tag, limits::HTML_DEPTH)).contains("Text"), "{tag}");
-        assert_eq!(refusal(&nested(tag, limits::HTML_DEPTH + 1)), PageError::TooDeep, "{tag}");
+        assert_eq!(refusal(&nested(tag, limits::HTML_DEPTH + 1)), ConvertError::TooDeep, "{tag}");
     }
-    assert!(PageError::TooDeep.to_string().contains("limit of 256"));
+    assert!(ConvertError::TooDeep.to_string().contains("limit of 256"));
 }
 
 #[test]
 fn a_whole_page_of_nesting_is_refused() {
     for tag in ["<div>", "<ul><li>", "<table><td>", "<svg>", "<template>", "<b><div>"] {
-        assert_eq!(refusal(&tag.repeat(limits::PAGE_BYTES / tag.len())), PageError::TooDeep, "{tag}");
+        assert_eq!(refusal(&tag.repeat(limits::PAGE_BYTES / tag.len())), ConvertError::TooDeep, "{tag}");
     }
 }
 
@@ -35,7 +35,7 @@ fn unclosed_siblings_are_not_nesting() {
 #[test]
 fn markup_that_nests_only_when_read_again_is_refused() {
     let html = format!("<main><math><mtext><table><mglyph>{}Text", "<input>".repeat(5000));
-    assert_eq!(refusal(&html), PageError::TooDeep);
+    assert_eq!(refusal(&html), ConvertError::TooDeep);
 }
 
 #[test]
@@ -49,7 +49,7 @@ fn small_pages_that_stand_for_huge_ones_are_refused() {
         format!("<main>{}<pre>{}", "<blockquote>".repeat(250), "A\n".repeat(40_000)),
         format!("<p{attributes}>A"),
     ] {
-        assert_eq!(refusal(&html), PageError::TooComplex, "{}", &html[..20]);
+        assert_eq!(refusal(&html), ConvertError::TooComplex, "{}", &html[..20]);
     }
     assert!(fragment("<table><tr><td colspan=999999999 rowspan=999999999>A").len() < 1000);
 }
@@ -71,7 +71,7 @@ proptest! {
     #[test]
     fn no_input_panics_or_leaves_a_stand_in(html in prop_oneof![4 => tag_soup(), 1 => any::<String>()]) {
         for markdown in [to_markdown(&html, &address()), fragment_to_markdown(&html, &address())] {
-            prop_assert!(!markdown.unwrap_or_default().contains(crate::source::html::code::MARK));
+            prop_assert!(!markdown.unwrap_or_default().contains(crate::convert::html::code::MARK));
         }
     }
 }

@@ -2,8 +2,8 @@
 
 use dom_query::{Document, Matcher, NodeRef};
 
-use super::{MAX_EXPANDED_BYTES, classes, select};
-use crate::source::page::PageError;
+use super::dom::{MAX_EXPANDED_BYTES, classes, select};
+use crate::convert::error::ConvertError;
 
 /// Around a lifted block's number. It is a noncharacter, which Unicode keeps for such use.
 pub const MARK: char = '\u{fdd0}';
@@ -28,12 +28,12 @@ const GUTTERS: [&str; 14] = [
 const NOT_LANGUAGES: [&str; 8] =
     ["plain", "plaintext", "text", "none", "default", "fallback", "rouge", "txt"];
 
-struct Block {
+struct CodeBlock {
     language: String,
     code: String,
 }
 
-pub struct CodeBlocks(Vec<Block>);
+pub struct CodeBlocks(Vec<CodeBlock>);
 
 impl CodeBlocks {
     /// Leaves a `<pre>` that holds only a marked number in the place of each block.
@@ -57,7 +57,7 @@ impl CodeBlocks {
                 }
                 let stand_in = document.tree.new_element("pre");
                 stand_in.set_text(format!("{MARK}{}{MARK}", blocks.len()));
-                blocks.push(Block { language: language(&node).unwrap_or_default(), code });
+                blocks.push(CodeBlock { language: language(&node).unwrap_or_default(), code });
                 node.insert_before(&stand_in);
                 node.parent().iter().filter(|parent| parent.has_name("code")).for_each(|p| p.rename("div"));
             }
@@ -66,7 +66,7 @@ impl CodeBlocks {
         Self(blocks)
     }
 
-    pub fn restore(&self, markdown: &str) -> Result<String, PageError> {
+    pub fn restore(&self, markdown: &str) -> Result<String, ConvertError> {
         let mut restored = String::with_capacity(markdown.len());
         for line in markdown.lines() {
             let mut pieces = line.split(MARK);
@@ -94,15 +94,15 @@ impl CodeBlocks {
     }
 }
 
-impl Block {
-    fn write(&self, prefix: &str, out: &mut String) -> Result<(), PageError> {
+impl CodeBlock {
+    fn write(&self, prefix: &str, out: &mut String) -> Result<(), ConvertError> {
         let longest_run = self.code.split(|c| c != '`').map(str::len).max().unwrap_or(0);
         let fence = "`".repeat(longest_run.max(2) + 1);
         out.extend([fence.as_str(), &self.language]);
         for line in self.code.lines().chain([fence.as_str()]) {
             out.extend(["\n", if line.is_empty() { prefix.trim_end() } else { prefix }, line]);
             if out.len() > MAX_EXPANDED_BYTES {
-                return Err(PageError::TooComplex);
+                return Err(ConvertError::TooComplex);
             }
         }
         Ok(())

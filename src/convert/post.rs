@@ -1,80 +1,51 @@
-//! From a fetched page to what is served for it. These can be slow: run them off the I/O threads.
+//! From a post's file to the Markdown that is served for it, by the format that its kind of site uses.
 
 use url::Url;
 
-use super::{folder, html};
-use crate::limits;
-use crate::site::{ENCRYPTED_MARKER, Kind};
+use super::error::ConvertError;
+use super::text::{self, file_text, is_html_document};
+use super::{html, markdown_file};
+use crate::site::{ENCRYPTED_MARKER, PostFormat};
 use crate::upstream::{Fetched, Scope};
 
+/// Raise it when [`linked_page`] may choose otherwise than before.
+const LINKED_PAGE_REVISION: u32 = 1;
 const TEXT_EXTENSIONS: [&str; 4] = ["md", "markdown", "mdx", "txt"];
 
-#[derive(Debug, Clone, Copy, PartialEq, Eq, thiserror::Error)]
-pub enum PageError {
-    /// A host's catch-all or error page. It never replaces a good copy.
-    #[error("the site answered with an HTML page instead of the file")]
-    CatchAll,
-    #[error("the site answered with something that is not text")]
-    NotText,
-    #[error("the page has no text of its own; it may need JavaScript to show any")]
-    NoContent,
-    #[error("the page is nested deeper than the limit of {} HTML elements", limits::HTML_DEPTH)]
-    TooDeep,
-    #[error(
-        "the page's markup is past the limit of {} HTML tags, or would take as much work",
-        limits::HTML_TAGS
-    )]
-    TooComplex,
-    /// The file has become a draft since it was listed.
-    #[error("the post is no longer published")]
-    Draft,
+/// Starts at 1, and rises with the revision of any converter that the format goes through.
+pub const fn post_revision(format: PostFormat) -> u32 {
+    match format {
+        PostFormat::Published => text::REVISION,
+        PostFormat::LinkedPage => text::REVISION + (LINKED_PAGE_REVISION - 1) + (html::REVISION - 1),
+        PostFormat::MarkdownFile => text::REVISION + (markdown_file::REVISION - 1),
+    }
 }
 
-/// A post's body as Markdown.
-pub fn post_text(kind: Kind, scope: &Scope, asked: &Url, fetched: &Fetched) -> Result<String, PageError> {
-    if kind == Kind::Markdown {
-        return folder::body(scope, asked, fetched);
+/// A post's body as Markdown. `asked` is its URL before any redirect.
+pub fn post_text(
+    format: PostFormat,
+    scope: &Scope,
+    asked: &Url,
+    fetched: &Fetched,
+) -> Result<String, ConvertError> {
+    match format {
+        PostFormat::Published => file_text(fetched, false),
+        PostFormat::LinkedPage => linked_page(scope, asked, fetched),
+        PostFormat::MarkdownFile => markdown_file::body(asked, fetched, scope.source().unpublished),
     }
-    let text = file_text(fetched, kind != Kind::Pdc && !has_extension(asked, &TEXT_EXTENSIONS))?;
-    if kind == Kind::Pdc {
-        Ok(text)
-    } else if !has_extension(asked, &TEXT_EXTENSIONS) && is_html_page(fetched, &text) {
+}
+
+fn linked_page(scope: &Scope, asked: &Url, fetched: &Fetched) -> Result<String, ConvertError> {
+    let may_be_html = !has_extension(asked, &TEXT_EXTENSIONS);
+    let text = file_text(fetched, may_be_html)?;
+    if may_be_html && is_html_page(fetched, &text) {
         html::to_markdown(&text, &scope.public_url(&fetched.url).unwrap_or_else(|| fetched.url.clone()))
-    } else if folder::is_locked(&text) {
+    } else if markdown_file::is_locked(&text) {
         // An llms.txt in a source tree links the very files that a folder would serve.
         Ok(ENCRYPTED_MARKER.into())
     } else {
         Ok(text)
     }
-}
-
-/// A text file as published.
-pub fn file_text(fetched: &Fetched, may_be_html: bool) -> Result<String, PageError> {
-    let text = fetched.text();
-    let damaged = text.chars().filter(|&c| c == '\0' || c == char::REPLACEMENT_CHARACTER).count();
-    if damaged * 20 > text.len() {
-        return Err(PageError::NotText);
-    }
-    if !may_be_html && is_html_document(&text) {
-        return Err(PageError::CatchAll);
-    }
-    Ok(text.into_owned())
-}
-
-/// Judged by content, since static hosts label files carelessly.
-pub fn is_html_document(text: &str) -> bool {
-    let mut rest = text.trim_start();
-    let past = |rest: &'_ str, open, close| {
-        rest.strip_prefix(open)?.find(close).map(|at| at + str::len(open) + str::len(close))
-    };
-    while let Some(end) = past(rest, "<!--", "-->").or_else(|| past(rest, "<?xml", "?>")) {
-        rest = rest[end..].trim_start();
-    }
-    ["<!doctype html", "<html", "<head", "<body"].into_iter().any(|tag| {
-        rest.split_at_checked(tag.len()).is_some_and(|(head, tail)| {
-            head.eq_ignore_ascii_case(tag) && tail.starts_with(|c: char| c == '>' || c.is_whitespace())
-        })
-    })
 }
 
 /// Markdown may start with a tag too, so a page with no `<html>` must also be labelled as one.
@@ -94,11 +65,12 @@ fn has_extension(url: &Url, extensions: &[&str]) -> bool {
 mod tests {
     use super::*;
     use crate::config::Source;
+    use crate::site::Kind;
     use crate::upstream::Validators;
 
     const PAGE: &str = "<!DOCTYPE html><nav>Menu</nav><main><p>See <a href=b>this</a>.</p></main>";
 
-    fn served(kind: Kind, path: &str, label: &str, bytes: &[u8]) -> Result<String, PageError> {
+    fn served(kind: Kind, path: &str, label: &str, bytes: &[u8]) -> Result<String, ConvertError> {
         let base: Url = "http://127.0.0.1:4000/copy/".parse().unwrap();
         let url = base.join(path).unwrap();
         let source = Source { origin: "https://a.example/".parse().ok(), ..Source::at(base) };
@@ -108,7 +80,7 @@ mod tests {
             content_type: Some(label.into()),
             validators: Validators::default(),
         };
-        post_text(kind, &Scope::new(source.into()), &url, &fetched)
+        post_text(kind.traits().post_format, &Scope::new(source.into()), &url, &fetched)
     }
 
     #[test]
@@ -136,7 +108,7 @@ mod tests {
     #[test]
     fn a_page_in_place_of_markdown_is_a_catch_all() {
         for kind in [Kind::Pdc, Kind::LlmsTxt, Kind::Feed] {
-            assert_eq!(served(kind, "a.md", "text/html", PAGE.as_bytes()), Err(PageError::CatchAll));
+            assert_eq!(served(kind, "a.md", "text/html", PAGE.as_bytes()), Err(ConvertError::CatchAll));
         }
     }
 
@@ -145,7 +117,7 @@ mod tests {
         let text = served(Kind::Feed, "a.html", "text/html; charset=gbk", b"<p>\xb2\xe8</p>");
         assert_eq!(text.unwrap(), "茶\n");
         let image = served(Kind::LlmsTxt, "a", "image/png", b"\x89PNG\r\n\x1a\n\0\0\0\rIHDR");
-        assert_eq!(image, Err(PageError::NotText));
+        assert_eq!(image, Err(ConvertError::NotText));
     }
 
     #[test]

@@ -10,21 +10,22 @@ const MAX_SALVAGED_LINES: usize = 5_000;
 
 /// Why a note is kept back, if it is.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
-pub struct Access {
+pub struct Restrictions {
     pub locked: bool,
     pub draft: bool,
 }
 
-impl Access {
+impl Restrictions {
     fn is_public(self) -> bool {
         self == Self::default()
     }
 }
 
+/// A Markdown file, split into its front matter and its body.
 #[derive(Debug)]
 pub struct Note<'a> {
     pub fields: Value,
-    pub access: Access,
+    pub access: Restrictions,
     /// The front matter did not parse, and `fields` is what could safely be read of it key by key.
     pub malformed: bool,
     /// The front matter as it was typed.
@@ -35,10 +36,10 @@ pub struct Note<'a> {
 impl<'a> Note<'a> {
     /// `text` has `\n` line ends.
     pub fn parse(text: &'a str) -> Self {
-        let Some(Block { matter, body, closed }) = Block::find(text) else {
+        let Some(MatterBlock { matter, body, closed }) = MatterBlock::find(text) else {
             return Self {
                 fields: Value::default(),
-                access: Access::default(),
+                access: Restrictions::default(),
                 malformed: false,
                 matter: "",
                 body: text,
@@ -108,13 +109,13 @@ impl<'a> Note<'a> {
     }
 }
 
-struct Block<'a> {
+struct MatterBlock<'a> {
     matter: &'a str,
     body: &'a str,
     closed: bool,
 }
 
-impl<'a> Block<'a> {
+impl<'a> MatterBlock<'a> {
     fn find(text: &'a str) -> Option<Self> {
         let mut text = text.trim_start_matches(|c: char| c.is_whitespace() || c == '\u{feff}');
         // Editors and licence tools put their comments above it.
@@ -242,7 +243,7 @@ fn swallows_a_key(fields: &Value, matter: &str) -> bool {
     ["password", "draft"].into_iter().any(|key| is_typed(key) && !fields.holds(key))
 }
 
-fn access_of(fields: &Value, matter: &str) -> Access {
+fn access_of(fields: &Value, matter: &str) -> Restrictions {
     // YAML reads `password: #1` as a comment, and `password: null` as none.
     let mut typed = matter.lines().filter(|line| !line.starts_with([' ', '\t'])).filter_map(key_and_value);
     let is_password = |(key, value): (&str, &str)| {
@@ -250,7 +251,7 @@ fn access_of(fields: &Value, matter: &str) -> Access {
     };
     let is_draft = fields.all("draft").any(|value| !value.is_blank() && value.as_bool() != Some(false));
     let is_off = |key| fields.all(key).any(|value| value.as_bool() == Some(false));
-    Access {
+    Restrictions {
         locked: has_password(fields) || typed.any(is_password),
         draft: is_draft || is_off("published") || is_off("publish"),
     }
@@ -265,9 +266,9 @@ fn has_password(value: &Value) -> bool {
 }
 
 /// For front matter that does not parse, where what looks like a setting has to be enough.
-fn suspected_access<'a>(lines: impl Iterator<Item = &'a str>) -> Access {
+fn suspected_access<'a>(lines: impl Iterator<Item = &'a str>) -> Restrictions {
     let is_no = |value: &str| ["false", "no", "off", "0"].iter().any(|no| value.starts_with(no));
-    let mut access = Access::default();
+    let mut access = Restrictions::default();
     for line in lines.map(str::to_lowercase) {
         access.locked |= settings(&line, "password").next().is_some();
         access.draft |=

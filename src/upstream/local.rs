@@ -10,7 +10,9 @@ use include_dir::{Dir, include_dir};
 use url::Url;
 use xxhash_rust::xxh3::xxh3_64;
 
-use super::{FetchError, Fetched, Scope, SizeLimit, Validators};
+use super::answer::{FetchError, Fetched, SizeLimit, Validators};
+use super::scope::Scope;
+use crate::config::Hosting;
 use crate::location::decode;
 
 static SAMPLES: Dir<'_> = include_dir!("$CARGO_MANIFEST_DIR/examples/sites");
@@ -18,9 +20,24 @@ static SAMPLES: Dir<'_> = include_dir!("$CARGO_MANIFEST_DIR/examples/sites");
 /// A file this new may change again without its time changing.
 const CLOCK_GRAIN: Duration = Duration::from_secs(2);
 
+/// The top of a site whose files can be listed.
+pub enum Root {
+    /// With symlinks resolved.
+    Folder(PathBuf),
+    Sample(&'static Dir<'static>),
+}
+
+pub fn root(scope: &Scope) -> Result<Root, FetchError> {
+    match scope.source().hosting() {
+        Hosting::Folder => real_path(scope, scope.base()).map(Root::Folder),
+        Hosting::Sample => sample(scope.base()).map(Root::Sample),
+        Hosting::Web => Err(FetchError::outside()),
+    }
+}
+
 /// The built-in sample that a `demo://NAME/` URL names.
-pub fn sample(url: &Url) -> Option<&'static Dir<'static>> {
-    SAMPLES.get_dir(url.host_str().filter(|_| url.scheme() == "demo")?)
+fn sample(url: &Url) -> Result<&'static Dir<'static>, FetchError> {
+    url.host_str().and_then(|name| SAMPLES.get_dir(name)).ok_or_else(FetchError::outside)
 }
 
 pub fn read_file(scope: &Scope, url: &Url, limit: SizeLimit) -> Result<Fetched, FetchError> {
@@ -37,9 +54,14 @@ pub(super) fn read_if_changed(
         let validators = Validators { etag, ..Validators::default() };
         Ok(Some(Fetched { url: url.clone(), bytes, content_type: None, validators }))
     };
-    if let Some(site) = sample(url) {
-        let path = site.path().join(decode(url.path().trim_start_matches('/')).as_ref());
-        return fetched(Bytes::from_static(site.get_file(path).ok_or(FetchError::Missing)?.contents()), None);
+    match scope.source().hosting() {
+        Hosting::Folder => {}
+        Hosting::Sample => {
+            let site = sample(url)?;
+            let file = site.get_file(site.path().join(&*decode(url.path().trim_start_matches('/'))));
+            return fetched(Bytes::from_static(file.ok_or(FetchError::Missing)?.contents()), None);
+        }
+        Hosting::Web => return Err(FetchError::outside()),
     }
 
     // Find the file that a static host would serve for this URL.
@@ -55,11 +77,11 @@ pub(super) fn read_if_changed(
         }
     };
 
-    let settled = metadata.modified().ok().filter(|time| time.elapsed().is_ok_and(|age| age > CLOCK_GRAIN));
-    let modified = settled.and_then(|time| time.duration_since(SystemTime::UNIX_EPOCH).ok());
+    let stable = metadata.modified().ok().filter(|time| time.elapsed().is_ok_and(|age| age > CLOCK_GRAIN));
+    let modified = stable.and_then(|time| time.duration_since(SystemTime::UNIX_EPOCH).ok());
     // Two releases behind one symlink may give their files the same times and sizes.
-    let place = xxh3_64(path.as_os_str().as_encoded_bytes());
-    let etag = modified.map(|time| format!("{}-{}-{place:x}", time.as_nanos(), metadata.len()));
+    let path_digest = xxh3_64(path.as_os_str().as_encoded_bytes());
+    let etag = modified.map(|time| format!("{}-{}-{path_digest:x}", time.as_nanos(), metadata.len()));
     if etag.is_some() && etag == held.etag {
         return Ok(None);
     }

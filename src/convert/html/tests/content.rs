@@ -64,7 +64,7 @@ fn text_needs_no_paragraphs() {
 #[test]
 fn an_empty_shell_is_an_error() {
     let shell = "<div id=app></div><noscript>Turn on JavaScript</noscript><script src=app.js></script>";
-    assert_eq!(to_markdown(shell, &address()), Err(PageError::NoContent));
+    assert_eq!(to_markdown(shell, &address()), Err(ConvertError::NoContent));
 }
 
 #[test]

@@ -1,6 +1,7 @@
 use std::path::PathBuf;
 
 use super::*;
+use crate::convert::html::dom::select;
 
 #[test]
 #[ignore = "needs the faststream pages under PDC_DATA_DIR"]

@@ -5,7 +5,7 @@ use std::collections::HashSet;
 use dom_query::{Document, NodeId, NodeRef};
 use dom_smoothie::Readability;
 
-use super::{remove, select};
+use super::dom::{remove, select};
 
 /// Where themes put the content, narrowest first. One counts if the page has exactly one of it.
 const CONTAINERS: [&str; 8] = [

@@ -4,6 +4,7 @@ mod hostile;
 mod real;
 
 use super::*;
+use crate::limits;
 
 fn address() -> Url {
     "https://a.example/docs/page/".parse().unwrap()

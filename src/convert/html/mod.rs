@@ -2,37 +2,37 @@
 
 mod code;
 mod content;
+mod dom;
 mod parse;
 mod table;
 #[cfg(test)]
 mod tests;
 mod tidy;
 
-use dom_query::{Document, Matcher, NodeRef};
+use dom_query::Document;
 use htmd::element_handler::Handlers;
 use htmd::options::{BulletListMarker, Options};
 use htmd::{Element, HtmlToMarkdown};
 use url::Url;
 
-use super::page::PageError;
-use crate::limits;
+use super::error::ConvertError;
 use code::CodeBlocks;
 
-/// What a page may grow to as its links are completed and its code is indented.
-const MAX_EXPANDED_BYTES: usize = 2 * limits::PAGE_BYTES;
+/// Raise it when a page may give other Markdown than before.
+pub const REVISION: u32 = 1;
 
 /// The main content of a whole page. `page_url` is where people find it.
-pub fn to_markdown(html: &str, page_url: &Url) -> Result<String, PageError> {
+pub fn to_markdown(html: &str, page_url: &Url) -> Result<String, ConvertError> {
     let markdown = convert(html, page_url, content::keep_main)?;
-    if markdown.is_empty() { Err(PageError::NoContent) } else { Ok(markdown) }
+    if markdown.is_empty() { Err(ConvertError::NoContent) } else { Ok(markdown) }
 }
 
 /// All of a piece of HTML, such as a feed entry's content.
-pub fn fragment_to_markdown(html: &str, page_url: &Url) -> Result<String, PageError> {
+pub fn fragment_to_markdown(html: &str, page_url: &Url) -> Result<String, ConvertError> {
     convert(html, page_url, |_| {})
 }
 
-fn convert(html: &str, page_url: &Url, trim: fn(&Document)) -> Result<String, PageError> {
+fn convert(html: &str, page_url: &Url, trim: fn(&Document)) -> Result<String, ConvertError> {
     let page = parse::parse(html)?;
     let base = tidy::link_base(&page.root(), page_url);
     let code = CodeBlocks::lift(&page);
@@ -48,7 +48,7 @@ fn convert(html: &str, page_url: &Url, trim: fn(&Document)) -> Result<String, Pa
     drop(page);
     // The converter parses this text anew and recurses, and misnested markup can come out deeper the second time.
     parse::parse(&html)?;
-    let markdown = converter().convert(&*html).map_err(|_| PageError::NotText)?;
+    let markdown = converter().convert(&*html).map_err(|_| ConvertError::NotText)?;
     code.restore(&markdown.trim().replace(tidy::AMPERSAND, "&"))
 }
 
@@ -73,18 +73,4 @@ fn converter() -> HtmlToMarkdown {
         .add_handler(vec!["table"], table::convert)
         .add_handler(vec!["del", "s", "strike"], struck)
         .build()
-}
-
-/// The matching elements under `root`, in the page's order.
-fn select<'a>(root: &NodeRef<'a>, selector: &str) -> Vec<NodeRef<'a>> {
-    let matcher = Matcher::new(selector).expect("selectors are constants, and each is used by a test");
-    dom_query::Selection::from(*root).select_matcher(&matcher).nodes().to_vec()
-}
-
-fn remove(root: &NodeRef<'_>, selector: &str) {
-    select(root, selector).iter().for_each(NodeRef::remove_from_parent);
-}
-
-fn classes(node: &NodeRef<'_>) -> Vec<String> {
-    node.class().unwrap_or_default().split_ascii_whitespace().map(str::to_owned).collect()
 }

@@ -1,0 +1,82 @@
+//! What listing a site's posts gives.
+
+use std::collections::HashSet;
+use std::sync::Arc;
+
+use serde::{Deserialize, Serialize};
+
+use super::error::SourceError;
+use super::reader::ListingFile;
+use crate::convert::{html, text};
+use crate::location::decode;
+use crate::site::{Document, Post, Site, post_slug_in};
+
+/// Raise the first number when a parser changes: stored listings are then read afresh although their files are
+/// unchanged. It also rises with the converters of inline bodies, which are only ever made with their listing.
+pub const PARSER_REVISION: u32 = 3 + (text::REVISION - 1) + (html::REVISION - 1);
+/// The first revision that left out of a folder what its generator does not publish.
+const PUBLISHED_ONLY_REVISION: u32 = 3;
+
+/// A loaded site and how to tell whether it has changed. Stored in the cache as JSON.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct Listing {
+    pub site: Arc<Site>,
+    /// Why this kind was chosen, for `check`.
+    pub reason: String,
+    /// The files that were asked for to make it, whether or not they were there.
+    pub(super) consulted: Vec<ListingFile>,
+    pub(super) parser_revision: u32,
+}
+
+impl Listing {
+    /// For when the bodies that came with it are lost. The next refresh reads its files again.
+    pub fn without_bodies(mut self) -> Self {
+        Arc::make_mut(&mut self.site).posts.retain(|post| post.body.url().is_some());
+        Self { parser_revision: 0, ..self }
+    }
+
+    /// Less these posts. If there are any, the next refresh reads its files again.
+    pub fn without(mut self, is_outdated: impl Fn(&Post) -> bool) -> Self {
+        if !self.site.posts.iter().any(|post| is_outdated(post)) {
+            return self;
+        }
+        let site = Arc::make_mut(&mut self.site);
+        let gone: HashSet<_> =
+            site.posts.extract_if(.., |post| is_outdated(post)).map(|post| post.slug.clone()).collect();
+        if let Some(manifest) = &mut site.manifest {
+            let is_gone = |path: &str| post_slug_in(&decode(path)).is_some_and(|slug| gone.contains(slug));
+            manifest.resources.retain(|listed| !is_gone(&listed.path));
+            manifest.prompts.retain(|prompt| !gone.contains(&prompt.slug));
+        }
+        Self { parser_revision: 0, ..self }
+    }
+
+    /// Whether this is no good copy to fall back on: it was made without regard to the file that is now
+    /// found broken, so it may hold what that file keeps back.
+    pub fn is_discredited_by(&self, error: &SourceError) -> bool {
+        self.site.kind.traits().is_scanned
+            && self.parser_revision < PUBLISHED_ONLY_REVISION
+            && matches!(error, SourceError::Undecided { .. })
+    }
+
+    /// Whether no listing file changed, also in the parts that are not read, such as an `updated` field.
+    pub fn is_same_as(&self, other: &Self) -> bool {
+        Arc::ptr_eq(&self.site, &other.site)
+            && self
+                .consulted
+                .iter()
+                .map(ListingFile::content)
+                .eq(other.consulted.iter().map(ListingFile::content))
+    }
+}
+
+/// Bodies that arrived with the listing.
+pub type Inline = Vec<(Document, String)>;
+
+/// What a loader returns.
+pub struct Loaded {
+    pub site: Site,
+    pub inline: Inline,
+    /// Why this kind fits the site.
+    pub reason: String,
+}
