@@ -126,6 +126,7 @@ impl Gateway {
             () = reload::follow(&server, loaded, &reload_now) => {}
             () = server.gate.maintain() => {}
         }
+        server.supervisor.save().await;
         Ok(())
     }
 }

@@ -8,7 +8,7 @@ use base64::Engine;
 use toml::Value;
 
 use super::output::Failure;
-use crate::config::{Inputs, SiteConfig};
+use crate::config::{Hosting, Inputs, SiteConfig};
 use crate::digest::{hex, sha256};
 use crate::location::shown;
 use crate::text::is_hidden;
@@ -36,9 +36,11 @@ pub fn init(file: &Path, sites: Vec<String>, out: &mut impl Write) -> Result<(),
 
 fn entry(site: &SiteConfig) -> String {
     let source = &site.source;
-    let place = match source.base.scheme() {
-        "file" => format!("path = {}", Value::from(shown(&source.base))),
-        _ => format!("url = {}", Value::from(source.feed.as_ref().unwrap_or(&source.base).as_str())),
+    let place = match source.hosting() {
+        Hosting::Folder => format!("path = {}", Value::from(shown(&source.base))),
+        Hosting::Web | Hosting::Sample => {
+            format!("url = {}", Value::from(source.feed.as_ref().unwrap_or(&source.base).as_str()))
+        }
     };
     format!("\n[[sites]]\nnamespace = \"{}\"\n{place}\n", site.namespace)
 }

@@ -104,6 +104,11 @@ impl Source {
         }
     }
 
+    /// The feed that the site is, where its URL was written in place of the site's.
+    pub fn named_feed(&self) -> Option<&Url> {
+        self.feed.as_ref().filter(|_| self.kind == Some(Kind::Feed))
+    }
+
     /// A fixed file under the base, such as `api/index.json`.
     pub fn file(&self, path: &'static str) -> Url {
         join(&self.base, path, None).unwrap_or_else(|| self.base.clone())

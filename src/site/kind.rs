@@ -29,6 +29,8 @@ pub struct Traits {
     pub keeps_dead_posts: bool,
     /// Its posts may lie anywhere on its host, not only under its base.
     pub spans_host: bool,
+    /// Its listing shows only the newest posts, so older ones are kept from the listings before.
+    pub keeps_old_posts: bool,
     /// Its posts are found by walking its files, which the web does not allow. No file lists them, so none is
     /// polled, and it is scanned at every refresh.
     pub is_scanned: bool,
@@ -60,13 +62,23 @@ impl Kind {
             Self::Feed => ("feed", "Blog feed", None, LinkedPage),
             Self::Markdown => ("markdown", "Markdown folder", None, MarkdownFile),
         };
-        let (has_api, keeps_dead_posts, spans_host, is_scanned) = match self {
-            Self::Pdc => (true, true, false, false),
-            Self::LlmsTxt => (false, false, false, false),
-            Self::Feed => (false, false, true, false),
-            Self::Markdown => (false, false, false, true),
+        let (has_api, keeps_dead_posts, spans_host, keeps_old_posts, is_scanned) = match self {
+            Self::Pdc => (true, true, false, false, false),
+            Self::LlmsTxt => (false, false, false, false, false),
+            Self::Feed => (false, false, true, true, false),
+            Self::Markdown => (false, false, false, false, true),
         };
-        Traits { name, label, has_api, keeps_dead_posts, spans_host, is_scanned, listing_file, post_format }
+        Traits {
+            name,
+            label,
+            has_api,
+            keeps_dead_posts,
+            spans_host,
+            keeps_old_posts,
+            is_scanned,
+            listing_file,
+            post_format,
+        }
     }
 }
 

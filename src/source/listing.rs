@@ -26,13 +26,16 @@ pub struct Listing {
     /// The files that were asked for to make it, whether or not they were there.
     pub(super) consulted: Vec<ListingFile>,
     pub(super) parser_revision: u32,
+    /// Posts were taken out of it, so unchanged files do not confirm it.
+    #[serde(default)]
+    pub(super) must_reload: bool,
 }
 
 impl Listing {
     /// For when the bodies that came with it are lost. The next refresh reads its files again.
     pub fn without_bodies(mut self) -> Self {
         Arc::make_mut(&mut self.site).posts.retain(|post| post.body.url().is_some());
-        Self { parser_revision: 0, ..self }
+        Self { must_reload: true, ..self }
     }
 
     /// Less these posts. If there are any, the next refresh reads its files again.
@@ -48,7 +51,7 @@ impl Listing {
             manifest.resources.retain(|listed| !is_gone(&listed.path));
             manifest.prompts.retain(|prompt| !gone.contains(&prompt.slug));
         }
-        Self { parser_revision: 0, ..self }
+        Self { must_reload: true, ..self }
     }
 
     /// Whether this is no good copy to fall back on: it was made without regard to the file that is now

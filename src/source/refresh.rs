@@ -21,7 +21,8 @@ pub async fn refresh(
 ) -> Result<(Listing, Inline), SourceError> {
     let before = previous.map_or(&[][..], |previous| &previous.consulted);
     let mut reader = SiteReader::new(fetcher.clone(), source.clone(), before);
-    if let Some(previous) = previous.filter(|previous| previous.parser_revision == PARSER_REVISION)
+    if let Some(previous) =
+        previous.filter(|previous| previous.parser_revision == PARSER_REVISION && !previous.must_reload)
         && let Some(consulted) = reader.confirm(before, depth).await?
     {
         return Ok((Listing { consulted, ..previous.clone() }, Inline::new()));
@@ -44,7 +45,16 @@ pub async fn refresh(
         Some(previous) if *previous.site == site => previous.site.clone(),
         _ => Arc::new(site),
     };
-    Ok((Listing { site, reason, consulted: reader.finish(), parser_revision: PARSER_REVISION }, inline))
+    Ok((
+        Listing {
+            site,
+            reason,
+            consulted: reader.finish(),
+            parser_revision: PARSER_REVISION,
+            must_reload: false,
+        },
+        inline,
+    ))
 }
 
 /// A feed or index of a whole host carries the titles, and often the text, of a private site's pages too.

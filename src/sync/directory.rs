@@ -49,7 +49,8 @@ pub async fn follow(
     loop {
         let outcome = fetch(&services.fetcher, &scope, url, &validators).await;
         let config = configs.borrow().clone();
-        let times = RefreshTimes { fetched_at: Some(Timestamp::now()), swept_at: None, keep_for: config.max_stale };
+        let times =
+            RefreshTimes { fetched_at: Some(Timestamp::now()), swept_at: None, keep_for: config.max_stale };
         let last_error = progress.error.take();
         let delay = match outcome {
             Ok(changed) => {
@@ -64,7 +65,8 @@ pub async fn follow(
                             times,
                             inline: Vec::new(),
                             listed: Arc::default(),
-                            outdated, keeps_old_posts: false,
+                            outdated,
+                            keeps_old_posts: false,
                         })
                         .await;
                     (progress.listed, validators) = (Some(changed.directory), changed.validators);

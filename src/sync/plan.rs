@@ -10,7 +10,7 @@ use crate::config::{Config, DirectoryConfig, SiteConfig, Source, first_label};
 use crate::digest::{hex, sha256};
 use crate::limits;
 use crate::location::{host_key, is_web, join, may_be_under, path_under, shown};
-use crate::site::{Kind, Namespace};
+use crate::site::Namespace;
 use crate::source::directory::Member;
 
 const LABEL_CHARS: usize = 17;
@@ -54,10 +54,8 @@ fn members<'a>(
             let (identity, site) = member_site(config, directory, member);
             let yields_to = |&(base, other): &(&Url, &SiteConfig)| {
                 // Feeds that are known by their own URLs may share a folder.
-                let are_two_feeds = [&site.source, &other.source]
-                    .iter()
-                    .all(|source| source.kind == Some(Kind::Feed) && source.feed.is_some())
-                    && site.source.feed != other.source.feed;
+                let are_two_feeds =
+                    site.source.named_feed().zip(other.source.named_feed()).is_some_and(|(a, b)| a != b);
                 let is_same = path_under(base, &site.source.base) == Some("") && !are_two_feeds;
                 is_same || (!other.allow.covers(&site.allow) && may_be_under(base, &site.source.base))
             };

@@ -64,7 +64,11 @@ impl Decoder {
             if taken == 0 {
                 decoder.try_finish()?;
                 let bytes = std::mem::take(decoder.get_mut());
-                *self = if *first == GZIP_MAGIC { Self::Gzip(Box::new(GzDecoder::new(bytes))) } else { Self::Ended(bytes) };
+                *self = if *first == GZIP_MAGIC {
+                    Self::Gzip(Box::new(GzDecoder::new(bytes)))
+                } else {
+                    Self::Ended(bytes)
+                };
             }
         }
         match self {

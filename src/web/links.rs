@@ -6,6 +6,7 @@ use url::form_urlencoded::Serializer;
 use url::{Position, Url};
 
 use crate::catalog::{PostRef, ServedSite};
+use crate::config::Hosting;
 use crate::digest::fingerprint;
 use crate::location::{encode_path, is_web, without_credentials};
 use crate::site::Namespace;
@@ -81,7 +82,7 @@ pub fn authors_site(site: &ServedSite) -> Option<String> {
 
 /// The built-in sites' addresses are made up, and lead nowhere.
 fn is_sample(site: &ServedSite) -> bool {
-    site.config.source.base.scheme() == "demo"
+    site.config.source.hosting() == Hosting::Sample
 }
 
 /// An address elsewhere, if it is safe to link to, less any credentials it inherited from the config.

@@ -1,12 +1,13 @@
 //! Opening the database: its place, its format version and its bounds.
 
-use std::fs::{self, DirBuilder, OpenOptions};
+use std::fs;
 use std::io;
 use std::path::{Path, PathBuf};
 use std::time::{Duration, Instant};
 
 use rusqlite::{Connection, ErrorCode, TransactionBehavior};
 
+use super::private::{create_private_file, create_private_folder};
 use super::tables::MIGRATIONS;
 use crate::limits::{CACHE_BYTES, MEMORY_CACHE_BYTES};
 
@@ -73,20 +74,6 @@ pub fn mark_damaged(database: &Connection) {
 
 fn damage_mark(file: &Path) -> PathBuf {
     file.with_added_extension("damaged")
-}
-
-pub fn create_private_folder(folder: &Path) -> io::Result<()> {
-    let mut builder = DirBuilder::new();
-    #[cfg(unix)]
-    std::os::unix::fs::DirBuilderExt::mode(&mut builder, 0o700);
-    builder.recursive(true).create(folder)
-}
-
-pub fn create_private_file(file: &Path) -> io::Result<()> {
-    let mut options = OpenOptions::new();
-    #[cfg(unix)]
-    std::os::unix::fs::OpenOptionsExt::mode(&mut options, 0o600);
-    options.write(true).create_new(true).open(file).map(drop)
 }
 
 fn open_file(file: &Path) -> Result<Connection, OpenError> {

@@ -1,6 +1,7 @@
 //! The last good copies, in SQLite. No call fails: where the disk cannot be used, memory stands in.
 
 mod database;
+mod private;
 mod rows;
 mod tables;
 #[cfg(test)]
@@ -18,7 +19,7 @@ use rusqlite::Connection;
 use tokio::sync::{Mutex, Notify};
 
 use crate::site::Document;
-pub use database::create_private_folder;
+pub use private::create_private_folder;
 pub use rows::{BodyVersion, DocumentState, RefreshTimes, Stored, StoredBody, Update};
 use tiers::{Obsolete, Tiers};
 use tombstones::Outdated;
@@ -127,7 +128,11 @@ impl SourceStore {
 
     pub async fn update(&self, update: Update) {
         self.with(move |tiers, store| {
-            let obsolete = Obsolete { outdated: &update.outdated, all_but: Some(update.listed.clone()), keeps_old_posts: update.keeps_old_posts };
+            let obsolete = Obsolete {
+                outdated: &update.outdated,
+                all_but: Some(update.listed.clone()),
+                keeps_old_posts: update.keeps_old_posts,
+            };
             tiers.write(&store.source, obsolete, |database| tables::update(database, &store.source, &update));
             tiers.scrub();
             store.listed.store(Some(update.listed));

@@ -61,7 +61,14 @@ pub fn restore(database: &Connection, source: &str) -> Result<Option<Stored>> {
     )?;
     let found = listing.query_row([source], |row| {
         let swept_at = row.get::<_, Option<i64>>(2)?.map(time);
-        Ok((row.get(0)?, RefreshTimes { fetched_at: Some(time(row.get(1)?)).filter(|time| *time != Timestamp::UNIX_EPOCH), swept_at, keep_for: SHORTEST_KEEP }))
+        Ok((
+            row.get(0)?,
+            RefreshTimes {
+                fetched_at: Some(time(row.get(1)?)).filter(|time| *time != Timestamp::UNIX_EPOCH),
+                swept_at,
+                keep_for: SHORTEST_KEEP,
+            },
+        ))
     });
     let Some((listing, times)) = found.optional()? else { return Ok(None) };
     let mut documents = database.prepare_cached(
@@ -176,7 +183,12 @@ pub fn note_refresh(database: &Connection, source: &str, times: &RefreshTimes) -
     )?;
     let swept_at = times.swept_at.map(Timestamp::as_millisecond);
     upsert
-        .execute(params![source, times.fetched_at.unwrap_or_default().as_millisecond(), swept_at, expires_at.as_millisecond()])
+        .execute(params![
+            source,
+            times.fetched_at.unwrap_or_default().as_millisecond(),
+            swept_at,
+            expires_at.as_millisecond()
+        ])
         .map(drop)
 }
 

@@ -9,7 +9,7 @@ use std::path::{Path, PathBuf};
 
 use xxhash_rust::xxh3::xxh3_64;
 
-use super::database::create_private_file;
+use super::private::create_private_file;
 use crate::site::Document;
 
 const PREFIX: &str = "outdated.";

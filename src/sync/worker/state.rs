@@ -120,7 +120,8 @@ impl WorkerState {
         if let Some((listing, Stored { times, documents, outdated, .. })) = stored {
             let listing = listing.without(|post| {
                 // No feed would name an aged-off entry again, so it stays and only its page is fetched anew.
-                let has_lost_text = outdated.contains(&post.body) && !(post.aged_off && post.body.url().is_some());
+                let has_lost_text =
+                    outdated.contains(&post.body) && !(post.aged_off && post.body.url().is_some());
                 has_lost_text || outdated.contains(&Document::entry(&post.slug))
             });
             // Files that only templates reach were deleted with the last change of listing.
@@ -176,11 +177,21 @@ impl WorkerState {
         if let Some(listing) = self.listing.clone().filter(|listing| listing.is_discredited_by(error)) {
             let nothing = listing.without(|_| true);
             self.status.fetched_at = None;
-            self.store(&nothing, &ResolvedListing::as_listed(&self.settings.site.source, &nothing, now.wall), Vec::new());
+            self.store(
+                &nothing,
+                &ResolvedListing::as_listed(&self.settings.site.source, &nothing, now.wall),
+                Vec::new(),
+            );
             (self.listing, self.status.listing) = (None, None);
         }
         // A post has expired or appeared, and there is no telling which.
-        if is_undecided && self.listing.as_ref().and_then(|listing| listing.site.changes_at).is_some_and(|time| time <= now.wall) {
+        if is_undecided
+            && self
+                .listing
+                .as_ref()
+                .and_then(|listing| listing.site.changes_at)
+                .is_some_and(|time| time <= now.wall)
+        {
             self.status.fetched_at = None;
         }
         let error = crate::text::one_line(&error.to_string(), crate::limits::DESCRIPTION_CHARS);

@@ -213,7 +213,8 @@ fn after_a_restart_only_bodies_of_an_older_converter_are_fetched() {
         .map(|(document, version)| (document.clone(), version.clone()))
         .collect();
     documents.values_mut().next().unwrap().converter -= 1;
-    let times = RefreshTimes { fetched_at: Some(first.now.wall), swept_at: Some(first.now.wall), keep_for: HOUR };
+    let times =
+        RefreshTimes { fetched_at: Some(first.now.wall), swept_at: Some(first.now.wall), keep_for: HOUR };
     let stored = Stored { listing: String::new(), times, documents, outdated: Default::default() };
     let second = Simulation::start(first.listing.clone(), Some((first.listing.unwrap(), stored)));
     assert_eq!((second.sweeps(), second.fetches.len()), (0, 1));

@@ -119,7 +119,10 @@ async fn an_aged_off_entry_outlasts_an_edit_that_the_store_missed() {
     let publish = |slug: &str| {
         site.put(&format!("{slug}.md"), "First");
         let item = format!("<item><title>{slug}</title><link>{}/{slug}.md</link></item>", site.url);
-        site.put("rss.xml", format!("<rss version=\"2.0\"><channel><title>News</title>{item}</channel></rss>"));
+        site.put(
+            "rss.xml",
+            format!("<rss version=\"2.0\"><channel><title>News</title>{item}</channel></rss>"),
+        );
     };
     publish("old");
     let gateway = Gateway::ready(&config(&site.entry("news"))).await;

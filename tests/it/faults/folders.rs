@@ -57,3 +57,12 @@ async fn a_post_can_be_withdrawn_while_its_generators_config_is_broken() {
     until("it is withdrawn", async || gateway.search("text").await == ["notes/content/a"]).await;
     assert!(text(&gateway, "notes/content/b").await.is_err());
 }
+
+#[tokio::test]
+async fn a_config_that_cannot_be_read_is_not_taken_for_none() {
+    let home = Home::new(&config(NOTES));
+    home.write("notes/config.toml", NOISE);
+    home.write("notes/content/embargo.md", "---\ndate: 2200-01-01\n---\nText");
+    let site = ready_in(&home).await.site("notes").await;
+    assert!(site["state"] == "down" && site["error"].to_string().contains("config.toml"), "{site}");
+}

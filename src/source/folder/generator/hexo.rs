@@ -54,9 +54,12 @@ struct Hexo {
 fn rules(tree: &mut Tree<'_>) -> Result<Box<dyn Rules>, SourceError> {
     let settings = tree.settings();
     let waits_in = (settings.flag("future") == Some(false)).then(|| tree.zone());
-    // Negation and groups such as `+(a|b)` would be taken for plain characters.
+    // `(a|b)` is a choice. Negation and repetition, as in `+(a|b)`, would be taken for plain characters.
     let simple = |text: &str| {
-        glob(text.trim_start_matches("./")).filter(|_| !text.starts_with('!') && !text.contains('('))
+        let is_plain =
+            !text.starts_with('!') && !["!(", "+(", "*(", "?("].iter().any(|group| text.contains(group));
+        let choices = text.trim_start_matches("./").replace("@(", "(").replace('(', "{").replace(')', "}");
+        glob(&if text.contains('(') { choices.replace('|', ",") } else { choices }).filter(|_| is_plain)
     };
     let globs = |key| tree.patterns(settings, key, simple);
     Ok(Box::new(Hexo {

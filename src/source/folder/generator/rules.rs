@@ -76,10 +76,9 @@ impl<'a> Tree<'a> {
         key: &str,
         parse: impl Fn(&str) -> Option<T>,
     ) -> Result<Vec<T>, SourceError> {
-        self.texts(table, key)?
-            .into_iter()
-            .map(|text| parse(text).ok_or_else(|| self.not_understood(key)))
-            .collect()
+        let refused =
+            |text| undecided(&self.config.file, format!("its `{key}` was not understood at `{text}`"));
+        self.texts(table, key)?.into_iter().map(|text| parse(text).ok_or_else(|| refused(text))).collect()
     }
 
     pub fn regexes(&self, table: &Value, key: &str) -> Result<Vec<Regex>, SourceError> {

@@ -14,7 +14,7 @@ pub fn find(files: &Files<'_>) -> Result<Option<ConfigFile>, SourceError> {
         let mentions = |key| files.post(name).is_ok_and(|text| text.to_lowercase().contains(key));
         let has_its_folders = ["layouts", "themes", "archetypes"].into_iter().any(|name| files.has(name));
         mentions("contentdir")
-            || (files.has("content") && has_its_folders)
+            || (files.has("content") && (has_its_folders || (files.has(name) && files.post(name).is_err())))
             || (mentions("baseurl") && (files.has("content") || name == "config.toml"))
     };
     let top: Vec<_> = spellings("hugo").chain(spellings("config").filter(may_be_hugos)).collect();
