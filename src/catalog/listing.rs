@@ -24,6 +24,7 @@ pub struct ResolvedListing {
     /// Less the dead ones, and with those marked that turned out to be encrypted.
     pub posts: Vec<Arc<Post>>,
     pub prompts: Vec<Prompt>,
+    pub is_crawled: bool,
 }
 
 impl ResolvedListing {
@@ -31,7 +32,15 @@ impl ResolvedListing {
     pub fn as_listed(source: &Arc<Source>, listing: &Listing, listed_at: Timestamp) -> Arc<Self> {
         let site = listing.site.clone();
         let (scope, reason) = (Scope::of_site(source.clone(), &site), listing.reason.clone());
-        Arc::new(Self { scope, reason, listed_at, posts: site.posts.clone(), prompts: Vec::new(), site })
+        Arc::new(Self {
+            scope,
+            reason,
+            listed_at,
+            posts: site.posts.clone(),
+            prompts: Vec::new(),
+            is_crawled: listing.is_crawled(),
+            site,
+        })
     }
 
     pub fn language<'a>(&'a self, config: &'a SiteConfig) -> Option<&'a str> {

@@ -74,7 +74,7 @@ impl View<'_> {
         let may_link = |site: &&Arc<ServedSite>| {
             (site.kind().is_some_and(|kind| kind.traits().spans_host)
                 || !site.config.source.also_fetch.is_empty())
-                && (!site.config.from_directory || site.config.source.base.host() == url.host())
+                && (!site.config.source.is_member || site.config.source.base.host() == url.host())
         };
         self.sites()
             .filter(may_link)
@@ -84,7 +84,7 @@ impl View<'_> {
     /// Unlike a read, this takes a PDC post's page too.
     fn post_at(&self, url: &Url) -> Option<PostRef<'_>> {
         let owners = self.owners(url).into_iter().map(|(site, _)| site);
-        let mut asked = owners.chain(self.sites().filter(|site| !site.config.from_directory));
+        let mut asked = owners.chain(self.sites().filter(|site| !site.config.source.is_member));
         asked.find_map(|site| Some(PostRef { site, post: site.resources()?.post_at(url)? }))
     }
 

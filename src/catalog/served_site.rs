@@ -137,7 +137,7 @@ impl ServedSite {
 
     /// The base URL that the site claims, unless a stranger claims another's.
     pub(super) fn declared_origin(&self) -> Option<&Url> {
-        self.site()?.origin.as_ref().filter(|_| !self.config.from_directory)
+        self.site()?.origin.as_ref().filter(|_| !self.config.source.is_member)
     }
 
     /// Where people find the site, if it is on the web.

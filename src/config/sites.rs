@@ -31,7 +31,7 @@ pub struct SiteConfig {
     pub allow: Allow,
     /// A disabled site is not served, but it still keeps a directory from adding it.
     pub enabled: bool,
-    pub from_directory: bool,
+    pub webhook_secret: Option<Secret>,
 }
 
 impl SiteConfig {
@@ -47,7 +47,7 @@ impl SiteConfig {
             exclude: Globs::default(),
             allow: Allow::default(),
             enabled: true,
-            from_directory: false,
+            webhook_secret: None,
         }
     }
 
@@ -82,6 +82,7 @@ pub struct DirectoryConfig {
     pub url: Url,
     pub exclude: Globs,
     pub allow_private: bool,
+    pub crawl: bool,
     pub allow: Allow,
 }
 
@@ -161,6 +162,10 @@ fn site(
         SiteKind::Pdc => Some(Kind::Pdc),
         SiteKind::LlmsTxt => Some(Kind::LlmsTxt),
         SiteKind::Feed => Some(Kind::Feed),
+        SiteKind::Pages if written.crawl == Some(false) => {
+            values.refuse(&key.field("crawl"), "a site of kind `pages` can only be crawled", "remove `crawl`")
+        }
+        SiteKind::Pages => Some(Kind::Pages),
         SiteKind::Markdown if source.as_ref().is_some_and(|source| source.folder().is_none()) => values
             .refuse(&key.field("kind"), "a Markdown site is a local folder", "give `path` in place of `url`"),
         SiteKind::Markdown => Some(Kind::Markdown),
@@ -179,6 +184,9 @@ fn site(
     // A site that is switched off need not have its secrets at hand.
     let headers =
         if enabled { headers(values, &key.field("headers"), written.headers) } else { BTreeMap::new() };
+    let webhook_secret = written.webhook_secret.filter(|_| enabled);
+    let webhook_secret =
+        webhook_secret.and_then(|secret| values.secret(&key.field("webhook_secret"), secret));
     let refresh = values.duration(&key.field("refresh"), written.refresh).unwrap_or(refresh);
     let include = written.include.map(|patterns| values.globs(&key.field("include"), patterns));
     let exclude = values.globs(&key.field("exclude"), written.exclude);
@@ -190,6 +198,8 @@ fn site(
         also_fetch: also_fetch.iter().map(as_base).collect(),
         headers,
         unpublished,
+        crawl: written.crawl,
+        max_pages: written.max_pages.map_or(source.max_pages, |count| count as usize),
         ..source
     };
     Some(SiteConfig {
@@ -200,6 +210,7 @@ fn site(
         exclude,
         allow: written.allow.into(),
         enabled,
+        webhook_secret,
         ..SiteConfig::new(namespace?, source, refresh)
     })
 }
@@ -239,6 +250,7 @@ pub fn directory(values: &mut Values<'_>, key: &Key, written: written::Directory
         url,
         exclude,
         allow_private: written.allow_private == Some(true),
+        crawl: written.crawl != Some(false),
         allow: written.allow.into(),
     })
 }

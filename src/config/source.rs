@@ -10,6 +10,7 @@ use crate::digest::{hex, sha256};
 use crate::location::{as_base, join};
 use crate::site::Kind;
 
+const DEFAULT_MAX_PAGES: usize = 5_000;
 /// Files of a site that people paste in place of its base URL.
 const ENTRY_FILES: [&str; 5] =
     ["/llms.txt", "/llms-full.txt", "/api/index.json", "/api/mcp.json", "/index.html"];
@@ -42,6 +43,11 @@ pub struct Source {
     pub public_only: bool,
     /// A Markdown folder also serves what its author has not published.
     pub unpublished: bool,
+    /// `None` leaves it to the site's kind.
+    pub crawl: Option<bool>,
+    pub max_pages: usize,
+    /// A directory lists it.
+    pub is_member: bool,
 }
 
 impl Source {
@@ -56,6 +62,9 @@ impl Source {
             excluded_prefixes: Vec::new(),
             public_only: false,
             unpublished: false,
+            crawl: None,
+            max_pages: DEFAULT_MAX_PAGES,
+            is_member: false,
         }
     }
 
@@ -127,6 +136,10 @@ impl Source {
             public_only,
             unpublished,
             headers: _,
+            // These only add to a copy, which would lose what has aged off its feed if they renamed it.
+            crawl: _,
+            max_pages: _,
+            is_member: _,
         } = self;
         let parts = (base, kind, feed, origin, headers, also_fetch, excluded_prefixes, public_only);
         let mut named = serde_json::to_vec(&parts).unwrap_or_default();

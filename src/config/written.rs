@@ -195,6 +195,14 @@ pub struct Site {
     pub headers: BTreeMap<String, Secret>,
     /// URL prefixes outside the base that it may link pages from.
     pub also_fetch: Vec<String>,
+    /// Complete a feed, llms.txt or PDC index with the pages that it does not list. Default: only for a detected feed
+    /// whose pages are public anyway.
+    pub crawl: Option<bool>,
+    /// The most posts that a crawl takes. Default 5000.
+    #[schemars(range(min = 1, max = 50000))]
+    pub max_pages: Option<u32>,
+    /// Lets GitHub's, Gitea's or GitLab's webhook ask for a refresh without other credentials.
+    pub webhook_secret: Option<Secret>,
     /// For a Markdown folder: also serve drafts, future and expired posts, and excluded or git-ignored files.
     pub unpublished: Option<bool>,
     /// Globs on slugs: only these posts are served.
@@ -213,6 +221,7 @@ pub enum SiteKind {
     Pdc,
     LlmsTxt,
     Feed,
+    Pages,
     Markdown,
 }
 
@@ -226,6 +235,8 @@ pub struct Directory {
     pub exclude: Vec<String>,
     /// Admit members on loopback or private addresses.
     pub allow_private: Option<bool>,
+    /// Crawl members that have a feed or nothing. Default true.
+    pub crawl: Option<bool>,
     /// Groups that may see its members. Absent: everyone admitted.
     pub allow: Option<Vec<String>>,
 }

@@ -34,7 +34,11 @@ impl BodyRequest {
     pub fn post(post: &Post, kind: Kind) -> Self {
         Self {
             document: post.body.clone(),
-            format: BodyFormat::Post(kind.traits().post_format),
+            format: BodyFormat::Post(if post.is_crawled {
+                PostFormat::LinkedPage
+            } else {
+                kind.traits().post_format
+            }),
             is_listed: true,
         }
     }

@@ -3,8 +3,10 @@
 //! Each converter has a `REVISION`. It is stored with each body, so that raising it has stored bodies made again.
 
 mod error;
+pub mod facts;
 pub mod html;
 pub mod markdown_file;
+pub mod outlinks;
 mod post;
 pub mod text;
 

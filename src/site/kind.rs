@@ -14,6 +14,7 @@ pub enum Kind {
     Pdc,
     LlmsTxt,
     Feed,
+    Pages,
     Markdown,
 }
 
@@ -37,6 +38,19 @@ pub struct Traits {
     /// The file under its base that lists its posts, where that has a fixed name.
     pub listing_file: Option<&'static str>,
     pub post_format: PostFormat,
+    pub crawled: Crawled,
+}
+
+/// When a site's pages are looked for by its sitemaps and links.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Crawled {
+    /// It has no other list of its posts.
+    Always,
+    /// If `crawl` says so, or else if its kind was detected and its pages are public anyway.
+    IfPublic,
+    /// If `crawl` says so: someone chose its list.
+    IfAsked,
+    Never,
 }
 
 /// What the file behind a post holds, which decides how it is converted.
@@ -52,19 +66,21 @@ pub enum PostFormat {
 
 impl Kind {
     /// The order in which kinds are tried for a site that names none. A kind not listed here is never detected.
-    pub const RICHEST_FIRST: [Self; 4] = [Self::Pdc, Self::LlmsTxt, Self::Feed, Self::Markdown];
+    pub const RICHEST_FIRST: [Self; 5] = [Self::Pdc, Self::LlmsTxt, Self::Feed, Self::Pages, Self::Markdown];
 
     pub const fn traits(self) -> Traits {
+        use Crawled::{Always, IfAsked, IfPublic, Never};
         use PostFormat::{LinkedPage, MarkdownFile, Published};
-        let (name, label, listing_file, post_format) = match self {
-            Self::Pdc => ("pdc", "PDC site", Some(PDC_INDEX), Published),
-            Self::LlmsTxt => ("llms-txt", "llms.txt site", Some(LLMS_TXT), LinkedPage),
-            Self::Feed => ("feed", "Blog feed", None, LinkedPage),
-            Self::Markdown => ("markdown", "Markdown folder", None, MarkdownFile),
+        let (name, label, listing_file, post_format, crawled) = match self {
+            Self::Pdc => ("pdc", "PDC site", Some(PDC_INDEX), Published, IfAsked),
+            Self::LlmsTxt => ("llms-txt", "llms.txt site", Some(LLMS_TXT), LinkedPage, IfAsked),
+            Self::Feed => ("feed", "Blog feed", None, LinkedPage, IfPublic),
+            Self::Pages => ("pages", "Website", None, LinkedPage, Always),
+            Self::Markdown => ("markdown", "Markdown folder", None, MarkdownFile, Never),
         };
         let (has_api, keeps_dead_posts, spans_host, keeps_old_posts, is_scanned) = match self {
             Self::Pdc => (true, true, false, false, false),
-            Self::LlmsTxt => (false, false, false, false, false),
+            Self::LlmsTxt | Self::Pages => (false, false, false, false, false),
             Self::Feed => (false, false, true, true, false),
             Self::Markdown => (false, false, false, false, true),
         };
@@ -78,6 +94,7 @@ impl Kind {
             is_scanned,
             listing_file,
             post_format,
+            crawled,
         }
     }
 }

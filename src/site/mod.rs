@@ -15,7 +15,7 @@ use serde::{Deserialize, Serialize};
 use url::Url;
 
 pub use date::PostDate;
-pub use kind::{Kind, LLMS_TXT, PDC_INDEX, PostFormat};
+pub use kind::{Crawled, Kind, LLMS_TXT, PDC_INDEX, PostFormat};
 pub use names::{Namespace, Slug};
 pub use skip::{Skip, Skipped};
 
@@ -142,6 +142,15 @@ pub struct Post {
     /// Its feed no longer shows it. It stays until its page is gone.
     #[serde(default)]
     pub aged_off: bool,
+    /// When it was last edited, where that is known.
+    #[serde(default)]
+    pub updated: Option<PostDate>,
+    /// A crawl found it, and keeps it fresh. Its body is an HTML page, whatever its site's kind.
+    #[serde(default)]
+    pub is_crawled: bool,
+    /// Other slugs that it has had, or that its other addresses give. They still name it.
+    #[serde(default)]
+    pub former_slugs: Vec<Slug>,
 }
 
 impl Post {
@@ -158,7 +167,14 @@ impl Post {
             encrypted: false,
             prompt_args: None,
             aged_off: false,
+            updated: None,
+            is_crawled: false,
+            former_slugs: Vec::new(),
         }
+    }
+
+    pub fn last_change(&self) -> Option<PostDate> {
+        self.updated.or(self.date)
     }
 
     fn tidy(&mut self) {

@@ -18,6 +18,20 @@ pub enum Skip {
     NotAPage,
     GitIgnored,
     Unreadable,
+    /// A home, tag, category, archive, paging or search page.
+    List,
+    ErrorPage,
+    /// It may need JavaScript to show any.
+    NoText,
+    /// Another address of a page that is counted already.
+    Duplicate,
+    /// It redirects to another site.
+    Elsewhere,
+    Noindex,
+    Robots,
+    Dead,
+    /// Past `max_pages`, or in a series without end.
+    OverLimit,
 }
 
 /// How many were left out for each reason.

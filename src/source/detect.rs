@@ -5,8 +5,8 @@ use serde::de::IgnoredAny;
 use super::error::SourceError;
 use super::listing::Loaded;
 use super::reader::SiteReader;
-use super::{feed, folder, llms, pdc};
-use crate::site::{Kind, PDC_INDEX, Site};
+use super::{feed, folder, llms, pages, pdc};
+use crate::site::{Crawled, Kind, PDC_INDEX, Site};
 use crate::upstream;
 
 pub async fn load(reader: &mut SiteReader, previous: Option<&Site>) -> Result<Loaded, SourceError> {
@@ -19,8 +19,14 @@ pub async fn load(reader: &mut SiteReader, previous: Option<&Site>) -> Result<Lo
     let mut known_is_poorer = known.is_some();
     for kind in Kind::RICHEST_FIRST.into_iter().filter(|kind| is_local || !kind.traits().is_scanned) {
         known_is_poorer &= known != Some(kind);
-        // Read as plain Markdown, a built site would give away the posts that its index locks or leaves out.
-        if kind.traits().is_scanned
+        // A site that has had a list is not crawled because that list is missing, unless it says so.
+        let is_crawl = kind.traits().crawled == Crawled::Always;
+        let (had_other_kind, crawl) = (known.is_some_and(|known| known != kind), reader.scope.source().crawl);
+        if is_crawl && !crawl.unwrap_or(!had_other_kind) {
+            continue;
+        }
+        // Read as plain files, a built site would give away the posts that its index locks or leaves out.
+        if (kind.traits().is_scanned || (is_crawl && is_local))
             && let Some((_, error)) = passed_over.iter().find(|(kind, _)| kind.traits().has_api)
             && is_built_site(reader, error).await?
         {
@@ -45,7 +51,9 @@ pub async fn load(reader: &mut SiteReader, previous: Option<&Site>) -> Result<Lo
         }
         passed_over.push((kind, error));
     }
-    let findings = passed_over.into_iter().flat_map(|(_, error)| findings(error)).collect();
+    let mut findings: Vec<_> = passed_over.into_iter().flat_map(|(_, error)| findings(error)).collect();
+    let mut seen = std::collections::HashSet::new();
+    findings.retain(|finding| seen.insert(finding.clone()));
     Err(SourceError::NothingFound { wanted: "PDC index, llms.txt or feed", findings })
 }
 
@@ -92,6 +100,7 @@ async fn load_as(
         Kind::Pdc => pdc::load(reader, previous).await,
         Kind::LlmsTxt => llms::load(reader, previous).await,
         Kind::Feed => feed::load(reader, previous).await,
+        Kind::Pages => pages::load(reader).await,
         Kind::Markdown => folder::load(reader).await,
     }
 }
@@ -100,7 +109,10 @@ async fn load_as(
 fn explain(reader: &mut SiteReader, mut loaded: Loaded, passed_over: Vec<(Kind, SourceError)>) -> Loaded {
     let mut all = Vec::new();
     for (kind, error) in passed_over {
-        if !error.is_absence() || matches!(error, SourceError::Damaged { .. }) {
+        // Most Markdown folders have no home page, and that explains nothing.
+        if kind.traits().crawled == Crawled::Always && error.is_missing() {
+            continue;
+        } else if !error.is_absence() || matches!(error, SourceError::Damaged { .. }) {
             loaded.site.warnings.insert(0, format!("{error}; the site is read as {}", loaded.site.kind));
             // A Markdown folder must poll nothing, so that it is scanned at every refresh.
             if let Some(file) = kind.traits().listing_file.filter(|_| !loaded.site.kind.traits().is_scanned) {

@@ -123,7 +123,7 @@ fn is_authors_machine(url: &Url) -> bool {
 }
 
 /// The root of `link`'s host, followed by as much of the end of `base`'s path as `link` starts with.
-fn likely_base(base: &Url, link: &Url) -> Url {
+pub fn likely_base(base: &Url, link: &Url) -> Url {
     let endings = base.path().match_indices('/').map(|(at, _)| &base.path()[at..]);
     let mut likely = location::as_base(link);
     likely.set_path(endings.into_iter().find(|ending| link.path().starts_with(ending)).unwrap_or("/"));

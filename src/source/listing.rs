@@ -6,7 +6,9 @@ use std::sync::Arc;
 use serde::{Deserialize, Serialize};
 
 use super::error::SourceError;
-use super::reader::ListingFile;
+use super::pages::Crawl;
+use super::reader::{ListingFile, POLLED_FILES};
+use crate::config::Source;
 use crate::convert::{html, text};
 use crate::location::decode;
 use crate::site::{Document, Post, Site, post_slug_in};
@@ -29,9 +31,47 @@ pub struct Listing {
     /// Posts were taken out of it, so unchanged files do not confirm it.
     #[serde(default)]
     pub(super) must_reload: bool,
+    #[serde(default)]
+    pub(super) crawl: Option<Arc<Crawl>>,
 }
 
 impl Listing {
+    /// Its crawl has more to do at once.
+    pub fn is_unfinished(&self) -> bool {
+        self.crawl.as_ref().is_some_and(|crawl| crawl.is_unfinished)
+    }
+
+    pub fn is_crawled(&self) -> bool {
+        self.crawl.is_some()
+    }
+
+    /// As it would be had its site not been crawled.
+    pub(super) fn without_crawl(&self) -> Self {
+        let mut listing = self.clone();
+        if let Some(crawl) = listing.crawl.take() {
+            let site = Arc::make_mut(&mut listing.site);
+            site.posts.retain(|post| !post.is_crawled);
+            site.warnings.truncate(crawl.listed.0);
+            site.skipped = crawl.listed.1.clone();
+        }
+        listing
+    }
+
+    /// A stored listing, less its crawl if `crawl` has been changed since.
+    pub fn under(self, source: &Source) -> Self {
+        match &self.crawl {
+            Some(crawl) if crawl.settings.0 != source.crawl && source.crawl != Some(true) => {
+                self.without_crawl()
+            }
+            _ => self,
+        }
+    }
+
+    /// How many more requests an unchanged site may cost a refresh.
+    pub(super) fn spare_polls(&self) -> usize {
+        POLLED_FILES.saturating_sub(self.consulted.iter().filter(|file| file.polled).count())
+    }
+
     /// For when the bodies that came with it are lost. The next refresh reads its files again.
     pub fn without_bodies(mut self) -> Self {
         Arc::make_mut(&mut self.site).posts.retain(|post| post.body.url().is_some());

@@ -1,6 +1,7 @@
 //! Lists a site's posts. Each kind has a loader, which fetches through a `SiteReader`, and parsers that do no I/O.
 
 mod attributes;
+mod depth;
 mod detect;
 pub mod directory;
 mod error;
@@ -12,6 +13,7 @@ mod json;
 mod links;
 mod listing;
 mod llms;
+mod pages;
 mod pdc;
 mod reader;
 mod refresh;
@@ -19,7 +21,8 @@ mod slugs;
 #[cfg(test)]
 mod tests;
 
+pub use depth::{Depth, Recheck};
 pub use error::SourceError;
 pub use listing::{Inline, Listing};
-pub use reader::Depth;
+pub use pages::count_unlisted;
 pub use refresh::refresh;

@@ -7,22 +7,14 @@ use serde::{Deserialize, Serialize};
 use url::Url;
 use xxhash_rust::xxh3::xxh3_64;
 
+use super::depth::Depth;
 use super::error::SourceError;
 use super::links::name_of;
 use crate::config::Source;
 use crate::upstream::{FetchError, Fetched, Fetcher, Scope, SizeLimit, Validators};
 
 /// What an unchanged site may cost a refresh.
-const POLLED_FILES: usize = 3;
-
-/// How much of a site a refresh checks for changes.
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub enum Depth {
-    /// Asks only after the few files that are polled.
-    Poll,
-    /// Asks after every file that the last load consulted, so that a richer kind is noticed.
-    Sweep,
-}
+pub const POLLED_FILES: usize = 3;
 
 /// A file that a loader asked for, and what it got. Stored with the listing, to tell later whether it changed.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
@@ -32,7 +24,7 @@ pub struct ListingFile {
     digest: Option<u64>,
     validators: Validators,
     /// Every refresh asks after it, not only a sweep.
-    polled: bool,
+    pub polled: bool,
     /// The site's posts came from it.
     #[serde(default)]
     relied_on: bool,
@@ -118,7 +110,7 @@ impl SiteReader {
             return Ok(None);
         }
         // Asking after a local file costs nobody anything.
-        let asks_after_all = depth == Depth::Sweep || self.scope.source().is_local();
+        let asks_after_all = matches!(depth, Depth::Sweep(_)) || self.scope.source().is_local();
         let mut after = before.to_vec();
         for file in after.iter_mut().filter(|file| file.polled || asks_after_all) {
             // A feed that the home page linked may lie outside the base.

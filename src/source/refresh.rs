@@ -1,19 +1,68 @@
-//! One refresh of a site's listing: confirm the last one if its files are unchanged, or else load it anew.
+//! One refresh of a site's listing: confirm the last one if its files are unchanged, or else load it anew; then
+//! take a step of its crawl, if it is crawled.
 
 use std::collections::HashSet;
 use std::sync::Arc;
 
+use super::depth::Depth;
 use super::detect;
 use super::error::SourceError;
 use super::listing::{Inline, Listing, Loaded, PARSER_REVISION};
-use super::reader::{Depth, SiteReader};
+use super::pages::{self, Step};
+use super::reader::SiteReader;
 use crate::config::Source;
 use crate::limits;
-use crate::site::Site;
+use crate::site::{Crawled, Site};
 use crate::upstream::{Fetcher, Scope};
 
-/// Loads the site, or confirms `previous`. A confirmed listing keeps the same `site` and has no inline bodies.
+/// Loads the site, or confirms `previous`. A confirmed listing keeps the same `site`.
 pub async fn refresh(
+    fetcher: &Fetcher,
+    source: &Arc<Source>,
+    previous: Option<&Listing>,
+    depth: Depth,
+) -> Result<(Listing, Inline), SourceError> {
+    let uncrawled = previous.map(Listing::without_crawl);
+    let (mut listing, mut inline) = refresh_listed(fetcher, source, uncrawled.as_ref(), depth).await?;
+    let (kind, scope) = (listing.site.kind, Scope::of_site(source.clone(), &listing.site));
+    let before = previous.and_then(|previous| previous.crawl.as_ref());
+    // An address seldom stops being public, so only a sweep looks again.
+    let is_known = previous.is_some_and(|previous| previous.site.kind == kind)
+        && before.is_some()
+        && !matches!(depth, Depth::Sweep(_));
+    let is_crawled = if is_known { None } else { pages::is_crawled(fetcher, &scope, kind).await };
+    if !is_crawled.unwrap_or(before.is_some()) {
+        return Ok((listing, inline));
+    }
+
+    let has_changed = !uncrawled.is_some_and(|uncrawled| listing.is_same_as(&uncrawled));
+    let (spare_polls, site) = (listing.spare_polls(), previous.map(|previous| &*previous.site));
+    let step = Step { fetcher, scope, depth, spare_polls, has_changed, previous: site };
+    let mut crawl = match step.run(before.map(|crawl| &**crawl)).await {
+        Ok((crawl, texts)) => {
+            inline.extend(texts);
+            crawl
+        }
+        Err(error) if kind.traits().crawled == Crawled::Always => return Err(error),
+        Err(error) => pages::Crawl {
+            is_unfinished: false,
+            problem: Some(error.to_string()),
+            ..before.map(|crawl| (**crawl).clone()).unwrap_or_default()
+        },
+    };
+    crawl.settings = (source.crawl, source.max_pages);
+    if let Some(previous) =
+        previous.filter(|_| !has_changed && before.is_some_and(|before| **before == crawl))
+    {
+        return Ok((Listing { consulted: listing.consulted, ..previous.clone() }, inline));
+    }
+    let (site, crawl) = step.complete(Site::clone(&listing.site), crawl).await?;
+    (listing.site, listing.crawl) = (shared(site, previous), Some(Arc::new(crawl)));
+    Ok((listing, inline))
+}
+
+/// What the site's feed, index or folder lists.
+async fn refresh_listed(
     fetcher: &Fetcher,
     source: &Arc<Source>,
     previous: Option<&Listing>,
@@ -23,13 +72,20 @@ pub async fn refresh(
     let mut reader = SiteReader::new(fetcher.clone(), source.clone(), before);
     if let Some(previous) =
         previous.filter(|previous| previous.parser_revision == PARSER_REVISION && !previous.must_reload)
-        && let Some(consulted) = reader.confirm(before, depth).await?
     {
-        return Ok((Listing { consulted, ..previous.clone() }, Inline::new()));
+        // A site of plain pages has no file that lists them, and its crawl does the polling.
+        let lists_nothing = previous.site.kind.traits().crawled == Crawled::Always;
+        if depth == Depth::Continue || (depth == Depth::Poll && lists_nothing) {
+            return Ok((previous.clone(), Inline::new()));
+        } else if let Some(consulted) = reader.confirm(before, depth).await? {
+            return Ok((Listing { consulted, ..previous.clone() }, Inline::new()));
+        }
     }
 
     let loaded = detect::load(&mut reader, previous.map(|previous| &*previous.site)).await;
-    if previous.is_some_and(|previous| !previous.site.posts.is_empty()) {
+    if previous.is_some_and(|previous| {
+        !previous.site.posts.is_empty() || previous.site.kind.traits().crawled == Crawled::Always
+    }) {
         let unmounted = |error| SourceError::Fetch { file: "the folder".into(), error };
         fetcher.check_mounted(&reader.scope).await.map_err(unmounted)?;
     }
@@ -41,20 +97,25 @@ pub async fn refresh(
     if site.posts.len() > limits::POSTS_PER_SITE {
         return Err(SourceError::TooManyPosts);
     }
-    let site = match previous {
-        Some(previous) if *previous.site == site => previous.site.clone(),
-        _ => Arc::new(site),
-    };
+    let (site, consulted) = (shared(site, previous), reader.finish());
     Ok((
         Listing {
             site,
             reason,
-            consulted: reader.finish(),
+            consulted,
             parser_revision: PARSER_REVISION,
             must_reload: false,
+            crawl: None,
         },
         inline,
     ))
+}
+
+/// The site of `previous` if it is the same, so that nothing that was built from it is built again.
+fn shared(site: Site, previous: Option<&Listing>) -> Arc<Site> {
+    previous
+        .filter(|previous| *previous.site == site)
+        .map_or_else(|| Arc::new(site), |previous| previous.site.clone())
 }
 
 /// A feed or index of a whole host carries the titles, and often the text, of a private site's pages too.

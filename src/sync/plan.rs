@@ -118,12 +118,13 @@ fn member_site(config: &Config, directory: &DirectoryConfig, member: &Member) ->
     let source = Source {
         feed: member.feed.clone().or(typed.feed.clone()),
         public_only: !directory.allow_private,
+        crawl: (!directory.crawl).then_some(false),
+        is_member: true,
         ..typed
     };
     let site = SiteConfig {
         title: Some(member.title.clone()).filter(|title| !title.is_empty()),
         allow: directory.allow.clone(),
-        from_directory: true,
         ..SiteConfig::new(namespace, source, config.refresh)
     };
     (identity, site)
@@ -157,7 +158,7 @@ fn excluded_prefixes(site: &SiteConfig, private: &ByHost<'_>) -> Vec<Url> {
     // What the operator gave to both sites is not private. A directory's word does not count.
     let is_shared = |place: &Url, other: &SiteConfig| {
         let is_given = || feed.as_ref() == Some(place) || also_fetch.contains(place);
-        !site.from_directory && !bases(&other.source).contains(&place) && is_given()
+        !site.source.is_member && !bases(&other.source).contains(&place) && is_given()
     };
     let near = hosts.iter().filter_map(|host| private.get(host)).flatten();
     let mut excluded_prefixes = Vec::new();

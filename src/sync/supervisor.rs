@@ -18,6 +18,8 @@ use crate::config::{Config, SiteConfig};
 use crate::content::BodyCache;
 use crate::location::shown;
 use crate::search::SiteKey;
+use crate::site::Crawled;
+use crate::source;
 
 type Task = AbortOnDropHandle<()>;
 
@@ -26,7 +28,7 @@ pub struct Supervisor {
     pub catalog: Arc<Catalog>,
     services: Arc<Services>,
     /// Each new snapshot is made from the one before, so only one may be made at a time. The lock is never held
-    /// across an `await`, and requests never take it. `None` once stopped.
+    /// across an `await`, and reads never take it. `None` once stopped.
     running: Mutex<Option<Running>>,
 }
 
@@ -73,6 +75,28 @@ impl Supervisor {
         self.apply_plan(running);
     }
 
+    /// Has the site and its newest pages asked after, at most once in 30 s. A call within that time is put off.
+    pub fn refresh_now(&self, site: &ServedSite) {
+        if let Some((commands, _)) =
+            lock(&self.running).as_ref().and_then(|running| running.workers.get(&site.key()))
+        {
+            commands.send(Command::RefreshNow);
+        }
+    }
+
+    /// How many pages the sitemaps of a site that is not crawled show besides its posts. It asks the site.
+    pub async fn count_unlisted(&self, site: &ServedSite) -> usize {
+        let Some(listing) = site.status.listing.as_ref().filter(|listing| !listing.is_crawled) else {
+            return 0;
+        };
+        match listing.site.kind.traits().crawled {
+            Crawled::Always | Crawled::Never => 0,
+            Crawled::IfPublic | Crawled::IfAsked => {
+                source::count_unlisted(&self.services.fetcher, &listing.scope, &listing.site).await
+            }
+        }
+    }
+
     /// For the end of the process: one more try at what the disk has refused.
     pub async fn save(&self) {
         self.services.store.save().await;
@@ -98,8 +122,12 @@ impl Supervisor {
             planned.into_iter().map(|site| self.served_site(site, &config, &directories, &before)).collect();
 
         let active = || sites.iter().filter(|site| !site.status.awaits_restrictions);
-        let keys: HashSet<_> = active().map(|site| site.key()).collect();
-        running.workers.retain(|key, _| keys.contains(key));
+        // A site whose source has changed has new `bodies`, and gets a new worker even if its key is the same.
+        let is_kept = |site: &&Arc<ServedSite>| {
+            before.site(site.namespace()).is_some_and(|old| Arc::ptr_eq(&old.bodies, &site.bodies))
+        };
+        let kept: HashSet<_> = active().filter(is_kept).map(|site| site.key()).collect();
+        running.workers.retain(|key, _| kept.contains(key));
         for site in active() {
             let settings = Settings { site: site.config.clone(), max_stale: config.max_stale };
             let start = || self.spawn_worker(site.bodies.clone(), settings.clone());

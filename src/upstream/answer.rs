@@ -44,20 +44,21 @@ impl Fetched {
 pub enum SizeLimit {
     Listing,
     Page,
+    CrawledPage,
 }
 
 impl SizeLimit {
     pub fn bytes(self) -> usize {
         match self {
             Self::Listing => limits::LISTING_BYTES,
-            Self::Page => limits::PAGE_BYTES,
+            Self::Page | Self::CrawledPage => limits::PAGE_BYTES,
         }
     }
 }
 
 impl fmt::Display for SizeLimit {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let what = if *self == Self::Page { "page" } else { "listing" };
+        let what = if *self == Self::Listing { "listing" } else { "page" };
         write!(f, "the limit of {} MiB a {what}", self.bytes() / limits::MIB)
     }
 }

@@ -39,6 +39,13 @@ impl Fetcher {
         }
     }
 
+    /// Whether `url` is on the web at public addresses only. `None` if its name cannot be looked up.
+    pub async fn is_public(&self, url: &Url) -> Option<bool> {
+        let Some(host) = url.host_str().filter(|_| crate::location::is_web(url)) else { return Some(false) };
+        let mut addresses = tokio::net::lookup_host(format!("{host}:0")).await.ok()?;
+        Some(addresses.all(|address| super::address::is_public(address.ip())))
+    }
+
     pub async fn get(&self, scope: &Scope, url: &Url, limit: SizeLimit) -> Result<Fetched, FetchError> {
         let fetched = self.get_if_changed(scope, url, limit, &Validators::default()).await?;
         fetched.ok_or(FetchError::Status { status: 304, retry_after: None })

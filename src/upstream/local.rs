@@ -50,28 +50,32 @@ pub(super) fn read_if_changed(
     limit: SizeLimit,
     held: &Validators,
 ) -> Result<Option<Fetched>, FetchError> {
-    let fetched = |bytes, etag| {
+    let fetched = |url, bytes, etag| {
         let validators = Validators { etag, ..Validators::default() };
-        Ok(Some(Fetched { url: url.clone(), bytes, content_type: None, validators }))
+        Ok(Some(Fetched { url, bytes, content_type: None, validators }))
     };
     match scope.source().hosting() {
         Hosting::Folder => {}
         Hosting::Sample => {
             let site = sample(url)?;
             let file = site.get_file(site.path().join(&*decode(url.path().trim_start_matches('/'))));
-            return fetched(Bytes::from_static(file.ok_or(FetchError::Missing)?.contents()), None);
+            return fetched(
+                url.clone(),
+                Bytes::from_static(file.ok_or(FetchError::Missing)?.contents()),
+                None,
+            );
         }
         Hosting::Web => return Err(FetchError::outside()),
     }
 
     // Find the file that a static host would serve for this URL.
     let mut spellings = ["", "/index.html", ".html"].into_iter();
-    let (path, metadata) = loop {
+    let (path, metadata, is_index) = loop {
         let mut spelled = url.clone();
         let ending = spellings.next().ok_or(FetchError::Missing)?;
         spelled.set_path(&format!("{}{ending}", url.path().trim_end_matches('/')));
         match real_path(scope, &spelled).and_then(|path| Ok((fs::metadata(&path).map_err(io_error)?, path))) {
-            Ok((metadata, path)) if metadata.is_file() => break (path, metadata),
+            Ok((metadata, path)) if metadata.is_file() => break (path, metadata, ending.starts_with('/')),
             Ok(_) | Err(FetchError::Missing) => {}
             Err(error) => return Err(error),
         }
@@ -92,7 +96,8 @@ pub(super) fn read_if_changed(
     if bytes.len() > limit.bytes() {
         return Err(FetchError::TooLarge(limit));
     }
-    fetched(bytes.into(), etag)
+    // As a host would redirect, so that the relative links of an index page start in its folder.
+    fetched(if is_index { crate::location::as_base(url) } else { url.clone() }, bytes.into(), etag)
 }
 
 /// The path behind a `file:` URL with symlinks resolved, if that is still the site's own.

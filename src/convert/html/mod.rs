@@ -17,6 +17,8 @@ use url::Url;
 
 use super::error::ConvertError;
 use code::CodeBlocks;
+pub use dom::select;
+pub use parse::parse;
 
 /// Raise it when a page may give other Markdown than before.
 pub const REVISION: u32 = 1;

@@ -24,19 +24,23 @@ const MAX_STEPS: usize = 64 * limits::HTML_TAGS;
 const INDENT_BYTES: usize = 5;
 
 /// The attributes that anything reads, besides `class`.
-const KEPT: [&str; 19] = [
+const KEPT: [&str; 23] = [
     "alt",
     "aria-hidden",
     "colspan",
+    "content",
     "data-lang",
     "data-language",
     "data-src",
+    "datetime",
     "encoding",
     "hidden",
     "href",
     "id",
     "itemprop",
     "lang",
+    "name",
+    "property",
     "rel",
     "role",
     "rowspan",

@@ -137,7 +137,7 @@ pub fn listed<'a>(view: &'a View<'_>) -> &'a RawValue {
 
 /// Only the operator's words go into a tool's description; a directory's are a stranger's.
 fn name_of(site: &ServedSite) -> String {
-    match site.config.title.as_ref().filter(|_| !site.config.from_directory) {
+    match site.config.title.as_ref().filter(|_| !site.config.source.is_member) {
         Some(title) => format!("the site {} ({title})", site.namespace()),
         None => format!("the site {}", site.namespace()),
     }

@@ -16,7 +16,15 @@ async fn the_richest_kind_is_taken() {
     assert_eq!(listing.reason, "atom.xml is a feed (api/index.json: not found; llms.txt: not found)");
 
     site.set("/llms.txt", 200, LLMS);
-    assert_eq!(site.refresh(Some(&listing), Depth::Sweep).await.unwrap().0.site.kind, Kind::LlmsTxt);
+    assert_eq!(
+        site.refresh(Some(&listing), Depth::Sweep(crate::source::Recheck::newest(0)))
+            .await
+            .unwrap()
+            .0
+            .site
+            .kind,
+        Kind::LlmsTxt
+    );
 }
 
 #[tokio::test]

@@ -35,7 +35,7 @@ async fn a_fault_never_replaces_a_good_listing() {
         ];
         for (status, body) in faults {
             site.set(path, status, body);
-            for depth in [Depth::Poll, Depth::Sweep] {
+            for depth in [Depth::Poll, Depth::Sweep(crate::source::Recheck::newest(0))] {
                 let outcome = site.refresh(Some(&listing), depth).await;
                 assert!(outcome.is_err(), "{path} as {status} {}", String::from_utf8_lossy(body));
             }

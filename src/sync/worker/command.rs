@@ -16,18 +16,22 @@ pub struct Settings {
 
 pub enum Command {
     Reconfigure(Settings),
+    /// Someone says that the site has changed.
     RefreshNow,
+    /// The site's folder has changed.
+    Rescan,
 }
 
 /// Commands of one kind replace each other while they wait, so sending never blocks and never fails.
 pub fn command_channel(settings: Settings) -> (CommandSender, Commands) {
-    let ((sender, settings), refresh_now) = (watch::channel(settings), Arc::<Notify>::default());
-    (CommandSender { settings: sender, refresh_now: refresh_now.clone() }, Commands { settings, refresh_now })
+    let (sender, settings) = watch::channel(settings);
+    let commands = Commands { settings, refresh_now: Arc::default(), rescan: Arc::default() };
+    (CommandSender { settings: sender, commands: commands.clone() }, commands)
 }
 
 pub struct CommandSender {
     settings: watch::Sender<Settings>,
-    refresh_now: Arc<Notify>,
+    commands: Commands,
 }
 
 impl CommandSender {
@@ -35,7 +39,8 @@ impl CommandSender {
         match command {
             Command::Reconfigure(new) if *self.settings.borrow() == new => {}
             Command::Reconfigure(new) => _ = self.settings.send_replace(new),
-            Command::RefreshNow => self.refresh_now.notify_one(),
+            Command::RefreshNow => self.commands.refresh_now.notify_one(),
+            Command::Rescan => self.commands.rescan.notify_one(),
         }
     }
 }
@@ -43,8 +48,9 @@ impl CommandSender {
 #[derive(Clone)]
 pub struct Commands {
     settings: watch::Receiver<Settings>,
-    /// A folder's watcher raises this too.
-    pub refresh_now: Arc<Notify>,
+    refresh_now: Arc<Notify>,
+    /// The folder's watcher raises this.
+    pub rescan: Arc<Notify>,
 }
 
 impl Commands {
@@ -56,6 +62,7 @@ impl Commands {
         tokio::select! {
             Ok(()) = self.settings.changed() => Command::Reconfigure(self.settings()),
             () = self.refresh_now.notified() => Command::RefreshNow,
+            () = self.rescan.notified() => Command::Rescan,
         }
     }
 }

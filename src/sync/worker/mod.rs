@@ -8,6 +8,7 @@ mod publisher;
 mod queue;
 mod schedule;
 mod state;
+mod suspects;
 #[cfg(test)]
 mod tests;
 
@@ -174,7 +175,7 @@ impl Worker<'_> {
     /// A build may have replaced the folder, and the old one's watch hears nothing.
     async fn watch_folder(&mut self) {
         let Some(folder) = self.state.settings.site.source.folder() else { return };
-        let (folders, signal) = (self.services.folders.clone(), self.commands.refresh_now.clone());
+        let (folders, signal) = (self.services.folders.clone(), self.commands.rescan.clone());
         let (watch, site) = (self.folder_watch.take(), self.state.settings.site.namespace.clone());
         let renew = move || {
             let warn = |error: &_| {

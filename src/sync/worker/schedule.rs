@@ -7,13 +7,18 @@ use tokio::time::Instant;
 
 use super::event::Now;
 use crate::clock::is_within;
+use crate::source::{Depth, Listing, Recheck};
 use crate::sync::backoff::{Backoff, jittered};
 use crate::watch::DEBOUNCE;
 
 const REFRESHES_A_SWEEP: u32 = 12;
 const SHORTEST_SWEEP: Duration = Duration::from_secs(20);
+/// Anyone who sees a site may ask for a refresh, so this bounds what they can cost it.
+const REQUESTED_REFRESH_GAP: Duration = Duration::from_secs(30);
+/// How many of the newest pages such a refresh asks after.
+const PAGES_ON_REQUEST: usize = 500;
 
-/// How often every body is asked after, although no listing changed.
+/// How often pages are asked after, although no listing changed.
 pub fn sweep_period(refresh: Duration) -> Duration {
     refresh.saturating_mul(REFRESHES_A_SWEEP).max(SHORTEST_SWEEP)
 }
@@ -34,30 +39,62 @@ pub enum RefreshPhase {
 #[derive(Default)]
 pub struct Schedule {
     pub phase: RefreshPhase,
-    /// When every body was last asked after; `None` while some are due.
+    /// When the last sweep that the site answered began.
     pub swept_at: Option<Timestamp>,
+    /// When the refresh that someone has asked for is due.
+    requested_at: Option<Instant>,
+    /// Until then, another such request is put off.
+    next_request_at: Option<Instant>,
+    /// The last such refresh failed, so the next one makes up for it.
+    is_request_unmet: bool,
+    /// The site's crawl has more to do.
+    is_crawling: bool,
     backoff: Backoff,
 }
 
 impl Schedule {
     pub fn deadline(&self) -> Option<Instant> {
         match self.phase {
-            RefreshPhase::Waiting { until } | RefreshPhase::BackingOff { until } => Some(until),
+            RefreshPhase::Waiting { until } | RefreshPhase::BackingOff { until } => {
+                Some(self.requested_at.map_or(until, |time| time.min(until)))
+            }
             RefreshPhase::Restoring | RefreshPhase::Refreshing { .. } => None,
         }
     }
 
-    pub fn is_sweep_due(&self, period: Duration, now: Now) -> bool {
-        self.swept_at.is_none_or(|time| !is_within(time, sweep_period(period), now.wall))
+    /// Begins a refresh. A folder `is_local`, and reading all of it costs nobody anything.
+    pub fn start(&mut self, period: Duration, is_local: bool, now: Now) -> Depth {
+        self.phase = RefreshPhase::Refreshing { again: false };
+        if self.requested_at.take_if(|time| *time <= now.instant).is_some() {
+            (self.next_request_at, self.is_request_unmet) = (Some(now.instant + REQUESTED_REFRESH_GAP), true);
+        }
+        let sweep_period = sweep_period(period);
+        let mut sweep = Recheck::sweep(self.swept_at, now.wall, sweep_period.as_secs());
+        if self.is_crawling && !self.is_request_unmet {
+            return Depth::Continue;
+        } else if is_local || self.is_request_unmet {
+            sweep.newest = if is_local { usize::MAX } else { PAGES_ON_REQUEST };
+        } else if self.swept_at.is_some_and(|time| is_within(time, sweep_period, now.wall)) {
+            return Depth::Poll;
+        }
+        Depth::Sweep(sweep)
     }
 
-    /// `changes_at` is when the site said that a post appears or expires.
-    pub fn succeeded(&mut self, period: Duration, changes_at: Option<Timestamp>, now: Now) {
-        self.backoff = Backoff::default();
-        let until_change =
-            changes_at.map(|time| time.duration_since(now.wall).try_into().unwrap_or(DEBOUNCE));
-        let wait = jittered(period).min(until_change.unwrap_or(Duration::MAX));
-        self.end_refresh(RefreshPhase::Waiting { until: now.instant + wait }, now);
+    pub fn succeeded(&mut self, period: Duration, depth: Depth, listing: &Listing, now: Now) {
+        (self.backoff, self.is_request_unmet) = Default::default();
+        self.is_crawling = listing.is_unfinished();
+        if let Depth::Sweep(_) = depth {
+            self.swept_at = Some(now.wall);
+        }
+        let until = |time: Timestamp| time.duration_since(now.wall).try_into().unwrap_or(DEBOUNCE);
+        let wait = jittered(period).min(listing.site.changes_at.map_or(Duration::MAX, until));
+        let until = if self.is_crawling { now.instant } else { now.instant + wait };
+        self.end_refresh(RefreshPhase::Waiting { until }, now);
+    }
+
+    pub fn request(&mut self, now: Now) {
+        self.requested_at =
+            [Some(now.instant), self.next_request_at, now.paused_until].into_iter().max().flatten();
     }
 
     pub fn failed(&mut self, period: Duration, retry_after: Option<Duration>, now: Now) {
@@ -66,13 +103,15 @@ impl Schedule {
     }
 
     fn end_refresh(&mut self, next: RefreshPhase, now: Now) {
-        if std::mem::replace(&mut self.phase, next) == (RefreshPhase::Refreshing { again: true }) {
+        let again = std::mem::replace(&mut self.phase, next) == (RefreshPhase::Refreshing { again: true });
+        if again {
             self.refresh_soon(now);
         }
     }
 
     /// Not at once, since saving a file takes several steps.
     pub fn refresh_soon(&mut self, now: Now) {
+        self.is_crawling = false;
         match &mut self.phase {
             RefreshPhase::Waiting { until } | RefreshPhase::BackingOff { until } => {
                 *until = (*until).min(now.instant + DEBOUNCE);

@@ -4,7 +4,7 @@
 //! Two things go on side by side, each with its own phases: the listing is refreshed on a [`Schedule`], and a
 //! [`FetchQueue`] makes passes through the bodies. So a hanging page delays no listing.
 
-use std::collections::{HashMap, HashSet};
+use std::collections::HashSet;
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -15,13 +15,15 @@ use super::command::{Command, Settings};
 use super::event::{Action, Event, Milestones, Now};
 use super::job::{FetchJob, jobs};
 use super::queue::{FetchQueue, PassPhase};
-use super::schedule::{RefreshPhase, Schedule, sweep_period};
+use super::schedule::{Schedule, sweep_period};
+use super::suspects::Suspects;
 use crate::catalog::{ResolvedListing, SiteStatus};
 use crate::clock::is_within;
 use crate::content::store::{BodyVersion, DocumentState, RefreshTimes, Stored, StoredBody, Update};
 use crate::content::{BodyVersions, ReadError};
+use crate::convert::post_revision;
 use crate::location::shown;
-use crate::site::{Document, Post};
+use crate::site::{Document, Post, PostFormat};
 use crate::source::{Depth, Inline, Listing, SourceError};
 use crate::sync::changes::PostVersion;
 
@@ -43,6 +45,8 @@ pub struct WorkerState {
     status: SiteStatus,
     /// Pages that have just gone missing. A deploy may have been under way, so the next refresh asks again.
     just_missing: HashSet<Document>,
+    /// No body is known to be due. It is not so at first if the last process stopped in the middle of a pass.
+    has_finished_pass: bool,
     /// When what has been fetched so far is next published and indexed.
     checkpoint_at: Option<Instant>,
     actions: Vec<Action>,
@@ -57,6 +61,7 @@ impl WorkerState {
             listing: None,
             status: SiteStatus::default(),
             just_missing: HashSet::new(),
+            has_finished_pass: false,
             checkpoint_at: None,
             actions: Vec::new(),
         }
@@ -77,7 +82,8 @@ impl WorkerState {
                 // A filter may have let posts in or out.
                 self.begin_pass(|_| false, now);
             }
-            Event::Command(Command::RefreshNow) => self.schedule.refresh_soon(now),
+            Event::Command(Command::RefreshNow) => self.schedule.request(now),
+            Event::Command(Command::Rescan) => self.schedule.refresh_soon(now),
             Event::Timer => self.on_timer(now),
             Event::Refreshed(depth, Ok((listing, inline))) => self.on_listing(listing, inline, depth, now),
             Event::Refreshed(_, Err(error)) => self.on_failure(&error, now),
@@ -118,7 +124,7 @@ impl WorkerState {
 
     fn on_restored(&mut self, stored: Option<(Listing, Stored)>, now: Now) {
         if let Some((listing, Stored { times, documents, outdated, .. })) = stored {
-            let listing = listing.without(|post| {
+            let listing = listing.under(&self.settings.site.source).without(|post| {
                 // No feed would name an aged-off entry again, so it stays and only its page is fetched anew.
                 let has_lost_text =
                     outdated.contains(&post.body) && !(post.aged_off && post.body.url().is_some());
@@ -128,7 +134,7 @@ impl WorkerState {
             let resolved =
                 ResolvedListing::as_listed(&self.settings.site.source, &listing, Timestamp::UNIX_EPOCH);
             (self.status.fetched_at, self.schedule.swept_at) = (times.fetched_at, times.swept_at);
-            self.status.versions = documents.into();
+            (self.status.versions, self.has_finished_pass) = (documents.into(), times.swept_at.is_some());
             if !outdated.is_empty() {
                 self.store(&listing, &resolved, Vec::new());
             }
@@ -157,9 +163,7 @@ impl WorkerState {
     }
 
     fn start_refresh(&mut self, now: Now) {
-        self.schedule.phase = RefreshPhase::Refreshing { again: false };
-        let is_sweeping = self.status.is_confirmed && self.schedule.swept_at.is_none();
-        let sweeps = self.is_local() || (self.schedule.is_sweep_due(self.period(), now) && !is_sweeping);
+        let depth = self.schedule.start(self.period(), self.is_local(), now);
         let mut previous = self.listing.clone();
         if let (Some(previous), Some(resolved)) = (&mut previous, &self.status.listing) {
             // Nothing else would ever remove an entry that has left its feed and lost its page.
@@ -168,7 +172,7 @@ impl WorkerState {
                 Arc::make_mut(&mut previous.site).posts.retain(|post| !is_gone(post));
             }
         }
-        self.actions.push(Action::Refresh(if sweeps { Depth::Sweep } else { Depth::Poll }, previous));
+        self.actions.push(Action::Refresh(depth, previous));
     }
 
     fn on_failure(&mut self, error: &SourceError, now: Now) {
@@ -216,7 +220,7 @@ impl WorkerState {
     }
 
     fn on_listing(&mut self, listing: Listing, inline: Inline, depth: Depth, now: Now) {
-        self.schedule.succeeded(self.period(), listing.site.changes_at, now);
+        self.schedule.succeeded(self.period(), depth, &listing, now);
         let has_recovered = self.status.error.take().is_some();
         if has_recovered && self.status.is_searchable {
             tracing::info!("site {} answers again", self.settings.site.namespace);
@@ -224,33 +228,48 @@ impl WorkerState {
         self.status.fetched_at = Some(now.wall);
         let is_first_answer = !std::mem::replace(&mut self.status.is_confirmed, true);
 
-        let inline =
-            inline.into_iter().map(|(document, text)| (document, StoredBody::post(text, Default::default())));
-        let inline: Vec<_> = inline
-            .filter(|(document, body)| self.status.versions.get(document) != Some(&body.version))
-            .collect();
+        let stored = |(document, text): (Document, String)| {
+            let mut body = StoredBody::post(text, Default::default());
+            // A crawled page is fetched again, like any other, once its converter has changed.
+            body.version.converter = post_revision(PostFormat::LinkedPage);
+            let known = self.status.versions.get(&document).map(|known| (known.digest, known.converter));
+            (known != Some((body.version.digest, body.version.converter))).then_some((document, body))
+        };
+        let inline: Vec<_> = inline.into_iter().filter_map(stored).collect();
         let known = self.listing.as_ref().filter(|_| inline.is_empty());
         let (is_stored, is_same) =
             (known == Some(&listing), known.is_some_and(|known| listing.is_same_as(known)));
         let resolved = self.status.listing.clone().filter(|_| is_same);
         let resolved = resolved
             .unwrap_or_else(|| ResolvedListing::as_listed(&self.settings.site.source, &listing, now.wall));
-        let revalidates = !is_same || depth == Depth::Sweep;
-        if revalidates {
-            self.schedule.swept_at = None;
-        }
+        let revalidates = !is_same || matches!(depth, Depth::Sweep(_));
+        let before = self.listing.as_ref().map(|before| &*before.site);
+        let suspects = if revalidates {
+            Suspects::of(before, &listing.site, depth, !is_same)
+        } else {
+            Suspects::default()
+        };
+        let suspects_all = is_first_answer && !self.has_finished_pass;
+        self.has_finished_pass &= !revalidates;
         if is_stored {
             self.actions.push(Action::NoteRefresh(self.refresh_times()));
         } else {
             self.store(&listing, &resolved, inline);
         }
-        self.queue.urgent = if revalidates { self.urgent_documents(&resolved) } else { HashSet::new() };
+        self.queue.urgent =
+            if revalidates { self.urgent_documents(&resolved, &suspects) } else { HashSet::new() };
         (self.listing, self.status.listing) = (Some(listing), Some(resolved));
 
         let just_missing = std::mem::take(&mut self.just_missing);
         // Another config may have stored this copy with other posts filtered out.
         if revalidates || has_recovered || is_first_answer || !just_missing.is_empty() {
-            self.begin_pass(|document| revalidates || just_missing.contains(document), now);
+            let is_listed = |job: &FetchJob| !job.post.as_ref().is_some_and(|post| post.is_crawled);
+            let is_suspect = |job: &FetchJob| {
+                suspects.include(job)
+                    || just_missing.contains(job.document())
+                    || (suspects_all && is_listed(job))
+            };
+            self.begin_pass(is_suspect, now);
         }
         if self.queue.urgent.is_empty() {
             self.publish();
@@ -291,19 +310,21 @@ impl WorkerState {
     fn refresh_times(&self) -> RefreshTimes {
         RefreshTimes {
             fetched_at: self.status.fetched_at,
-            swept_at: self.schedule.swept_at.filter(|_| !self.queue.has_postponed()),
+            swept_at: self.schedule.swept_at.filter(|_| self.has_finished_pass),
             keep_for: self.settings.max_stale,
         }
     }
 
     /// Prompts not yet read, and stored bodies that are likely to have changed.
-    fn urgent_documents(&self, new: &ResolvedListing) -> HashSet<Document> {
-        let before = self.listing.iter().flat_map(|before| &before.site.posts);
-        let before: HashMap<_, _> = before.map(|post| (&post.slug, post)).collect();
-        let is_fetched =
-            |post: &Post| !post.encrypted && self.settings.site.serves(post) && post.body.url().is_some();
+    fn urgent_documents(&self, new: &ResolvedListing, suspects: &Suspects) -> HashSet<Document> {
+        let is_fetched = |post: &Post| {
+            !post.encrypted
+                && !post.is_crawled
+                && self.settings.site.serves(post)
+                && post.body.url().is_some()
+        };
         let is_urgent = |post: &Arc<Post>| match self.status.versions.get(&post.body) {
-            Some(_) => self.is_local() || before.get(&post.slug) != Some(&post),
+            Some(_) => self.is_local() || suspects.edited.contains(&post.slug),
             None => new.may_be_prompt(post),
         };
         new.site
@@ -315,14 +336,14 @@ impl WorkerState {
     }
 
     /// Queues the bodies that `is_suspect` picks, those not yet stored, and those of an older converter.
-    fn begin_pass(&mut self, is_suspect: impl Fn(&Document) -> bool, now: Now) {
+    fn begin_pass(&mut self, is_suspect: impl Fn(&FetchJob) -> bool, now: Now) {
         let SiteStatus { listing, versions, is_confirmed, error, .. } = &self.status;
         let Some(listing) = listing.as_ref().filter(|_| *is_confirmed || error.is_some()) else { return };
         let mut jobs = jobs(listing);
         jobs.retain(|job| job.is_to_fetch(&self.settings.site));
         let is_due = |job: &FetchJob| {
             let converter = versions.get(job.document()).map(|stored| stored.converter);
-            is_suspect(job.document()) || converter != Some(job.request.format.revision())
+            is_suspect(job) || converter != Some(job.request.format.revision())
         };
         self.queue.begin(jobs, versions, is_due, now);
         // The site asked for a pause, or is not answering.
@@ -371,8 +392,7 @@ impl WorkerState {
             return self.checkpoint();
         }
         self.queue.end(sweep_period(self.period()), now);
-        // A page that always fails must not keep the others from their next sweep.
-        self.schedule.swept_at.get_or_insert(now.wall);
+        self.has_finished_pass = !self.queue.has_postponed();
         self.actions.push(Action::NoteRefresh(self.refresh_times()));
         self.checkpoint();
     }
@@ -394,11 +414,11 @@ impl WorkerState {
         self.actions.push(Action::IndexListing);
         let status = &self.status;
         let reached = Milestones {
-            is_searchable: self.listing.is_some()
-                && (status.is_confirmed || self.schedule.swept_at.is_some()),
+            is_searchable: self.listing.is_some() && (status.is_confirmed || self.has_finished_pass),
             has_loaded: status.is_confirmed || status.error.is_some(),
         };
-        if self.queue.is_drained() {
+        let is_crawling = status.error.is_none() && self.listing.as_ref().is_some_and(Listing::is_unfinished);
+        if self.queue.is_drained() && !is_crawling {
             self.actions.push(Action::AwaitIndex(reached));
         }
     }

@@ -112,7 +112,7 @@ impl Simulation {
     }
 
     fn sweeps(&self) -> usize {
-        self.refreshes.iter().filter(|(_, depth)| *depth == Depth::Sweep).count()
+        self.refreshes.iter().filter(|(_, depth)| matches!(depth, Depth::Sweep(_))).count()
     }
 }
 
@@ -174,7 +174,7 @@ fn pages_that_fail_pause_the_pass_and_are_fetched_later() {
     let mut run = Simulation::start(Ok(listing(&[])), None);
     (run.listing, run.pages_fail) =
         (Ok(listing(&slugs.iter().map(String::as_str).collect::<Vec<_>>())), true);
-    run.send(Event::Command(Command::RefreshNow));
+    run.send(Event::Command(Command::Rescan));
     run.pass(Duration::from_millis(500));
     assert!(matches!(run.state.queue.phase, PassPhase::Paused { .. }));
     assert!((12..=14).contains(&run.fetches.len()), "{}", run.fetches.len());
@@ -189,7 +189,7 @@ fn a_change_announced_during_a_refresh_causes_another() {
     let mut run = Simulation::start(Ok(listing(&["a"])), None);
     run.now.instant += PERIOD;
     assert!(matches!(run.state.step(Event::Timer, run.now)[..], [Action::Refresh(..)]));
-    run.send(Event::Command(Command::RefreshNow));
+    run.send(Event::Command(Command::Rescan));
     run.send(Event::Refreshed(Depth::Poll, Ok((run.listing.clone().unwrap(), Vec::new()))));
     run.pass(Duration::from_secs(1));
     assert_eq!(run.refreshes.len(), 2);
@@ -218,4 +218,28 @@ fn after_a_restart_only_bodies_of_an_older_converter_are_fetched() {
     let stored = Stored { listing: String::new(), times, documents, outdated: Default::default() };
     let second = Simulation::start(first.listing.clone(), Some((first.listing.unwrap(), stored)));
     assert_eq!((second.sweeps(), second.fetches.len()), (0, 1));
+}
+
+#[test]
+fn a_requested_refresh_comes_at_once_and_the_next_is_put_off_but_not_lost() {
+    let mut run = Simulation::start(Ok(listing(&["a"])), None);
+    for _ in 0..3 {
+        run.send(Event::Command(Command::RefreshNow));
+        run.pass(Duration::from_secs(5));
+    }
+    run.pass(Duration::from_secs(100));
+    assert_eq!(run.refreshes.iter().map(|(time, _)| time.as_secs()).collect::<Vec<_>>(), [0, 0, 30]);
+    assert_eq!(run.fetches.len(), 3);
+}
+
+#[test]
+fn one_new_post_costs_a_handful_and_a_sweep_a_part_of_a_large_site() {
+    let slugs: Vec<_> = (0..=3_000).map(|number| number.to_string()).collect();
+    let slugs: Vec<_> = slugs.iter().map(String::as_str).collect();
+    let mut run = Simulation::start(Ok(listing(&slugs[1..])), None);
+    run.listing = Ok(listing(&slugs));
+    run.pass(PERIOD);
+    assert_eq!(run.fetches.len(), 3_000 + 3);
+    run.pass(HOUR);
+    assert!(run.sweeps() == 2 && (3_023..3_150).contains(&run.fetches.len()), "{}", run.fetches.len());
 }

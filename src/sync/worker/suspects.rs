@@ -1,0 +1,66 @@
+//! Which stored bodies a refresh gives reason to ask after. No I/O.
+
+use std::cmp::Reverse;
+use std::collections::{HashMap, HashSet};
+use std::sync::Arc;
+
+use super::job::FetchJob;
+use crate::site::{Post, Site, Slug};
+use crate::source::{Depth, Recheck};
+
+/// A listing need not show an edit, and one is likeliest in the newest posts. So many are asked after when it has
+/// only gained posts or changed entries, and when it has changed in any other way.
+const AFTER_A_SHOWN_CHANGE: usize = 3;
+const AFTER_ANY_OTHER_CHANGE: usize = 64;
+
+#[derive(Default)]
+pub struct Suspects {
+    /// The posts whose entries have changed.
+    pub edited: HashSet<Slug>,
+    picked: HashSet<Slug>,
+    /// The files that belong to no post, such as a category's.
+    has_files: bool,
+}
+
+impl Suspects {
+    /// `has_changed` is whether any file of the listing has, also in the parts that are not read.
+    pub fn of(before: Option<&Site>, now: &Site, depth: Depth, has_changed: bool) -> Self {
+        // A crawl asks after its own pages.
+        let is_listed = |post: &&Arc<Post>| !post.is_crawled;
+        let mut before: HashMap<_, _> = before
+            .iter()
+            .flat_map(|site| &site.posts)
+            .filter(is_listed)
+            .map(|post| (&post.slug, post))
+            .collect();
+        let mut posts: Vec<_> = now.posts.iter().filter(is_listed).collect();
+        let (mut edited, mut has_added) = (HashSet::new(), false);
+        for post in &posts {
+            match before.remove(&post.slug) {
+                Some(old) if old != *post => _ = edited.insert(post.slug.clone()),
+                old => has_added |= old.is_none(),
+            }
+        }
+        let is_explained = (has_added || !edited.is_empty()) && before.is_empty();
+        let newest = match depth {
+            _ if !has_changed => 0,
+            Depth::Continue => return Self::default(),
+            _ if is_explained => AFTER_A_SHOWN_CHANGE,
+            _ => AFTER_ANY_OTHER_CHANGE,
+        };
+        let recheck = if let Depth::Sweep(recheck) = depth { recheck } else { Recheck::newest(0) };
+        posts.sort_by_cached_key(|post| Reverse(post.last_change().map(|date| date.timestamp())));
+        let is_picked = |(rank, post): &(usize, &Arc<Post>)| {
+            *rank < newest || recheck.picks(*rank, post.last_change(), post.body.key())
+        };
+        let picked =
+            posts.into_iter().enumerate().filter(is_picked).map(|(_, post)| post.slug.clone()).collect();
+        Self { edited, picked, has_files: true }
+    }
+
+    pub fn include(&self, job: &FetchJob) -> bool {
+        job.post.as_ref().map_or(self.has_files, |post| {
+            self.edited.contains(&post.slug) || self.picked.contains(&post.slug)
+        })
+    }
+}
