@@ -5,6 +5,7 @@
 
 mod access;
 mod cli;
+mod crawl;
 mod faults;
 mod hub;
 mod imports;
