@@ -5,6 +5,8 @@ use std::time::Duration;
 pub const MIB: usize = 1024 * 1024;
 
 pub const REQUEST_BYTES: usize = 4 * MIB;
+/// No less than the largest payload that GitHub sends.
+pub const WEBHOOK_BYTES: usize = 25 * MIB;
 pub const BATCH_MEMBERS: usize = 100;
 pub const BATCH_ANSWER_BYTES: usize = 32 * MIB;
 pub const FILLED_PROMPT_BYTES: usize = 16 * MIB;

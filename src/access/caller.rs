@@ -26,6 +26,8 @@ pub enum Identity {
     Local,
     Client(Arc<str>),
     Subject(Arc<str>),
+    /// Whoever knows the `webhook_secret` of the site with this namespace.
+    Webhook(Arc<str>),
     /// An IPv4 address or the start of an IPv6 /64.
     Address(IpAddr),
 }
@@ -41,6 +43,12 @@ impl Caller {
     /// The one user of stdio, who can read the config anyway.
     pub fn local() -> Self {
         Self { audience: Audience::Everything, expires: None, identity: Identity::Local, quota: None }
+    }
+
+    /// A forge that has shown a site's `webhook_secret`. That lets it ask for a refresh, and read nothing.
+    pub fn webhook(namespace: &str) -> Self {
+        let identity = Identity::Webhook(namespace.into());
+        Self { audience: Audience::Groups(Arc::default()), expires: None, identity, quota: None }
     }
 
     pub fn is_anonymous(&self) -> bool {
@@ -97,6 +105,7 @@ impl fmt::Display for Caller {
         match &self.identity {
             Identity::Local => f.write_str("local"),
             Identity::Client(name) => write!(f, "client:{name}"),
+            Identity::Webhook(site) => write!(f, "webhook:{site}"),
             Identity::Subject(subject) => write!(f, "subject:{}", one_line(subject, 255)),
             Identity::Address(IpAddr::V4(address)) => write!(f, "address:{address}"),
             Identity::Address(IpAddr::V6(network)) => write!(f, "address:{network}/64"),

@@ -134,6 +134,12 @@ impl Gate {
         })
     }
 
+    /// Counts a wrong webhook signature as any wrong credential is counted.
+    pub fn refuse_signature(&self, peer: IpAddr, headers: &HeaderMap) -> Denied {
+        let reason = "the signature or token is not that of this site's webhook_secret";
+        self.count_failure(&self.policy.load(), self.address_of(peer, headers), reason)
+    }
+
     /// Counts one request.
     pub async fn charge(&self, caller: &Caller) -> Result<(), OverQuota> {
         let policy = self.policy.load_full();

@@ -90,7 +90,7 @@ impl StateStore for Buckets {
             Identity::Address(_) => OWN_BUCKETS,
             // Anonymous callers cannot crowd out those who signed in.
             Identity::Subject(_) => 2 * OWN_BUCKETS,
-            Identity::Local | Identity::Client(_) => usize::MAX,
+            Identity::Local | Identity::Client(_) | Identity::Webhook(_) => usize::MAX,
         };
         if self.count.load(Relaxed) < room {
             self.count.fetch_add(1, Relaxed);

@@ -9,6 +9,7 @@ mod keys;
 mod limiter;
 mod oauth;
 mod shared;
+mod signature;
 #[cfg(test)]
 mod tests;
 
@@ -16,3 +17,4 @@ pub use caller::{Audience, Caller, Identity};
 pub use credentials::Certificate;
 pub use gate::{Credentials, Denied, Gate};
 pub use limiter::OverQuota;
+pub use signature::SignatureCheck;

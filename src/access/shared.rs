@@ -130,6 +130,7 @@ fn key(identity: &Identity, Quota { per_minute, burst }: Quota) -> Option<String
         // Each stdio process has a user of its own.
         Identity::Local => return None,
         Identity::Client(name) => ("client", name),
+        Identity::Webhook(site) => ("webhook", site),
         Identity::Subject(subject) => ("subject", subject),
         Identity::Address(address) => ("address", address),
     };

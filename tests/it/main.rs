@@ -11,6 +11,7 @@ mod hub;
 mod imports;
 mod logs;
 mod protocol;
+mod refresh;
 mod reload;
 mod sdk;
 mod sources;

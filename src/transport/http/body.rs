@@ -6,6 +6,7 @@ use bytes::{Bytes, BytesMut};
 use http_body_util::BodyExt;
 use hyper::StatusCode;
 use hyper::body::{Body, Incoming};
+use tokio::time::error::Elapsed;
 use tokio::time::timeout;
 
 use super::budget::Claim;
@@ -24,7 +25,44 @@ pub async fn read(
     caller: &Caller,
     mut body: Incoming,
 ) -> Result<(Bytes, Option<Claim>), Response> {
-    let refusal = match timeout(limits::BODY_TIMEOUT, collect(peer, caller, &mut body)).await {
+    let outcome = timeout(limits::BODY_TIMEOUT, collect(peer, caller, &mut body)).await;
+    finish(peer, outcome, body).await
+}
+
+/// Hands a webhook's body to `take` piece by piece, and keeps none of it.
+pub async fn scan(peer: &Peer, mut body: Incoming, mut take: impl FnMut(&[u8])) -> Result<(), Response> {
+    let pieces = async {
+        let mut size = 0_usize;
+        while size.saturating_add(promised(&body)) <= limits::WEBHOOK_BYTES {
+            let Some(frame) = body.frame().await else { return Ok(()) };
+            if let Some(piece) = frame.map_err(unreadable)?.data_ref() {
+                size += piece.len();
+                take(piece);
+            }
+        }
+        let problem =
+            format!("The body is larger than the limit of {} MiB.", limits::WEBHOOK_BYTES / limits::MIB);
+        Err(response::over_limit(peer, StatusCode::PAYLOAD_TOO_LARGE, &RpcError::invalid_request(problem)))
+    };
+    let outcome = timeout(limits::BODY_TIMEOUT, pieces).await;
+    finish(peer, outcome, body).await
+}
+
+/// How many more bytes the client has said that it will send.
+fn promised(body: &Incoming) -> usize {
+    usize::try_from(body.size_hint().lower()).unwrap_or(usize::MAX)
+}
+
+fn unreadable(error: hyper::Error) -> Response {
+    response::refusal(StatusCode::BAD_REQUEST, format!("The body cannot be read: {error}."))
+}
+
+async fn finish<T>(
+    peer: &Peer,
+    outcome: Result<Result<T, Response>, Elapsed>,
+    mut body: Incoming,
+) -> Result<T, Response> {
+    let refusal = match outcome {
         Ok(Ok(read)) => return Ok(read),
         Ok(Err(refusal)) => refusal,
         Err(_) => {
@@ -48,8 +86,7 @@ async fn collect(
 ) -> Result<(Bytes, Option<Claim>), Response> {
     let (mut bytes, mut claim) = (BytesMut::new(), None);
     loop {
-        let size =
-            bytes.len().saturating_add(usize::try_from(body.size_hint().lower()).unwrap_or(usize::MAX));
+        let size = bytes.len().saturating_add(promised(body));
         if size > limits::REQUEST_BYTES {
             return Err(response::over_limit(peer, StatusCode::PAYLOAD_TOO_LARGE, &RpcError::too_large()));
         }
@@ -63,10 +100,7 @@ async fn collect(
             );
         }
         let Some(frame) = body.frame().await else { return Ok((bytes.freeze(), claim)) };
-        let frame = frame.map_err(|error| {
-            response::refusal(StatusCode::BAD_REQUEST, format!("The body cannot be read: {error}."))
-        })?;
-        match frame.into_data() {
+        match frame.map_err(unreadable)?.into_data() {
             Ok(data) if bytes.is_empty() && body.is_end_stream() && data.len() <= limits::REQUEST_BYTES => {
                 return Ok((data, claim));
             }

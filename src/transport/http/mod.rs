@@ -1,7 +1,7 @@
 //! MCP's Streamable HTTP, and the routes beside it.
 //!
 //! [`listener`] takes connections; [`routes`] puts each request through [`guard`] and [`sign_in`], and then
-//! to the MCP [`endpoint`], a notification [`stream`], or a page.
+//! to the MCP [`endpoint`], a notification [`stream`], a site's [`refresh`], or a page.
 
 mod body;
 mod budget;
@@ -10,6 +10,7 @@ mod guard;
 mod listener;
 mod pages;
 mod peer;
+mod refresh;
 mod request;
 mod response;
 mod routes;

@@ -1,4 +1,4 @@
-//! The GET routes that are not MCP. They count against the same quota, and go in the same audit log.
+//! The routes that are not MCP. They count against the same quota, and go in the same audit log.
 
 use std::time::Instant;
 

@@ -10,7 +10,7 @@ use hyper::{Method, Request, StatusCode, Version, header};
 use super::peer::Peer;
 use super::request::{accepts, is_read};
 use super::response::{self, EVENT_STREAM, Response, with};
-use super::{Port, endpoint, guard, pages, sign_in};
+use super::{Port, endpoint, guard, pages, refresh, sign_in};
 use crate::access::Denied;
 use crate::catalog::PinnedSnapshot;
 use crate::limits;
@@ -85,6 +85,9 @@ async fn route(peer: &Arc<Peer>, pinned: PinnedSnapshot<'_>, request: &Parts, bo
     if request.method == Method::OPTIONS {
         return guard::preflight(request);
     }
+    if let Some(site) = site_in(path, "/refresh") {
+        return Box::pin(refresh::respond(peer, site, request, body)).await;
+    }
     if endpoint.is_none() && !is_read(request) {
         return match web::is_page(path) {
             true => response::not_allowed("GET, HEAD", "This is a page. The MCP endpoint is /mcp."),
@@ -128,8 +131,12 @@ async fn route(peer: &Arc<Peer>, pinned: PinnedSnapshot<'_>, request: &Parts, bo
 fn endpoint_at(path: &str) -> Option<Option<&str>> {
     match path.strip_suffix('/').unwrap_or(path) {
         "" | "/mcp" => Some(None),
-        path => {
-            path.strip_prefix("/sites/")?.strip_suffix("/mcp").filter(|site| !site.contains('/')).map(Some)
-        }
+        _ => site_in(path, "/mcp").map(Some),
     }
+}
+
+/// The namespace in a path that is `/sites/NAMESPACE` and then `ending`.
+fn site_in<'a>(path: &'a str, ending: &str) -> Option<&'a str> {
+    let path = path.strip_suffix('/').unwrap_or(path);
+    path.strip_prefix("/sites/")?.strip_suffix(ending).filter(|site| !site.contains('/'))
 }
