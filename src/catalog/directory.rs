@@ -2,6 +2,7 @@
 
 use std::sync::Arc;
 
+use super::cause::Cause;
 use super::status::State;
 use crate::config::DirectoryConfig;
 use crate::source::directory::Directory;
@@ -12,6 +13,8 @@ pub struct DirectoryProgress {
     /// Its last good list.
     pub listed: Option<Arc<Directory>>,
     pub error: Option<String>,
+    /// What kind of failure `error` is, while there is one.
+    pub cause: Cause,
     /// It has answered this process, or failed.
     pub was_asked: bool,
 }

@@ -3,6 +3,8 @@
 //! A request takes a [`View`], finds a [`ServedSite`], and asks its [`SiteResources`] what a name means.
 
 mod addresses;
+mod cause;
+mod coverage;
 mod current;
 mod directory;
 mod fair_pool;
@@ -17,6 +19,8 @@ mod snapshot;
 mod status;
 mod view;
 
+pub use cause::Cause;
+pub use coverage::{Coverage, NothingToRead, SkippedPages, hides_pages};
 pub use current::{Catalog, CatalogWriter};
 pub use directory::{DirectoryProgress, DirectoryStatus};
 pub use listing::ResolvedListing;

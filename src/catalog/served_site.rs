@@ -6,6 +6,7 @@ use std::time::Duration;
 use jiff::Timestamp;
 use url::Url;
 
+use super::coverage::{NothingToRead, why_not_indexed};
 use super::listing::ResolvedListing;
 use super::resources::{SiteResources, Target};
 use super::status::{AWAITS_RESTRICTIONS, SiteStatus, State};
@@ -13,7 +14,7 @@ use crate::config::SiteConfig;
 use crate::content::{Body, BodyCache, BodyRequest, Freshness, ReadError};
 use crate::location::{is_web, shown};
 use crate::search::SiteKey;
-use crate::site::{Document, Kind, Namespace, Post, Site, Skipped};
+use crate::site::{Document, Kind, Namespace, Post, Site};
 use crate::upstream::FetchError;
 
 /// A site's config together with its last good copy. It never changes: each change makes a new one, which
@@ -26,6 +27,8 @@ pub struct ServedSite {
     max_stale: Duration,
     /// Built by its first reader, and kept for as long as the listing and the config are.
     resources: Arc<OnceLock<SiteResources>>,
+    /// Worked out by its first reader.
+    nothing_to_read: OnceLock<Option<NothingToRead>>,
 }
 
 impl ServedSite {
@@ -36,6 +39,7 @@ impl ServedSite {
             status,
             max_stale,
             resources: Arc::default(),
+            nothing_to_read: OnceLock::new(),
         }
     }
 
@@ -43,13 +47,14 @@ impl ServedSite {
         if config == *self.config && max_stale == self.max_stale {
             return self.clone();
         }
-        Arc::new(Self { config: Arc::new(config), max_stale, resources: Arc::default(), ..Self::clone(self) })
+        let (config, resources, nothing_to_read) = (Arc::new(config), Arc::default(), OnceLock::new());
+        Arc::new(Self { config, max_stale, resources, nothing_to_read, ..Self::clone(self) })
     }
 
     pub(super) fn with_status(&self, status: SiteStatus) -> Self {
         let resources =
             if status.has_listing_of(&self.status) { self.resources.clone() } else { Arc::default() };
-        Self { status, resources, ..self.clone() }
+        Self { status, resources, nothing_to_read: OnceLock::new(), ..self.clone() }
     }
 
     /// Whether anyone waiting for a change would care.
@@ -72,10 +77,15 @@ impl ServedSite {
         let SiteStatus { error, is_confirmed, is_searchable, .. } = &self.status;
         match self.listing() {
             None if error.is_some() => State::Down,
+            Some(_) if self.nothing_to_read().is_some() => State::Down,
             Some(_) if error.is_some() || !is_confirmed => State::Stale,
             Some(_) if *is_searchable => State::Ready,
             _ => State::Loading,
         }
+    }
+
+    fn nothing_to_read(&self) -> Option<&NothingToRead> {
+        self.nothing_to_read.get_or_init(|| NothingToRead::of(&self.status, &self.config)).as_ref()
     }
 
     /// Whether waiting may still bring its first listing.
@@ -105,8 +115,13 @@ impl ServedSite {
         self.listing().map(|listing| &*listing.site)
     }
 
-    pub fn skipped(&self) -> Option<&Skipped> {
-        self.site().map(|site| &site.skipped)
+    /// Three indexed posts that show how well the site was read: the newest, the oldest and one between.
+    pub fn samples(&self) -> Vec<&Arc<Post>> {
+        let posts = self.resources().into_iter().flat_map(SiteResources::posts);
+        let indexed: Vec<_> = posts.filter(|post| why_not_indexed(post, &self.status).is_none()).collect();
+        let mut places = vec![0, indexed.len() / 2, indexed.len().saturating_sub(1)];
+        places.dedup();
+        places.into_iter().filter_map(|place| indexed.get(place).copied()).collect()
     }
 
     pub fn title(&self) -> &str {
@@ -174,7 +189,15 @@ impl ServedSite {
     }
 
     pub fn error(&self) -> Option<&str> {
-        self.status.error.as_deref()
+        self.status.error.as_deref().or_else(|| Some(&self.nothing_to_read()?.error))
+    }
+
+    /// What its owner can do about its error.
+    pub fn remedy(&self) -> Option<&'static str> {
+        match self.status.error {
+            Some(_) => Some(self.status.cause.remedy()),
+            None => Some(self.nothing_to_read()?.remedy),
+        }
     }
 
     /// For the operator: they can name posts that `include` or `exclude` hides.
@@ -195,7 +218,7 @@ impl ServedSite {
             State::Loading if self.status.awaits_restrictions => format!(" ({AWAITS_RESTRICTIONS})"),
             State::Loading => ", so some of its posts may be missing".to_owned(),
             State::Stale => format!("{cause}: its copy is {age} old"),
-            State::Down if self.fetched_at().is_some() => {
+            State::Down if self.fetched_at().is_some() && !self.is_served() => {
                 format!("{cause}, and its copy, {age} old, is past max_stale")
             }
             State::Down => cause,

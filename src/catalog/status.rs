@@ -1,13 +1,16 @@
 //! How far a site has loaded, and whether it answers.
 
+use std::collections::HashMap;
 use std::fmt;
 use std::sync::Arc;
 
 use jiff::Timestamp;
 use serde::{Serialize, Serializer};
 
+use super::cause::Cause;
 use super::listing::ResolvedListing;
-use crate::content::BodyVersions;
+use crate::content::{BodyVersions, ReadError};
+use crate::site::Document;
 
 /// Callers see this, so it does not name the directory.
 pub(super) const AWAITS_RESTRICTIONS: &str =
@@ -20,6 +23,7 @@ pub enum State {
     Ready,
     /// Serving its last good copy.
     Stale,
+    /// It has no copy to serve, or none of its posts can be read.
     Down,
 }
 
@@ -56,10 +60,14 @@ pub struct SiteStatus {
     pub versions: BodyVersions,
     /// Pages that could not be had.
     pub problems: Vec<String>,
+    /// Why the last try at each of these bodies failed.
+    pub read_errors: Arc<HashMap<Document, ReadError>>,
     /// When the site last confirmed the listing.
     pub fetched_at: Option<Timestamp>,
     /// Why the last refresh failed.
     pub error: Option<String>,
+    /// What kind of failure `error` is, while there is one.
+    pub cause: Cause,
     /// The site has answered this process.
     pub is_confirmed: bool,
     /// Its bodies have been gone through and indexed once.
@@ -74,7 +82,13 @@ impl SiteStatus {
     /// The site is loading, or down if the directory `has_failed`.
     pub fn awaiting_restrictions(has_failed: bool) -> Self {
         let error = has_failed.then(|| AWAITS_RESTRICTIONS.into());
-        Self { awaits_restrictions: true, error, has_loaded: has_failed, ..Self::default() }
+        Self {
+            awaits_restrictions: true,
+            error,
+            cause: Cause::AwaitsDirectory,
+            has_loaded: has_failed,
+            ..Self::default()
+        }
     }
 
     pub fn has_listing_of(&self, other: &Self) -> bool {

@@ -1,23 +1,21 @@
 //! `check`: validates the config, then loads every site afresh and says what it found.
 
 use std::io::{self, Write};
-use std::time::Duration;
+use std::sync::Arc;
 
-use indicatif::{ProgressBar, ProgressStyle};
+use futures_util::future::join_all;
 use serde::Serialize;
-use tokio::time::Instant;
 
 use super::args::Check;
 use super::output::{BOLD, DIM, Failure, GREEN, RED, YELLOW, print_json};
-use crate::access::Audience;
-use crate::catalog::{DirectoryStatus, Need, Selection, ServedSite, State};
+use super::progress;
+use crate::catalog::{Coverage, DirectoryStatus, PostRef, ServedSite, SkippedPages, State};
 use crate::config::{Config, ConfigError};
 use crate::location::shown;
 use crate::server::SiteSummary;
 use crate::site::Skipped;
 use crate::sync::Supervisor;
-
-const REDRAW: Duration = Duration::from_millis(100);
+use crate::text::one_line;
 
 #[derive(Default, Serialize)]
 struct Report<'a> {
@@ -38,8 +36,20 @@ struct SiteReport<'a> {
     resources: usize,
     templates: usize,
     prompts: usize,
+    /// What to do about its error.
+    remedy: Option<&'static str>,
+    found: usize,
+    indexed: usize,
     skipped: Skipped,
-    warnings: Vec<&'a str>,
+    remedies: Vec<SkippedPages>,
+    samples: Vec<Sample<'a>>,
+    warnings: Vec<String>,
+}
+
+#[derive(Serialize)]
+struct Sample<'a> {
+    title: &'a str,
+    url: String,
 }
 
 #[derive(Serialize)]
@@ -48,6 +58,7 @@ struct DirectoryReport<'a> {
     state: State,
     members: usize,
     error: Option<&'a str>,
+    remedy: Option<&'static str>,
     warnings: &'a [String],
 }
 
@@ -89,18 +100,11 @@ pub async fn run(
 
     // A stored copy would hide what is wrong with the site today.
     let supervisor = Supervisor::start(Config { cache_dir: None, ..config }.into());
-    let mut view = supervisor.catalog.view(&Audience::Everything);
-    let style = ProgressStyle::with_template("{spinner} {bar:30} {pos}/{len} sites, {msg}");
-    let bar = ProgressBar::new(0).with_style(style.unwrap_or_else(|_| ProgressStyle::default_bar()));
-    while !view.wait_until(Need::FirstLoad(&Selection::default()), Instant::now() + REDRAW).await {
-        bar.set_length(view.sites().len() as u64);
-        bar.set_position(view.sites().filter(|site| site.state() != State::Loading).count() as u64);
-        bar.set_message(format!("{} pages", view.sites().map(|site| site.fetched_count()).sum::<usize>()));
-    }
-    bar.finish_and_clear();
+    let view = progress::wait_for_sites(&supervisor.catalog).await;
+    let unlisted = join_all(view.sites().map(|site| supervisor.count_unlisted(site))).await;
     supervisor.stop();
 
-    report.sites = view.sites().map(|site| site_report(site)).collect();
+    report.sites = view.sites().zip(unlisted).map(|(site, unlisted)| site_report(site, unlisted)).collect();
     report.directories = view.directories().map(directory_report).collect();
     report.ok = view.sites().all(|site| site.error().is_none())
         && view.directories().all(|status| status.progress.error.is_none());
@@ -108,17 +112,30 @@ pub async fn run(
     if report.ok { Ok(()) } else { Err(Failure::Status(1)) }
 }
 
-fn site_report(site: &ServedSite) -> SiteReport<'_> {
-    let resources = site.resources();
+fn site_report(site: &Arc<ServedSite>, unlisted: usize) -> SiteReport<'_> {
+    let (resources, coverage) = (site.resources(), Coverage::complete(&site.status, &site.config));
+    let crawl_hint = (unlisted > 0).then(|| {
+        format!(
+            "its sitemap shows {unlisted} more pages, which are not read; set `crawl = true` to read them"
+        )
+    });
+    let samples = site.samples().into_iter();
     SiteReport {
-        summary: site.into(),
+        summary: site.as_ref().into(),
         source: shown(&site.config.source.base),
         reason: site.reason(),
         resources: resources.map_or(0, |resources| resources.resource_count()),
         templates: resources.map_or(0, |resources| resources.templates().count()),
         prompts: resources.map_or(0, |resources| resources.prompts().len()),
-        skipped: site.skipped().cloned().unwrap_or_default(),
-        warnings: site.warnings().collect(),
+        remedy: site.remedy(),
+        found: coverage.found(),
+        indexed: coverage.indexed,
+        skipped: coverage.skipped(),
+        remedies: coverage.details(),
+        samples: samples
+            .map(|post| Sample { title: &post.title, url: PostRef { site, post }.url() })
+            .collect(),
+        warnings: crawl_hint.into_iter().chain(site.warnings().map(Into::into)).collect(),
     }
 }
 
@@ -128,6 +145,7 @@ fn directory_report(status: &DirectoryStatus) -> DirectoryReport<'_> {
         state: status.state(),
         members: status.progress.listed.as_ref().map_or(0, |listed| listed.members.len()),
         error: status.progress.error.as_deref(),
+        remedy: status.progress.error.as_ref().map(|_| status.progress.cause.remedy()),
         warnings: status.progress.listed.as_ref().map_or(&[], |listed| &listed.warnings),
     }
 }
@@ -157,32 +175,43 @@ fn print_table(out: &mut impl Write, report: &Report<'_>) -> io::Result<()> {
     }
     for site in &report.sites {
         writeln!(out, "\n{BOLD}{}{BOLD:#}  {DIM}{}{DIM:#}", site.summary.namespace, site.source)?;
-        site.reason.map_or(Ok(()), |reason| writeln!(out, "  {}", crate::text::one_line(reason, 500)))?;
-        if !site.skipped.is_empty() {
-            writeln!(out, "  left out: {}", site.skipped)?;
-        }
-        print_error(out, site.summary.error)?;
+        site.reason.map_or(Ok(()), |reason| writeln!(out, "  {}", one_line(reason, 500)))?;
+        print_error(out, site.summary.error, site.remedy)?;
+        print_coverage(out, site)?;
         print_warnings(out, "  ", &site.warnings)?;
     }
-    for DirectoryReport { source, state, members, error, warnings } in &report.directories {
+    for DirectoryReport { source, state, members, error, remedy, warnings } in &report.directories {
         writeln!(out, "\n{BOLD}directory{BOLD:#}  {DIM}{source}{DIM:#}\n  {state}; members: {members}")?;
-        print_error(out, *error)?;
+        print_error(out, *error, *remedy)?;
         print_warnings(out, "  ", warnings)?;
     }
     Ok(())
 }
 
-fn print_error(out: &mut impl Write, error: Option<&str>) -> io::Result<()> {
-    let Some(error) = error else { return Ok(()) };
-    writeln!(out, "  {RED}error:{RED:#} {}", crate::text::one_line(error, 1_000))?;
-    writeln!(
-        out,
-        "  help: open that address yourself to see whether it is right and up; `enabled = false` sets a site aside"
-    )
+fn print_coverage(out: &mut impl Write, site: &SiteReport<'_>) -> io::Result<()> {
+    let SiteReport { found, indexed, skipped, .. } = site;
+    if *found == 0 && site.summary.error.is_some() {
+        return Ok(());
+    }
+    write!(out, "  found {found}, indexed {indexed}")?;
+    if skipped.is_empty() { writeln!(out) } else { writeln!(out, ", left out: {skipped}") }?;
+    for SkippedPages { reason, count, remedy, .. } in
+        site.remedies.iter().filter(|pages| Some(pages.remedy) != site.remedy)
+    {
+        writeln!(out, "    {count} {reason}: {DIM}{remedy}{DIM:#}")?;
+    }
+    site.samples.iter().try_for_each(|Sample { title, url }| {
+        writeln!(out, "  sample: {}  {DIM}{url}{DIM:#}", one_line(title, 100))
+    })
+}
+
+fn print_error(out: &mut impl Write, error: Option<&str>, remedy: Option<&str>) -> io::Result<()> {
+    let Some((error, remedy)) = error.zip(remedy) else { return Ok(()) };
+    writeln!(out, "  {RED}error:{RED:#} {}\n  remedy: {remedy}", one_line(error, 1_000))
 }
 
 fn print_warnings(out: &mut impl Write, indent: &str, warnings: &[impl AsRef<str>]) -> io::Result<()> {
     warnings.iter().try_for_each(|warning| {
-        writeln!(out, "{indent}{YELLOW}warning:{YELLOW:#} {}", crate::text::one_line(warning.as_ref(), 2_000))
+        writeln!(out, "{indent}{YELLOW}warning:{YELLOW:#} {}", one_line(warning.as_ref(), 2_000))
     })
 }

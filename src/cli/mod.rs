@@ -5,6 +5,7 @@ mod check;
 mod log_line;
 mod logging;
 mod output;
+mod progress;
 mod search;
 mod serve;
 mod setup;

@@ -32,6 +32,18 @@ pub enum Skip {
     Dead,
     /// Past `max_pages`, or in a series without end.
     OverLimit,
+    Encrypted,
+    /// By the site's `include` or `exclude`.
+    Filtered,
+    /// It is listed, but its page has not been asked for.
+    NotFetched,
+}
+
+impl fmt::Display for Skip {
+    /// By the name that it has in JSON.
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        self.serialize(f)
+    }
 }
 
 /// How many were left out for each reason.
@@ -46,14 +58,26 @@ impl Skipped {
     pub fn is_empty(&self) -> bool {
         self.0.is_empty()
     }
+
+    pub fn iter(&self) -> impl Iterator<Item = (Skip, usize)> {
+        self.0.iter().map(|(&reason, &count)| (reason, count))
+    }
+}
+
+impl FromIterator<(Skip, usize)> for Skipped {
+    fn from_iter<T: IntoIterator<Item = (Skip, usize)>>(counts: T) -> Self {
+        let mut skipped = Self::default();
+        for (reason, count) in counts {
+            *skipped.0.entry(reason).or_default() += count;
+        }
+        skipped
+    }
 }
 
 impl fmt::Display for Skipped {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         for (number, (reason, count)) in self.0.iter().enumerate() {
-            write!(f, "{}{count} ", if number == 0 { "" } else { ", " })?;
-            // By the name that it has in JSON.
-            reason.serialize(&mut *f)?;
+            write!(f, "{}{count} {reason}", if number == 0 { "" } else { ", " })?;
         }
         Ok(())
     }

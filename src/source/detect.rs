@@ -51,10 +51,14 @@ pub async fn load(reader: &mut SiteReader, previous: Option<&Site>) -> Result<Lo
         }
         passed_over.push((kind, error));
     }
+    let is_fault = |error: &&SourceError| {
+        matches!(error, SourceError::Fetch { .. } | SourceError::Damaged { .. }) && !error.is_missing()
+    };
+    let fault = passed_over.iter().map(|(_, error)| error).rfind(is_fault).cloned().map(Box::new);
     let mut findings: Vec<_> = passed_over.into_iter().flat_map(|(_, error)| findings(error)).collect();
     let mut seen = std::collections::HashSet::new();
     findings.retain(|finding| seen.insert(finding.clone()));
-    Err(SourceError::NothingFound { wanted: "PDC index, llms.txt or feed", findings })
+    Err(SourceError::NothingFound { wanted: "PDC index, llms.txt or feed", findings, fault })
 }
 
 /// A built site's folder is empty, or has its posts and no index, for a moment while it is rebuilt.

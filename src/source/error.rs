@@ -22,7 +22,12 @@ pub enum SourceError {
     Undecided { file: String, problem: String },
     /// What was found in each place that was tried.
     #[error("no {wanted} was found ({})", .findings.join("; "))]
-    NothingFound { wanted: &'static str, findings: Vec<String> },
+    NothingFound {
+        wanted: &'static str,
+        findings: Vec<String>,
+        /// A finding that was more than an absence, such as a 403, and so may be why.
+        fault: Option<Box<Self>>,
+    },
     #[error("more than the limit of {} posts a site", limits::POSTS_PER_SITE)]
     TooManyPosts,
     #[error(transparent)]

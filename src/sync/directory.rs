@@ -10,7 +10,7 @@ use url::Url;
 
 use super::backoff::{Backoff, jittered};
 use super::services::Services;
-use crate::catalog::DirectoryProgress;
+use crate::catalog::{Cause, DirectoryProgress};
 use crate::config::{Config, Source};
 use crate::content::store::{RefreshTimes, Update};
 use crate::location::{is_web, shown};
@@ -76,14 +76,14 @@ pub async fn follow(
                 backoff = Backoff::default();
                 jittered(config.refresh)
             }
-            Err((error, retry_after)) => {
+            Err((error, cause, retry_after)) => {
                 if last_error.as_ref() != Some(&error) {
                     let url = shown(url);
                     tracing::warn!(
                         "the directory {url} cannot be read, so its members stay as they are: {error}"
                     );
                 }
-                progress.error = Some(error);
+                (progress.error, progress.cause) = (Some(error), cause);
                 backoff.next(config.refresh, retry_after)
             }
         };
@@ -99,9 +99,11 @@ async fn fetch(
     scope: &Scope,
     url: &Url,
     validators: &Validators,
-) -> Result<Option<StoredDirectory>, (String, Option<Duration>)> {
+) -> Result<Option<StoredDirectory>, (String, Cause, Option<Duration>)> {
     let fetched = fetcher.get_if_changed(scope, url, SizeLimit::Listing, validators).await;
-    let Some(fetched) = fetched.map_err(|error| (error.to_string(), error.retry_after()))? else {
+    let Some(fetched) =
+        fetched.map_err(|error| (error.to_string(), Cause::from(&error), error.retry_after()))?
+    else {
         return Ok(None);
     };
     let parse = move || {
@@ -109,5 +111,5 @@ async fn fetch(
         Ok(Some(StoredDirectory { directory, validators: fetched.validators }))
     };
     let parsed = fetcher.cpu.run(parse).await.unwrap_or_else(|crashed| Err(crashed.to_string()));
-    parsed.map_err(|error| (error, None))
+    parsed.map_err(|error| (error, Cause::BadFile, None))
 }

@@ -12,7 +12,8 @@ use super::worker::{self, Command, CommandSender, Settings};
 use super::{directory, plan, restart};
 use crate::blocking::{Crashed, lock};
 use crate::catalog::{
-    Catalog, CatalogWriter, DirectoryProgress, DirectoryStatus, ServedSite, SiteStatus, Snapshot, State,
+    Catalog, CatalogWriter, Cause, DirectoryProgress, DirectoryStatus, ServedSite, SiteStatus, Snapshot,
+    State,
 };
 use crate::config::{Config, SiteConfig};
 use crate::content::BodyCache;
@@ -186,6 +187,7 @@ impl Supervisor {
             let run = || worker::run(&supervisor.services, &bodies, commands.clone(), &report);
             let crashed = |last: &SiteStatus| SiteStatus {
                 error: Some(Crashed.to_string()),
+                cause: Cause::Internal,
                 has_loaded: true,
                 ..last.clone()
             };
@@ -208,7 +210,12 @@ impl Supervisor {
             };
             let report = |progress: &DirectoryProgress| update(&|last| last.clone_from(progress));
             let run = || directory::follow(&supervisor.services, &url, config.clone(), &report);
-            let crashed = || update(&|last| (last.error, last.was_asked) = (Some(Crashed.to_string()), true));
+            let crashed = || {
+                update(&|last| {
+                    (last.error, last.cause, last.was_asked) =
+                        (Some(Crashed.to_string()), Cause::Internal, true)
+                })
+            };
             restart::on_panic(format!("the worker of directory {}", shown(&url)), run, crashed).await;
         })
     }

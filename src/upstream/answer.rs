@@ -1,7 +1,8 @@
 //! What a fetch gives, or why it fails.
 
-use std::fmt;
+use std::error::Error;
 use std::time::Duration;
+use std::{fmt, io};
 
 use bytes::Bytes;
 use serde::{Deserialize, Serialize};
@@ -63,6 +64,33 @@ impl fmt::Display for SizeLimit {
     }
 }
 
+/// Why no connection was made, where that is known.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum ConnectFault {
+    Dns,
+    Refused,
+    Tls,
+}
+
+impl ConnectFault {
+    pub(super) fn of(error: &reqwest::Error) -> Option<Self> {
+        let io_kind = crate::http_client::root_cause(error).downcast_ref().map(io::Error::kind);
+        match io_kind {
+            _ if error.is_dns() => Some(Self::Dns),
+            Some(io::ErrorKind::ConnectionRefused) => Some(Self::Refused),
+            _ => (error.is_connect() && is_from_tls(error)).then_some(Self::Tls),
+        }
+    }
+}
+
+fn is_from_tls(error: &(dyn Error + 'static)) -> bool {
+    // An I/O error's `source` passes over the error that it wraps.
+    match error.downcast_ref().and_then(io::Error::get_ref) {
+        Some(wrapped) => is_from_tls(wrapped),
+        None => error.is::<rustls::Error>() || error.source().is_some_and(is_from_tls),
+    }
+}
+
 /// Callers see these, so none names a local path, a query or a header.
 #[derive(Debug, Clone, PartialEq, Eq, thiserror::Error)]
 pub enum FetchError {
@@ -73,6 +101,8 @@ pub enum FetchError {
     Status { status: u16, retry_after: Option<Duration> },
     #[error("{0}")]
     Unreachable(String),
+    #[error("{1}")]
+    Connect(ConnectFault, String),
     #[error("no connection within the limit of {} s", limits::CONNECT_TIMEOUT.as_secs())]
     ConnectTimeout,
     #[error("no complete answer within the limit of {} s a fetch", limits::FETCH_TIMEOUT.as_secs())]
@@ -90,7 +120,7 @@ impl FetchError {
     pub fn is_outage(&self) -> bool {
         match self {
             Self::Status { status, .. } => matches!(status, 408 | 429 | 500..),
-            Self::Unreachable(_) | Self::ConnectTimeout | Self::Timeout => true,
+            Self::Unreachable(_) | Self::Connect(..) | Self::ConnectTimeout | Self::Timeout => true,
             Self::Missing | Self::TooLarge(_) | Self::TooManyRedirects | Self::Refused(_) => false,
         }
     }
@@ -104,5 +134,25 @@ impl FetchError {
 
     pub(super) fn outside() -> Self {
         Self::Refused("it is outside the site".into())
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use reqwest::dns::{Name, Resolve, Resolving};
+
+    use super::*;
+
+    #[tokio::test]
+    async fn a_name_that_does_not_resolve_is_told_from_other_faults() {
+        struct NoNames;
+        impl Resolve for NoNames {
+            fn resolve(&self, _: Name) -> Resolving {
+                Box::pin(async { Err("no such name".into()) })
+            }
+        }
+        let client = reqwest::Client::builder().no_proxy().tls_certs_only([]).dns_resolver(NoNames).build();
+        let error = client.unwrap().get("http://blog.invalid/").send().await.unwrap_err();
+        assert_eq!(ConnectFault::of(&error), Some(ConnectFault::Dns));
     }
 }

@@ -9,7 +9,7 @@ mod scope;
 mod slots;
 mod web;
 
-pub use answer::{FetchError, Fetched, SizeLimit, Validators};
+pub use answer::{ConnectFault, FetchError, Fetched, SizeLimit, Validators};
 pub use fetch::Fetcher;
 pub use local::{Root, read_file, real_path, root};
 pub use scope::Scope;

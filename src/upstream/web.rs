@@ -14,7 +14,7 @@ use url::{Host, Url};
 use xxhash_rust::xxh3::xxh3_64;
 
 use super::address::{NotPublic, PublicResolver, is_public};
-use super::answer::{FetchError, Fetched, SizeLimit, Validators};
+use super::answer::{ConnectFault, FetchError, Fetched, SizeLimit, Validators};
 use super::body;
 use super::scope::Scope;
 use super::slots::Slots;
@@ -242,7 +242,10 @@ impl From<reqwest::Error> for FetchError {
         match error.without_url() {
             error if error.is_timeout() => Self::ConnectTimeout,
             error if root_cause(&error).is::<NotPublic>() => Self::Refused(reason(error)),
-            error => Self::Unreachable(reason(error)),
+            error => match ConnectFault::of(&error) {
+                Some(fault) => Self::Connect(fault, reason(error)),
+                None => Self::Unreachable(reason(error)),
+            },
         }
     }
 }

@@ -19,13 +19,18 @@ pub fn quoted(sentence: &str) -> impl Iterator<Item = Span<'_>> {
     sentence.split('`').enumerate().map(|(at, text)| Span { text, stands_out: at % 2 == 1 })
 }
 
-/// `1,204 posts`.
-pub fn counted(count: usize, noun: &str) -> String {
+/// `1,204`.
+pub fn grouped(count: usize) -> String {
     let mut digits = count.to_string();
     for at in (1..digits.len()).rev().skip(2).step_by(3) {
         digits.insert(at, ',');
     }
-    format!("{digits} {noun}{}", if count == 1 { "" } else { "s" })
+    digits
+}
+
+/// `1,204 posts`.
+pub fn counted(count: usize, noun: &str) -> String {
+    format!("{} {noun}{}", grouped(count), if count == 1 { "" } else { "s" })
 }
 
 /// A post as an item of a list.

@@ -10,7 +10,7 @@ use super::frame::{Frame, Problem};
 use super::links::Links;
 use super::page::Page;
 use super::request::PageRequest;
-use crate::catalog::{PostRef, View};
+use crate::catalog::{Coverage, PostRef, View, hides_pages};
 use crate::site::Prompt;
 
 const SITES_PER_PAGE: usize = 48;
@@ -57,6 +57,8 @@ struct SitePage<'a> {
     /// Each with the link to its post.
     prompts: Vec<(&'a Prompt, String)>,
     prompt_count: usize,
+    coverage: Coverage,
+    samples: Vec<PostCard<'a>>,
     warnings: Vec<&'a str>,
     warning_count: usize,
     connect: Connect,
@@ -79,8 +81,7 @@ pub fn page(
         Some((prompt, links.post(PostRef { site, post: resources?.post(prompt.slug.as_str())? })))
     });
     // A warning can name a post that a filter hides, or a link into a private site.
-    let hides_something = site.config.is_filtered() || !site.config.source.excluded_prefixes.is_empty();
-    let warnings_shown = if hides_something { 0 } else { WARNINGS_SHOWN };
+    let warnings_shown = if hides_pages(&site.config) { 0 } else { WARNINGS_SHOWN };
     let page = SitePage {
         frame: Frame::new(view, links),
         site: SiteCard::new(site, links),
@@ -90,6 +91,12 @@ pub fn page(
         pager,
         prompts: linked.collect(),
         prompt_count: prompts.len(),
+        coverage: Coverage::public(&site.status, &site.config),
+        samples: site
+            .samples()
+            .into_iter()
+            .map(|post| PostCard::new(PostRef { site, post }, links))
+            .collect(),
         warnings: site.warnings().take(warnings_shown).collect(),
         warning_count: site.warnings().count(),
         connect: Connect::new(view.config(), request, links, Some(site.namespace())),

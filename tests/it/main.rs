@@ -6,6 +6,7 @@
 mod access;
 mod cli;
 mod crawl;
+mod coverage;
 mod faults;
 mod hub;
 mod imports;

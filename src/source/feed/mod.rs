@@ -73,7 +73,11 @@ impl FeedSearch<'_> {
         }
         self.findings.truncate(told);
         self.findings.push(format!("{}: no feed", USUAL_FILES.join(", ")));
-        Err(self.damage.unwrap_or(SourceError::NothingFound { wanted: "feed", findings: self.findings }))
+        Err(self.damage.unwrap_or(SourceError::NothingFound {
+            wanted: "feed",
+            findings: self.findings,
+            fault: None,
+        }))
     }
 
     async fn first_of(&mut self, urls: impl IntoIterator<Item = Url>) -> Result<Option<Loaded>, SourceError> {

@@ -7,7 +7,7 @@ use std::time::Duration;
 use jiff::Timestamp;
 
 use super::command::Settings;
-use crate::catalog::{ResolvedListing, SiteStatus};
+use crate::catalog::{NothingToRead, ResolvedListing, SiteStatus};
 use crate::config::SiteConfig;
 use crate::content::BodyVersions;
 use crate::content::store::{DocumentState, SourceStore};
@@ -172,7 +172,10 @@ fn log_first_load(status: &SiteStatus, config: &SiteConfig) {
     };
     let (site, kind) = (&config.namespace, listing.site.kind);
     let posts = listing.posts.iter().filter(|post| config.serves(post)).count();
-    tracing::info!("site {site} is ready: {kind}, {posts} posts");
+    match NothingToRead::of(status, config) {
+        Some(NothingToRead { error, remedy }) => tracing::warn!("site {site} is down: {error}. {remedy}"),
+        None => tracing::info!("site {site} is ready: {kind}, {posts} posts"),
+    }
     let mut warnings = listing.site.warnings.iter().chain(&status.problems);
     if let Some(first) = warnings.next() {
         match warnings.count() {

@@ -145,6 +145,10 @@ impl FetchQueue {
         };
     }
 
+    pub fn errors(&self) -> &HashMap<Document, ReadError> {
+        &self.errors
+    }
+
     pub fn retain_errors(&mut self, keep: impl Fn(&Document) -> bool) {
         self.errors.retain(|document, _| keep(document));
     }

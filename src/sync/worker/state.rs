@@ -177,6 +177,7 @@ impl WorkerState {
 
     fn on_failure(&mut self, error: &SourceError, now: Now) {
         self.schedule.failed(self.period(), error.retry_after(), now);
+        self.status.cause = error.into();
         let is_undecided = matches!(error, SourceError::Undecided { .. });
         if let Some(listing) = self.listing.clone().filter(|listing| listing.is_discredited_by(error)) {
             let nothing = listing.without(|_| true);
@@ -402,6 +403,7 @@ impl WorkerState {
         let problems = listing.as_ref().map(|listing| self.queue.problems(&listing.scope, versions));
         self.actions.push(Action::Publish(SiteStatus {
             problems: problems.unwrap_or_default(),
+            read_errors: Arc::new(self.queue.errors().clone()),
             ..self.status.clone()
         }));
     }
