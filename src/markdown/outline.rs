@@ -1,19 +1,19 @@
 //! A document's headings, their anchors and the text under each.
 
-use std::collections::HashMap;
 use std::ops::Range;
 
 use percent_encoding::percent_decode_str;
-use pulldown_cmark::{Event, Tag, TagEnd};
-use unicode_normalization::char::is_combining_mark;
+use unicode_normalization::UnicodeNormalization;
 
-use crate::limits;
-use crate::text::one_line;
+use super::anchors::{anchors, former_anchors, slugify};
+use super::parts::{Part, parts};
 
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub struct Section {
     /// Unique within the document, and never empty.
     pub anchor: String,
+    /// What version 0.1 called it, in Markdown and in an HTML page. `None` if that did not see it.
+    pub former_anchors: Option<[String; 2]>,
     pub heading: String,
     pub level: u8,
     /// In bytes, from the heading to the end of its last subsection.
@@ -23,101 +23,51 @@ pub struct Section {
 pub fn outline(text: &str) -> Vec<Section> {
     let mut sections: Vec<Section> = Vec::new();
     let mut open: Vec<usize> = Vec::new();
-    let mut headings = Headings::default();
-    for (event, range) in super::events(text) {
-        let Some(Heading { anchor, text: heading, level }) = headings.read(&event) else { continue };
+    let heading = |part| if let Part::Heading(heading) = part { Some(heading) } else { None };
+    let headings: Vec<_> = parts(text).filter_map(heading).collect();
+    let names = anchors(&headings).into_iter().zip(former_anchors(&headings));
+    for (heading, (anchor, former_anchors)) in headings.into_iter().zip(names) {
+        let (level, range) = (heading.level, heading.start..text.len());
         while let Some(ended) = open.pop_if(|index| sections[*index].level >= level) {
             sections[ended].range.end = range.start;
         }
         open.push(sections.len());
-        sections.push(Section { anchor, heading, level, range: range.start..text.len() });
+        sections.push(Section { anchor, former_anchors, heading: heading.text, level, range });
     }
     sections
 }
 
-/// By anchor, else by heading text. Case, a leading `#` and percent-encoding are forgiven.
+/// By anchor, present or former, else by heading text. Case, a leading `#` and percent-encoding are forgiven.
 pub fn find_section<'a>(sections: &'a [Section], wanted: &str) -> Option<&'a Section> {
+    let by_anchor = |is_wanted: &dyn Fn(&str) -> bool| {
+        let by_former = |which: usize| {
+            sections
+                .iter()
+                .find(|it| it.former_anchors.as_ref().is_some_and(|former| is_wanted(&former[which])))
+        };
+        sections
+            .iter()
+            .find(|section| is_wanted(&section.anchor))
+            .or_else(|| by_former(0))
+            .or_else(|| by_former(1))
+    };
     let find = |wanted: &str| {
         let bare = wanted.trim().trim_start_matches('#').trim_start();
         let lower = bare.to_lowercase();
-        (sections.iter().find(|section| section.anchor == bare))
+        by_anchor(&|anchor| anchor == bare)
             .or_else(|| sections.iter().find(|section| section.heading == wanted || section.heading == bare))
-            .or_else(|| sections.iter().find(|section| section.anchor == lower))
+            .or_else(|| by_anchor(&|anchor| anchor.to_lowercase() == lower))
             .or_else(|| sections.iter().find(|section| section.heading.to_lowercase() == lower))
     };
     let decoded = percent_decode_str(wanted).decode_utf8_lossy();
     find(wanted).or_else(|| find(&decoded)).or_else(|| {
-        // A heading copied with its markup, such as `**Setup**`.
-        let anchor = slugify(decoded.trim_start_matches('#').trim());
-        sections.iter().find(|section| section.anchor == anchor)
+        // A heading copied with its markup, such as `**Setup**`, or without, such as `H2O` for `H₂O`.
+        let slug = slugify(decoded.trim_start_matches('#').trim());
+        let unmarked = |anchor: &str| anchor.nfkc().filter(|&c| c != '_').collect::<String>();
+        let bare = unmarked(&slug);
+        by_anchor(&|anchor| anchor == slug)
+            .or_else(|| by_anchor(&|anchor| !bare.is_empty() && unmarked(anchor) == bare))
     })
-}
-
-pub(super) struct Heading {
-    pub anchor: String,
-    pub text: String,
-    pub level: u8,
-}
-
-/// Picks the headings out of a document's events, so that every reader gives them the same anchors.
-#[derive(Default)]
-pub(super) struct Headings {
-    current: Option<String>,
-    /// Every anchor given out, with the last number tried after it.
-    taken: HashMap<String, usize>,
-}
-
-impl Headings {
-    /// Gives a heading at the event that ends it.
-    pub fn read(&mut self, event: &Event<'_>) -> Option<Heading> {
-        match (event, &mut self.current) {
-            (Event::Start(Tag::Heading { .. }), current) => *current = Some(String::new()),
-            (Event::Text(text) | Event::Code(text), Some(current)) => current.push_str(text),
-            (Event::SoftBreak | Event::HardBreak, Some(current)) => current.push(' '),
-            (Event::End(TagEnd::Heading(level)), current) => {
-                let written = current.take()?;
-                let (text, id) = split_custom_id(&written);
-                let text = one_line(text, limits::TITLE_CHARS);
-                let anchor = self.unique(slugify(id.unwrap_or(&text)));
-                return Some(Heading { anchor, text, level: *level as u8 });
-            }
-            _ => {}
-        }
-        None
-    }
-
-    pub fn is_inside_one(&self) -> bool {
-        self.current.is_some()
-    }
-
-    fn unique(&mut self, base: String) -> String {
-        let base = if base.is_empty() { "section".to_owned() } else { base };
-        let mut anchor = base.clone();
-        if let Some(mut number) = self.taken.get(&base).copied() {
-            while self.taken.contains_key(&anchor) {
-                number += 1;
-                anchor = format!("{base}-{number}");
-            }
-            self.taken.insert(base, number);
-        }
-        self.taken.insert(anchor.clone(), 0);
-        anchor
-    }
-}
-
-/// Splits `Title {#id}`. The parser's option for this would also drop the `{id}` of `GET /users/{id}`.
-fn split_custom_id(heading: &str) -> (&str, Option<&str>) {
-    match heading.trim_end().strip_suffix('}').and_then(|rest| rest.rsplit_once("{#")) {
-        Some((text, id)) if id.len() <= limits::TITLE_CHARS && !id.contains(' ') => (text, Some(id)),
-        _ => (heading, None),
-    }
-}
-
-/// GitHub's rule: lower case, a hyphen for each space, no other punctuation.
-fn slugify(heading: &str) -> String {
-    let is_mark = |c| is_combining_mark(c) && !matches!(c, '\u{fe00}'..='\u{fe0f}');
-    let lower = heading.to_lowercase().replace(' ', "-");
-    lower.chars().filter(|&c| c.is_alphanumeric() || matches!(c, '-' | '_') || is_mark(c)).collect()
 }
 
 #[cfg(test)]
@@ -145,6 +95,45 @@ mod tests {
         let text =
             "# Hello, *big* `World`!\n# 评价：好\n# हिन्दी\n# ???\n# GET /users/{id}\n# Long name {#short}";
         assert_eq!(anchors(text), ["hello-big-world", "评价好", "हिन्दी", "section", "get-usersid", "short"]);
+    }
+
+    #[test]
+    fn an_authors_id_is_the_anchor_as_written() {
+        for id in [
+            "{#A.__b__}",
+            "\\{#A.__b__\\}",
+            "{ #A.__b__ .wide }",
+            "{: #A.__b__ }",
+            "{/*A.__b__*/}",
+            "{/* #A.__b__ */} ##",
+        ] {
+            let sections = outline(&format!("## *Set* up {id}\r\n"));
+            assert_eq!((&*sections[0].anchor, &*sections[0].heading), ("A.__b__", "Set up"), "{id}");
+        }
+        assert_eq!(anchors("# `{#if}` \n# {#each ...}\n# A {/* to do */}"), ["if", "each-", "a--to-do-"]);
+    }
+
+    #[test]
+    fn former_anchors_name_the_same_sections() {
+        let text = "# Use {#a}\n# Use {#b}\n# Go {#V1.2}\n# Drop it {/*drop*/}\n# H₂O x_i\n<Note>\n# End\n</Note>\n\n# End";
+        let sections = outline(text);
+        for (former, now) in
+            [("use", "a"), ("use-1", "b"), ("v12", "V1.2"), ("drop-it-drop", "drop"), ("h2o-xi", "h₂o-x_i")]
+        {
+            assert_eq!(find_section(&sections, former).unwrap().anchor, now);
+        }
+        assert_eq!(&text[find_section(&sections, "end").unwrap().range.clone()], "# End");
+    }
+
+    #[test]
+    fn headings_in_components_are_found_but_not_comments_in_their_code() {
+        let text = "<Steps>\n  <Step title=\"a\">\n    ### One\n    ```sh\n    # no\n\n    # no\n    ```\n\n    ### Two\n    \
+            words\n  </Step>\n</Steps>\n\n    # code\n\n<div>\n# html\n</div>\n\n<Unclosed>\n\n    # code\n";
+        for text in [text.to_owned(), text.replace('\n', "\r\n")] {
+            assert_eq!(anchors(&text), ["one", "two"]);
+            assert!(text[outline(&text)[1].range.clone()].starts_with("### Two"));
+            assert!(plain_sections(&text)[1].text.starts_with("words"));
+        }
     }
 
     #[test]
@@ -177,7 +166,7 @@ mod tests {
         #![proptest_config(crate::seeded())]
 
         #[test]
-        fn every_section_has_its_own_anchor(text in "(\n#{1,3} |\n|x|-1|---|```|> |- |<p>|\\PC){0,60}") {
+        fn every_section_has_its_own_anchor(text in "(\n#{1,3} |\n|x|-1|---|```|> |- |<p>|<Tab>|</Tab>|    |\\{#|\\{/\\*|\\*/|\\}|\\PC){0,60}") {
             let sections = outline(&text);
             let mut seen = HashSet::new();
             for section in &sections {

@@ -2,7 +2,8 @@
 
 use pulldown_cmark::{Event, Tag, TagEnd};
 
-use super::outline::Headings;
+use super::anchors::anchors;
+use super::parts::{Part, parts};
 use crate::text::is_hidden;
 
 /// A section without its subsections.
@@ -18,17 +19,18 @@ pub struct PlainSection {
 pub fn plain_sections(markdown: &str) -> Vec<PlainSection> {
     let mut sections = Vec::new();
     let mut section = PlainSection::default();
-    let mut headings = Headings::default();
+    let mut headings = Vec::new();
     let mut html = String::new();
-    for (event, range) in super::events(markdown) {
-        if let Some(heading) = headings.read(&event) {
-            let next =
-                PlainSection { anchor: Some(heading.anchor), heading: heading.text, text: String::new() };
-            sections.push(std::mem::replace(&mut section, next));
-        }
-        if headings.is_inside_one() {
-            continue;
-        }
+    for part in parts(markdown) {
+        let (event, range) = match part {
+            Part::Other(event) => event,
+            Part::Heading(heading) => {
+                let next = PlainSection { heading: heading.text.clone(), ..PlainSection::default() };
+                sections.push(std::mem::replace(&mut section, next));
+                headings.push(heading);
+                continue;
+            }
+        };
         let text = &mut section.text;
         match event {
             Event::Text(words) | Event::Code(words) => push_words(text, &words),
@@ -49,6 +51,9 @@ pub fn plain_sections(markdown: &str) -> Vec<PlainSection> {
         }
     }
     sections.push(section);
+    for (section, anchor) in sections[1..].iter_mut().zip(anchors(&headings)) {
+        section.anchor = Some(anchor);
+    }
     for section in &mut sections {
         section.text.truncate(section.text.trim_end().len());
     }

@@ -31,9 +31,12 @@ pub struct IndexedPost {
     pub fingerprint: u64,
 }
 
+/// Raise it when the same body may give other passages or anchors. Each post is then indexed again, in place.
+const READING_REVISION: u32 = 2;
+
 /// Covers all that a post's entry in the index is made of. `body` is the digest of its text.
 pub fn post_fingerprint(post: &Post, body: Option<u64>, language: Option<&str>) -> u64 {
-    crate::digest::fingerprint(&(post, body, language))
+    crate::digest::fingerprint(&(READING_REVISION, post, body, language))
 }
 
 impl IndexedPost {

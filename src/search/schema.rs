@@ -10,7 +10,7 @@ use super::SiteKey;
 use super::filter::caseless;
 use crate::site::Slug;
 
-/// Names the index's folder. Raise it with any change to fields, terms or anchors.
+/// Names the index's folder. Raise it with any change to fields or terms.
 pub const LAYOUT: &str = "index-v1";
 pub const TOKENIZER: &str = "term-list";
 

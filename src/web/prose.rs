@@ -25,8 +25,7 @@ pub fn render(markdown: &str, title: &str, resolve: impl Fn(&str) -> Option<Stri
         sections.remove(0).anchor
     });
 
-    let mut writer =
-        Writer { resolve, sections: sections.iter(), heading: None, links: Vec::new(), block: String::new() };
+    let mut writer = Writer { resolve, sections: sections.iter(), links: Vec::new(), block: String::new() };
     let mut html = String::new();
     html::push_html(&mut html, events.flat_map(|event| writer.rewrite(event)));
     // The content security policy forbids inline styles. Text cannot hold these, as its `<` is escaped.
@@ -44,7 +43,6 @@ pub fn render(markdown: &str, title: &str, resolve: impl Fn(&str) -> Option<Stri
 struct Writer<'s, R> {
     resolve: R,
     sections: std::slice::Iter<'s, Section>,
-    heading: Option<&'s Section>,
     /// For each open link or image, whether it was written as a link.
     links: Vec<bool>,
     /// The block of raw HTML being read.
@@ -83,17 +81,11 @@ impl<R: Fn(&str) -> Option<String>> Writer<'_, R> {
 
             // The page's own title is its only first-level heading.
             Event::Start(Tag::Heading { level, classes, attrs, .. }) => {
-                self.heading = self.sections.next();
-                let id = self.heading.map(|section| section.anchor.clone().into());
+                let id = self.sections.next().map(|section| section.anchor.clone().into());
                 vec![Event::Start(Tag::Heading { level: level.max(HeadingLevel::H2), id, classes, attrs })]
             }
             Event::End(TagEnd::Heading(level)) => {
-                self.heading = None;
                 vec![Event::End(TagEnd::Heading(level.max(HeadingLevel::H2)))]
-            }
-            // The outline took `{#id}` as the heading's anchor.
-            Event::Text(text) if self.heading.is_some_and(|section| !section.heading.contains("{#")) => {
-                vec![Event::Text(text.rsplit_once("{#").map_or(&*text, |(words, _)| words).to_owned().into())]
             }
             other => vec![other],
         }
@@ -165,7 +157,7 @@ mod tests {
         assert_eq!(prose.title_anchor.as_deref(), Some("title"));
         assert_eq!(
             prose.html,
-            "<h2 id=\"评价\">评价</h2>\n<h2 id=\"评价-1\">评价</h2>\n<h3 id=\"short\">Long </h3>\n"
+            "<h2 id=\"评价\">评价</h2>\n<h2 id=\"评价-1\">评价</h2>\n<h3 id=\"short\">Long</h3>\n"
         );
         assert_eq!(prose.contents.len(), 3);
     }

@@ -152,7 +152,7 @@ pub async fn outline(view: &View<'_>, id: &str) -> ToolResult {
     }
     let found = view.find_post(id)?;
     let body = found.read().await?;
-    let entry = |Section { anchor, heading, level, range }| Heading {
+    let entry = |Section { anchor, heading, level, range, .. }| Heading {
         section: anchor,
         heading,
         level,

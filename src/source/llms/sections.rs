@@ -24,6 +24,8 @@ impl Part<'_> {
 /// Cuts at the shallowest level that gives several parts. Only a heading with nothing under it is left out.
 pub fn split(text: &str) -> Vec<Part<'_>> {
     let mut headings = markdown::outline(text);
+    // Post ids are made of these anchors, and must stay as they were first given.
+    headings.retain_mut(|it| it.former_anchors.take().map(|[anchor, _]| it.anchor = anchor).is_some());
     let gives_several = |level: &u8| headings.iter().filter(|heading| heading.level <= *level).count() > 1;
     let level = (1..=6).find(gives_several).unwrap_or(6);
     headings.retain(|heading| heading.level <= level);
