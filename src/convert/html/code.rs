@@ -57,7 +57,7 @@ impl CodeBlocks {
                 }
                 let stand_in = document.tree.new_element("pre");
                 stand_in.set_text(format!("{MARK}{}{MARK}", blocks.len()));
-                blocks.push(CodeBlock { language: language(&node).unwrap_or_default(), code });
+                blocks.push(CodeBlock::new(language(&node).unwrap_or_default(), code));
                 node.insert_before(&stand_in);
                 node.parent().iter().filter(|parent| parent.has_name("code")).for_each(|p| p.rename("div"));
             }
@@ -95,6 +95,29 @@ impl CodeBlocks {
 }
 
 impl CodeBlock {
+    /// In `code`, [`MARK`] and a sign start each line that the page shows as added or removed.
+    fn new(language: String, code: String) -> Self {
+        if !code.contains(MARK) {
+            return Self { language, code };
+        }
+        let signed = |line: &str| {
+            let mut pieces = line.split(MARK);
+            let mut text = pieces.next().unwrap_or_default().to_owned();
+            let mut sign = " ";
+            for (its_sign, rest) in pieces.filter_map(|piece| piece.split_at_checked(1)) {
+                sign = its_sign;
+                text.push_str(rest);
+            }
+            // A diff already has its signs.
+            if language == "diff" || (text.is_empty() && sign == " ") {
+                format!("{text}\n")
+            } else {
+                format!("{sign}{text}\n")
+            }
+        };
+        Self { code: code.lines().map(signed).collect(), language: "diff".into() }
+    }
+
     fn write(&self, prefix: &str, out: &mut String) -> Result<(), ConvertError> {
         let longest_run = self.code.split(|c| c != '`').map(str::len).max().unwrap_or(0);
         let fence = "`".repeat(longest_run.max(2) + 1);
@@ -151,9 +174,13 @@ fn read(node: &NodeRef<'_>, verbatim: bool, code: &mut String) {
             Some("table") => read(&child, false, code),
             Some(_) if is_gutter(&child) => {}
             Some(name) => {
+                let classes = classes(&child);
+                let is_line = classes.iter().any(|class| class == "line" || class.ends_with("-line"));
+                code.extend(
+                    change_sign(&classes).into_iter().filter(|_| is_line).flat_map(|sign| [MARK, sign]),
+                );
                 read(&child, verbatim, code);
                 // Highlighters that make each line an element differ on whether a line break follows it.
-                let is_line = classes(&child).iter().any(|class| class == "line" || class.ends_with("-line"));
                 let is_empty_box = code.len() == start && !is_line;
                 if (is_line || name == "div") && !is_empty_box && !code[start..].ends_with('\n') {
                     code.push('\n');
@@ -162,6 +189,15 @@ fn read(node: &NodeRef<'_>, verbatim: bool, code: &mut String) {
             }
         }
     }
+}
+
+/// Shiki, Expressive Code and Docusaurus themes mark a changed line by a class, and show its sign by a style.
+fn change_sign(classes: &[String]) -> Option<char> {
+    classes.iter().flat_map(|class| class.split('-')).find_map(|word| match word {
+        "add" | "added" | "ins" | "inserted" => Some('+'),
+        "remove" | "removed" | "del" | "deleted" => Some('-'),
+        _ => None,
+    })
 }
 
 /// The text is checked too, since highlighters give some of these classes to tokens.

@@ -3,6 +3,8 @@
 mod code;
 mod content;
 mod dom;
+mod formulas;
+mod marks;
 mod parse;
 mod table;
 #[cfg(test)]
@@ -16,12 +18,13 @@ use htmd::{Element, HtmlToMarkdown};
 use url::Url;
 
 use super::error::ConvertError;
+use crate::site::ENCRYPTED_MARKER;
 use code::CodeBlocks;
 pub use dom::select;
 pub use parse::parse;
 
 /// Raise it when a page may give other Markdown than before.
-pub const REVISION: u32 = 1;
+pub const REVISION: u32 = 2;
 
 /// The main content of a whole page. `page_url` is where people find it.
 pub fn to_markdown(html: &str, page_url: &Url) -> Result<String, ConvertError> {
@@ -36,16 +39,25 @@ pub fn fragment_to_markdown(html: &str, page_url: &Url) -> Result<String, Conver
 
 fn convert(html: &str, page_url: &Url, trim: fn(&Document)) -> Result<String, ConvertError> {
     let page = parse::parse(html)?;
+    // hexo-blog-encrypt leaves only ciphertext and a password prompt.
+    if !dom::select(&page.root(), "script#hbeData").is_empty() {
+        return Ok(ENCRYPTED_MARKER.into());
+    }
     let base = tidy::link_base(&page.root(), page_url);
+    formulas::restore_sources(&page.root())?;
     let code = CodeBlocks::lift(&page);
     tidy::tabs(&page.root());
-    tidy::formulas(&page.root());
+    marks::gather_heading_ids(&page.root());
     content::drop_controls(&page.root());
     trim(&page);
 
     let Some(body) = page.body() else { return Ok(String::new()) };
+    marks::ruby(&body);
+    marks::scripts(&body);
+    marks::tasks(&body);
     tidy::links(&body, base.as_ref())?;
     tidy::layout_tables(&body);
+    marks::write_heading_ids(&body);
     let html = body.html();
     drop(page);
     // The converter parses this text anew and recurses, and misnested markup can come out deeper the second time.
@@ -70,9 +82,14 @@ fn converter() -> HtmlToMarkdown {
                 .into(),
         )
     };
+    let ready = |handlers: &dyn Handlers, element: &Element<'_>| match element.node.attr(dom::MARKDOWN) {
+        Some(markdown) => Some(markdown.to_string().into()),
+        None => Some(handlers.walk_children(element.node, element.context)),
+    };
     HtmlToMarkdown::builder()
         .options(options)
         .add_handler(vec!["table"], table::convert)
         .add_handler(vec!["del", "s", "strike"], struck)
+        .add_handler(vec!["data"], ready)
         .build()
 }

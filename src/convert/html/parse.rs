@@ -24,15 +24,18 @@ const MAX_STEPS: usize = 64 * limits::HTML_TAGS;
 const INDENT_BYTES: usize = 5;
 
 /// The attributes that anything reads, besides `class`.
-const KEPT: [&str; 23] = [
+const KEPT: &[&str] = &[
     "alt",
+    "alttext",
     "aria-hidden",
+    "checked",
     "colspan",
     "content",
     "data-lang",
     "data-language",
     "data-src",
     "datetime",
+    "display",
     "encoding",
     "hidden",
     "href",

@@ -1,9 +1,9 @@
-//! Rewrites what would not survive as Markdown: relative links, tabs, formulas and tables used for layout.
+//! Rewrites what would not survive as Markdown: relative links, tabs and tables used for layout.
 
 use dom_query::NodeRef;
 use url::Url;
 
-use super::dom::{MAX_EXPANDED_BYTES, select};
+use super::dom::{MAX_EXPANDED_BYTES, is_heading, select};
 use crate::convert::error::ConvertError;
 use crate::limits;
 use crate::location::{is_web, without_credentials};
@@ -80,10 +80,6 @@ fn link_to(anchor: &NodeRef<'_>, href: &str) {
     anchor.rename("div");
 }
 
-fn is_heading(node: &NodeRef<'_>) -> bool {
-    ["h1", "h2", "h3", "h4", "h5", "h6"].iter().any(|name| node.has_name(name))
-}
-
 /// Puts each tab's label above its panel, where it still says which variant follows.
 pub fn tabs(root: &NodeRef<'_>) {
     for bar in select(root, ".tabbed-labels, [role=tablist], .vp-code-group > .tabs") {
@@ -108,16 +104,6 @@ pub fn tabs(root: &NodeRef<'_>) {
             panel.remove_attr("hidden");
         }
         bar.remove_from_parent();
-    }
-}
-
-/// KaTeX writes a formula three times over. Its source is the one that reads.
-pub fn formulas(root: &NodeRef<'_>) {
-    for formula in select(root, ".katex:not(.katex *)") {
-        if let Some(source) = select(&formula, "annotation").first() {
-            formula.set_text(format!("${}$", source.text().trim()));
-            formula.rename("code");
-        }
     }
 }
 

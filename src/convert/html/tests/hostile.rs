@@ -34,7 +34,7 @@ fn unclosed_siblings_are_not_nesting() {
 
 #[test]
 fn markup_that_nests_only_when_read_again_is_refused() {
-    let html = format!("<main><math><mtext><table><mglyph>{}Text", "<input>".repeat(5000));
+    let html = format!("<main><code><math><mtext><table><mglyph>{}Text", "<input>".repeat(5000));
     assert_eq!(refusal(&html), ConvertError::TooDeep);
 }
 
@@ -48,6 +48,7 @@ fn small_pages_that_stand_for_huge_ones_are_refused() {
         format!("{}{}", "<blockquote>".repeat(250), "A<br>".repeat(15_000)),
         format!("<main>{}<pre>{}", "<blockquote>".repeat(250), "A\n".repeat(40_000)),
         format!("<p{attributes}>A"),
+        "$$a$$ ".repeat(limits::HTML_TAGS + 1),
     ] {
         assert_eq!(refusal(&html), ConvertError::TooComplex, "{}", &html[..20]);
     }
@@ -56,8 +57,8 @@ fn small_pages_that_stand_for_huge_ones_are_refused() {
 
 fn tag_soup() -> impl Strategy<Value = String> {
     let name = "(a|b|p|br|h1|ol|ul|li|pre|code|table|tr|td|th|caption|main|article|nav|div|span|img|del|label|svg|math\
-        |mtext|annotation|template|select|frameset|body|xmp|base|blockquote)";
-    let attribute = "( class=(line|gutter|katex|tabbed-labels|math|'highlight a')| role=(tab|tablist|tabpanel)\
+        |sup|sub|ruby|rt|input|mfrac|mtext|annotation|template|select|frameset|body|xmp|base|blockquote)";
+    let attribute = "( class=(line|'line add'|gutter|katex|tabbed-labels|math|'highlight a')| role=(tab|tablist|tabpanel)\
         | (href|src|start|colspan|rowspan)=(#|0|-1|99999999|//|茶))?";
     let piece = proptest::string::string_regex(&format!(
         "<{name}{attribute}>|</{name}>|\\PC{{0,4}}|\n|&#xfdd0;|<!--"

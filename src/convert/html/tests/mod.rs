@@ -1,6 +1,7 @@
 mod code;
 mod content;
 mod hostile;
+mod marks;
 mod real;
 
 use super::*;
