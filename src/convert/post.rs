@@ -9,7 +9,7 @@ use crate::site::{ENCRYPTED_MARKER, PostFormat};
 use crate::upstream::{Fetched, Scope};
 
 /// Raise it when [`linked_page`] may choose otherwise than before.
-const LINKED_PAGE_REVISION: u32 = 1;
+const LINKED_PAGE_REVISION: u32 = 2;
 const TEXT_EXTENSIONS: [&str; 4] = ["md", "markdown", "mdx", "txt"];
 
 /// Starts at 1, and rises with the revision of any converter that the format goes through.
@@ -51,7 +51,7 @@ fn linked_page(scope: &Scope, asked: &Url, fetched: &Fetched) -> Result<String, 
 /// Markdown may start with a tag too, so a page with no `<html>` must also be labelled as one.
 fn is_html_page(fetched: &Fetched, text: &str) -> bool {
     let is_labelled = fetched.content_type.as_deref().is_some_and(|label| label.contains("html"))
-        || has_extension(&fetched.url, &["html", "htm"]);
+        || (has_extension(&fetched.url, &["html", "htm"]) && !fetched.is_labelled_markdown());
     let has_markup = || text.trim_start().starts_with('<') || text.contains("</html>");
     is_html_document(text) || (is_labelled && !has_extension(&fetched.url, &TEXT_EXTENSIONS) && has_markup())
 }
@@ -100,6 +100,8 @@ mod tests {
             ("a.MD", "text/html", tag_first),
             ("a", "text/html", markdown),
             ("a", "text/markdown", tag_first),
+            ("a.html", "text/markdown", tag_first),
+            ("a.md", "text/plain", "<b>茶</b>\n\n    <meta charset=gbk>\n"),
         ] {
             assert_eq!(served(Kind::LlmsTxt, path, label, text.as_bytes()).unwrap(), text, "{path} {label}");
         }
@@ -118,6 +120,27 @@ mod tests {
         assert_eq!(text.unwrap(), "茶\n");
         let image = served(Kind::LlmsTxt, "a", "image/png", b"\x89PNG\r\n\x1a\n\0\0\0\rIHDR");
         assert_eq!(image, Err(ConvertError::NotText));
+    }
+
+    #[test]
+    fn a_page_may_declare_its_own_encoding() {
+        let page = |label, head: &str, word: &[u8]| {
+            served(Kind::Feed, "a.html", label, &[head.as_bytes(), b"<p>", word].concat()).unwrap()
+        };
+        for head in [
+            "<!doctype html><!-- <meta charset=koi8-r> --><meta charset=none><META CHARSET='GB2312'>",
+            "<script>let a</script><meta http-equiv=Content-Type content='text/html; charset=gbk'>",
+            "<?xml version='1.0' encoding='gbk'?><html>",
+        ] {
+            assert_eq!(page("text/html", head, b"\xb2\xe8"), "茶\n", "{head}");
+        }
+        for (label, head) in [
+            ("text/html; charset=utf-8", "<meta charset=gbk>"),
+            ("text/html", "\u{feff}<meta charset=gbk>"),
+            ("text/html", "<meta charset=utf-16>"),
+        ] {
+            assert_eq!(page(label, head, "茶".as_bytes()), "茶\n", "{head}");
+        }
     }
 
     #[test]

@@ -2,9 +2,10 @@
 
 use super::error::ConvertError;
 use crate::upstream::Fetched;
+pub use crate::upstream::is_html_document;
 
 /// Raise it when a file may give another text than before.
-pub const REVISION: u32 = 1;
+pub const REVISION: u32 = 2;
 
 /// A text file as published.
 pub fn file_text(fetched: &Fetched, may_be_html: bool) -> Result<String, ConvertError> {
@@ -17,22 +18,6 @@ pub fn file_text(fetched: &Fetched, may_be_html: bool) -> Result<String, Convert
         return Err(ConvertError::CatchAll);
     }
     Ok(text.into_owned())
-}
-
-/// Judged by content, since static hosts label files carelessly.
-pub fn is_html_document(text: &str) -> bool {
-    let mut rest = text.trim_start();
-    let past = |rest: &'_ str, open, close| {
-        rest.strip_prefix(open)?.find(close).map(|at| at + str::len(open) + str::len(close))
-    };
-    while let Some(end) = past(rest, "<!--", "-->").or_else(|| past(rest, "<?xml", "?>")) {
-        rest = rest[end..].trim_start();
-    }
-    ["<!doctype html", "<html", "<head", "<body"].into_iter().any(|tag| {
-        rest.split_at_checked(tag.len()).is_some_and(|(head, tail)| {
-            head.eq_ignore_ascii_case(tag) && tail.starts_with(|c: char| c == '>' || c.is_whitespace())
-        })
-    })
 }
 
 pub fn with_line_feeds(text: &str) -> String {

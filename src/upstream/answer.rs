@@ -1,14 +1,20 @@
 //! What a fetch gives, or why it fails.
 
+use std::borrow::Cow;
 use std::error::Error;
 use std::time::Duration;
 use std::{fmt, io};
 
 use bytes::Bytes;
+use encoding_rs::{Encoding, UTF_8};
 use serde::{Deserialize, Serialize};
 use url::Url;
+use xxhash_rust::xxh3::xxh3_64;
 
+use super::markup::{self, is_html_document};
 use crate::limits;
+use crate::location::{is_web, shown};
+use crate::text::one_line;
 
 /// What a conditional request sends to ask whether a stored copy is still current.
 #[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
@@ -18,6 +24,18 @@ pub struct Validators {
     /// The digest of the URL that gave them, if a redirect led there. They say nothing about any other URL.
     #[serde(default)]
     pub redirected_to: Option<u64>,
+}
+
+impl Validators {
+    /// What to ask `url` with, after `visited` redirected there. A page that redirects is always read anew.
+    pub(super) fn for_hop(&self, url: &Url, visited: &[Url]) -> Self {
+        let redirected_to = (!visited.is_empty()).then(|| xxh3_64(url.as_str().as_bytes()));
+        if self.redirected_to == redirected_to {
+            self.clone()
+        } else {
+            Self { redirected_to, ..Self::default() }
+        }
+    }
 }
 
 /// A whole file, as the site sent it but for its compression.
@@ -31,12 +49,44 @@ pub struct Fetched {
 }
 
 impl Fetched {
-    /// Decodes by the byte-order mark, else the declared charset, else as UTF-8.
-    pub fn text(&self) -> std::borrow::Cow<'_, str> {
+    /// Decodes by the byte-order mark, else the XML declaration, the header or a page's `<meta>`, else as UTF-8.
+    pub fn text(&self) -> Cow<'_, str> {
         let charset = self.content_type.as_deref().and_then(|value| value.split_once("charset="));
         let label = charset.and_then(|(_, rest)| rest.split(';').next()).map(|label| label.trim_matches('"'));
-        let declared = label.and_then(|label| encoding_rs::Encoding::for_label(label.as_bytes()));
-        declared.unwrap_or(encoding_rs::UTF_8).decode(&self.bytes).0
+        let start = self.start(markup::DECLARATION_BYTES);
+        // What could be read as ASCII is not UTF-16, whatever it says. `output_encoding` sees to that.
+        let declared = markup::xml_encoding(&start)
+            .map(Encoding::output_encoding)
+            .or_else(|| Encoding::for_label(label?.as_bytes()))
+            .or_else(|| {
+                self.is_html(&start).then(|| markup::html_encoding(&start))?.map(Encoding::output_encoding)
+            });
+        declared.unwrap_or(UTF_8).decode(&self.bytes).0
+    }
+
+    /// Whether the site says that it is Markdown, as it may of any URL when Markdown is asked for.
+    pub fn is_labelled_markdown(&self) -> bool {
+        self.content_type.as_deref().is_some_and(|label| label.contains("markdown"))
+    }
+
+    /// Where it sends its readers, as written, if it is a page that only stands for another.
+    pub(super) fn refresh_link(&self) -> Option<String> {
+        let start =
+            Self { bytes: self.bytes.slice(..self.bytes.len().min(markup::REFRESH_BYTES)), ..self.clone() };
+        let text = start.text();
+        self.is_html(&text).then(|| markup::refresh_link(&text))?
+    }
+
+    fn start(&self, bytes: usize) -> Cow<'_, str> {
+        UTF_8.decode(&self.bytes[..self.bytes.len().min(bytes)]).0
+    }
+
+    /// Markdown may start with a tag too, and quote a `<meta>`, so a page with no `<html>` needs a page's name.
+    fn is_html(&self, start: &str) -> bool {
+        let name = self.url.path().rsplit('/').next().unwrap_or_default();
+        let has_page_name = name.rsplit_once('.').is_none_or(|(_, extension)| extension.contains("htm"));
+        is_html_document(start)
+            || (start.trim_start().starts_with('<') && has_page_name && !self.is_labelled_markdown())
     }
 }
 
@@ -49,6 +99,14 @@ pub enum SizeLimit {
 }
 
 impl SizeLimit {
+    /// The `Accept` header for such a file.
+    pub(super) fn accept(self) -> &'static str {
+        match self {
+            Self::Listing => "*/*",
+            Self::Page => "text/markdown, text/html;q=0.9, */*;q=0.8",
+        }
+    }
+
     pub fn bytes(self) -> usize {
         match self {
             Self::Listing => limits::LISTING_BYTES,
@@ -130,6 +188,19 @@ impl FetchError {
             Self::Status { retry_after, .. } => *retry_after,
             _ => None,
         }
+    }
+
+    /// Has a refusal say where the redirect led. Never call it with an excluded address.
+    pub(super) fn after_redirect(self, target: &Url) -> Self {
+        let Self::Refused(reason) = self else { return self };
+        let place = if is_web(target) {
+            let mut target = target.clone();
+            target.set_fragment(None);
+            shown(&target)
+        } else {
+            format!("a `{}:` address", target.scheme())
+        };
+        Self::Refused(format!("it redirects to {}, and {reason}", one_line(&place, 200)))
     }
 
     pub(super) fn outside() -> Self {

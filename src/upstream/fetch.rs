@@ -6,11 +6,12 @@ use bytes::Bytes;
 use url::Url;
 
 use super::answer::{FetchError, Fetched, SizeLimit, Validators};
-use super::local;
+use super::local::{self, Arrival};
 use super::scope::Scope;
 use super::web::WebFetcher;
 use crate::blocking::CpuPool;
 use crate::limits;
+use crate::location::is_web;
 
 /// Gets any file that a [`Scope`] allows. Cheap to clone; clones share connection pools and per-host limits.
 #[derive(Clone, Default)]
@@ -60,14 +61,16 @@ impl Fetcher {
         held: &Validators,
     ) -> Result<Option<Fetched>, FetchError> {
         let url = scope.locate(url).ok_or_else(FetchError::outside)?;
-        // A local site may link to the web too.
-        if crate::location::is_web(&url) {
-            return self.web.get(scope, url, limit, held).await;
+        if is_web(&url) {
+            return self.web.get(scope, url, limit, held, Vec::new()).await;
         }
-        let (scope, held) = (scope.clone(), held.clone());
-        let read = tokio::task::spawn_blocking(move || local::read_if_changed(&scope, &url, limit, &held));
+        let (owned_scope, owned_held) = (scope.clone(), held.clone());
+        let read = tokio::task::spawn_blocking(move || local::follow(&owned_scope, url, limit, &owned_held));
         match tokio::time::timeout(limits::FETCH_TIMEOUT, read).await {
-            Ok(Ok(result)) => result,
+            Ok(Ok(arrival)) => match arrival? {
+                Arrival::File(fetched) => Ok(fetched),
+                Arrival::Web { url, visited } => self.web.get(scope, url, limit, held, visited).await,
+            },
             Ok(Err(error)) => Err(FetchError::Unreachable(error.to_string())),
             Err(_) => Err(FetchError::Timeout),
         }

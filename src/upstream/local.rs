@@ -13,7 +13,8 @@ use xxhash_rust::xxh3::xxh3_64;
 use super::answer::{FetchError, Fetched, SizeLimit, Validators};
 use super::scope::Scope;
 use crate::config::Hosting;
-use crate::location::decode;
+use crate::limits;
+use crate::location::{as_base, decode, is_web};
 
 static SAMPLES: Dir<'_> = include_dir!("$CARGO_MANIFEST_DIR/examples/sites");
 
@@ -44,14 +45,52 @@ pub fn read_file(scope: &Scope, url: &Url, limit: SizeLimit) -> Result<Fetched, 
     read_if_changed(scope, url, limit, &Validators::default())?.ok_or(FetchError::Missing)
 }
 
-pub(super) fn read_if_changed(
+/// Where a local file's refresh pages lead.
+pub(super) enum Arrival {
+    /// `None` when the held copy is current.
+    File(Option<Fetched>),
+    /// To a page under `also_fetch`.
+    Web { url: Url, visited: Vec<Url> },
+}
+
+pub(super) fn follow(
+    scope: &Scope,
+    mut url: Url,
+    limit: SizeLimit,
+    held: &Validators,
+) -> Result<Arrival, FetchError> {
+    let mut visited = Vec::new();
+    while !is_web(&url) {
+        if visited.len() > limits::REDIRECTS {
+            return Err(FetchError::TooManyRedirects);
+        }
+        let file = read_if_changed(scope, &url, limit, &held.for_hop(&url, &visited))?;
+        let Some(link) = file.as_ref().and_then(Fetched::refresh_link) else {
+            return Ok(Arrival::File(file));
+        };
+        // A host would have redirected `guide` to `guide/`, which is where the page's links start from.
+        let from =
+            if real_path(scope, &url).is_ok_and(|path| path.is_dir()) { as_base(&url) } else { url.clone() };
+        let target = scope.resolve(&link, &from).ok_or_else(|| match Url::parse(&link) {
+            Ok(target) if !scope.leads_to_excluded(&target) => FetchError::outside().after_redirect(&target),
+            _ => FetchError::outside(),
+        })?;
+        if target == url || target == from {
+            return Ok(Arrival::File(file));
+        }
+        visited.push(std::mem::replace(&mut url, target));
+    }
+    Ok(Arrival::Web { url, visited })
+}
+
+fn read_if_changed(
     scope: &Scope,
     url: &Url,
     limit: SizeLimit,
     held: &Validators,
 ) -> Result<Option<Fetched>, FetchError> {
     let fetched = |url, bytes, etag| {
-        let validators = Validators { etag, ..Validators::default() };
+        let validators = Validators { etag, last_modified: None, redirected_to: held.redirected_to };
         Ok(Some(Fetched { url, bytes, content_type: None, validators }))
     };
     match scope.source().hosting() {

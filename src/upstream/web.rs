@@ -11,7 +11,6 @@ use reqwest::{Client, Response, StatusCode};
 use tokio::sync::{OnceCell, Semaphore};
 use tokio::time::{Instant, timeout};
 use url::{Host, Url};
-use xxhash_rust::xxh3::xxh3_64;
 
 use super::address::{NotPublic, PublicResolver, is_public};
 use super::answer::{ConnectFault, FetchError, Fetched, SizeLimit, Validators};
@@ -77,15 +76,16 @@ impl WebFetcher {
         }
     }
 
+    /// `visited` are the files that have already redirected, on the way to `url`.
     pub async fn get(
         &self,
         scope: &Scope,
         url: Url,
         limit: SizeLimit,
         held: &Validators,
+        mut visited: Vec<Url>,
     ) -> Result<Option<Fetched>, FetchError> {
         let mut hop = Hop::within(scope, url);
-        let mut visited = Vec::new();
         let mut time_left = limits::FETCH_TIMEOUT;
         while visited.len() <= limits::REDIRECTS {
             // Waiting for a permit is our doing, so it does not count against the site's time.
@@ -95,14 +95,14 @@ impl WebFetcher {
             let _permits =
                 (self.sites.take(site).await, host.take(site).await, self.all_hosts.take(site).await);
             let started = Instant::now();
-            let redirected_to = (!visited.is_empty()).then(|| xxh3_64(hop.url.as_str().as_bytes()));
-            let none = Validators { redirected_to, ..Validators::default() };
-            let held = if held.redirected_to == redirected_to { held } else { &none };
+            let held = &held.for_hop(&hop.url, &visited);
             let answer = timeout(time_left, self.send(scope, &hop, limit, held)).await;
             time_left = time_left.saturating_sub(started.elapsed());
-            match answer.map_err(|_| FetchError::Timeout)?? {
-                HopOutcome::Done(fetched) => return Ok(fetched),
-                HopOutcome::Redirect(target) => {
+            match answer.map_err(|_| FetchError::Timeout)? {
+                Err(error) if visited.is_empty() => return Err(error),
+                Err(error) => return Err(error.after_redirect(&hop.url)),
+                Ok(HopOutcome::Done(fetched)) => return Ok(fetched),
+                Ok(HopOutcome::Redirect(target)) => {
                     visited.push(hop.url);
                     hop = Hop::redirected(scope, target, &visited)?;
                 }
@@ -136,6 +136,11 @@ impl WebFetcher {
                 request = request.header(name, value);
             }
         }
+        let has_own_accept = hop.with_headers
+            && scope.source().headers.iter().any(|(name, _)| name.as_str().eq_ignore_ascii_case("accept"));
+        if !has_own_accept {
+            request = request.header(header::ACCEPT, limit.accept());
+        }
         for (name, value) in
             [(header::IF_NONE_MATCH, &held.etag), (header::IF_MODIFIED_SINCE, &held.last_modified)]
         {
@@ -151,7 +156,11 @@ impl WebFetcher {
         match (status, location.and_then(|location| hop.url.join(&location).ok())) {
             (StatusCode::OK | StatusCode::NON_AUTHORITATIVE_INFORMATION, _) => {
                 let bytes = body::read(&mut response, limit, &self.large_bodies).await?;
-                Ok(HopOutcome::Done(Some(fetched(&response, bytes, held.redirected_to))))
+                let fetched = fetched(&response, bytes, held.redirected_to);
+                Ok(match refresh_target(scope, &fetched) {
+                    Some(target) => HopOutcome::Redirect(target),
+                    None => HopOutcome::Done(Some(fetched)),
+                })
             }
             (StatusCode::NOT_MODIFIED, _) if held.etag.is_some() || held.last_modified.is_some() => {
                 Ok(HopOutcome::Done(None))
@@ -173,8 +182,10 @@ impl Hop {
     }
 
     fn redirected(scope: &Scope, target: Url, visited: &[Url]) -> Result<Self, FetchError> {
-        if !is_web(&target) || scope.is_excluded(&target) {
+        if scope.leads_to_excluded(&target) {
             return Err(FetchError::outside());
+        } else if !is_web(&target) {
+            return Err(FetchError::outside().after_redirect(&target));
         }
         // Mapping the target back onto a URL that has just redirected would go in circles,
         // as when `http` redirects to `https`.
@@ -211,6 +222,13 @@ impl Clients {
         let cell = &self.by_trust_and_tls[usize::from(hop.trusted)][usize::from(tls)];
         cell.get_or_try_init(build).await.cloned().map_err(FetchError::Unreachable)
     }
+}
+
+/// A page's link is read as its other links are, from its public address. One to itself only reloads it.
+fn refresh_target(scope: &Scope, page: &Fetched) -> Option<Url> {
+    let link = page.refresh_link()?;
+    let target = scope.resolve(&link, &page.url).filter(is_web).or_else(|| page.url.join(&link).ok())?;
+    (target != page.url).then_some(target)
 }
 
 fn fetched(response: &Response, bytes: Bytes, redirected_to: Option<u64>) -> Fetched {
