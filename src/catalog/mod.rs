@@ -7,6 +7,7 @@ mod cause;
 mod coverage;
 mod current;
 mod directory;
+mod early_read;
 mod fair_pool;
 mod listing;
 mod need;

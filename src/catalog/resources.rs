@@ -72,8 +72,12 @@ impl SiteResources {
     pub(super) fn new(listing: Arc<ResolvedListing>, config: &SiteConfig) -> Self {
         let mut posts: Vec<_> = listing.posts.iter().filter(|post| config.serves(post)).cloned().collect();
         posts.sort_by_cached_key(|post| Reverse(post.date.map(|date| date.timestamp())));
-        let by_slug: HashMap<_, _> =
-            posts.iter().zip(0..).map(|(post, place)| (post.slug.clone(), place)).collect();
+        let places = || posts.iter().zip(0..);
+        let former =
+            places().flat_map(|(post, place)| post.former_slugs.iter().map(move |slug| (slug, place)));
+        // A slug that is in use comes last, and so wins over a former one.
+        let slugs = former.chain(places().map(|(post, place)| (&post.slug, place)));
+        let by_slug: HashMap<_, _> = slugs.map(|(slug, place)| (slug.clone(), place)).collect();
         let is_filtered = config.is_filtered();
         let post_behind =
             |listed: &Listed| post_slug_in(&decode(&listed.path)).and_then(|slug| by_slug.get(slug));
@@ -125,6 +129,7 @@ impl SiteResources {
         &self.posts
     }
 
+    /// By its slug, or by one that it had before.
     pub fn post(&self, slug: &str) -> Option<&Arc<Post>> {
         self.by_slug.get(slug).map(|&place| &self.posts[place])
     }

@@ -231,7 +231,11 @@ impl ServedSite {
         if post.encrypted {
             return Err(ReadError::Encrypted);
         }
-        self.read_document(listing, &BodyRequest::post(post, listing.site.kind)).await
+        let read = |request| async move { self.read_document(listing, &request).await };
+        match post.summary_document().filter(|_| post.body.url().is_some() && !self.status.is_searchable) {
+            Some(summary) => Box::pin(super::early_read::page_or_summary(listing, post, summary, read)).await,
+            None => read(BodyRequest::post(post, listing.site.kind)).await,
+        }
     }
 
     pub async fn read(&self, target: &Target<'_>) -> Result<Arc<Body>, ReadError> {

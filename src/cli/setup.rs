@@ -38,6 +38,9 @@ fn entry(site: &SiteConfig) -> String {
     let source = &site.source;
     let place = match source.hosting() {
         Hosting::Folder => format!("path = {}", Value::from(shown(&source.base))),
+        Hosting::Web if source.names_full_text => {
+            format!("url = {}", Value::from(source.file("llms-full.txt").as_str()))
+        }
         Hosting::Web | Hosting::Sample => {
             format!("url = {}", Value::from(source.feed.as_ref().unwrap_or(&source.base).as_str()))
         }

@@ -34,6 +34,8 @@ pub struct Source {
     pub kind: Option<Kind>,
     /// Where its feed may be, if the operator or a directory said so.
     pub feed: Option<Url>,
+    /// Its llms-full.txt was named. That is read only where nothing else is found, so it is no part of the id.
+    pub names_full_text: bool,
     pub origin: Option<Url>,
     pub headers: BTreeMap<String, Secret>,
     pub also_fetch: Vec<Url>,
@@ -56,6 +58,7 @@ impl Source {
             base,
             kind: None,
             feed: None,
+            names_full_text: false,
             origin: None,
             headers: BTreeMap::new(),
             also_fetch: Vec::new(),
@@ -79,7 +82,7 @@ impl Source {
         let mut typed = url.clone();
         typed.set_fragment(None);
         if let Some(base) = ENTRY_FILES.iter().find_map(|file| path.strip_suffix(file)) {
-            at(base)
+            Self { names_full_text: path.ends_with("/llms-full.txt"), ..at(base) }
         } else if FEED_EXTENSIONS.iter().any(|extension| path.ends_with(extension)) {
             typed.set_path(path);
             let folder = path.rsplit_once('/').map_or("", |(folder, _)| folder);
@@ -136,6 +139,7 @@ impl Source {
             public_only,
             unpublished,
             headers: _,
+            names_full_text: _,
             // These only add to a copy, which would lose what has aged off its feed if they renamed it.
             crawl: _,
             max_pages: _,
@@ -164,6 +168,11 @@ mod tests {
         for ending in ["/", "//", "/llms.txt", "/api/index.json", "/api/mcp.json", "/index.html", "/#top"] {
             assert_eq!(source(&format!("https://A.example/blog{ending}")), source("https://a.example/blog"));
         }
+    }
+
+    #[test]
+    fn naming_the_full_text_keeps_the_stored_copy() {
+        assert_eq!(source("https://a.example/llms-full.txt").id(), source("https://a.example/").id());
     }
 
     #[test]

@@ -21,6 +21,11 @@ pub enum ReadError {
     Busy,
     #[error("the site answered with broken JSON")]
     BrokenJson,
+    /// With that page's digest.
+    #[error(
+        "the site answered with a page that stands in for several posts, such as a consent or sign-in page"
+    )]
+    StandIn(u64),
     #[error(transparent)]
     Fetch(#[from] FetchError),
     #[error(transparent)]

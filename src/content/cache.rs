@@ -12,6 +12,7 @@ use tokio::time::{Instant, timeout};
 
 use super::body::{Body, ReadError};
 use super::format::BodyRequest;
+use super::stand_in;
 use super::store::{BodyVersion, DocumentState, SourceStore, StoredBody};
 use crate::blocking::{Crashed, lock};
 use crate::clock::is_since;
@@ -262,6 +263,13 @@ impl BodyCache {
         body.version.converter = converter;
         if known == Some(&body.version) {
             return Ok(None);
+        }
+        if request.neighbour.is_some()
+            && known.is_some_and(|known| known.digest != body.version.digest)
+            && self.store.body(&request.document).await.is_some_and(|old| stand_in::is_unlike(&old, &body))
+            && stand_in::is_shared(&self.fetcher, scope, request, &body).await
+        {
+            return Err(ReadError::StandIn(body.version.digest));
         }
         // Guessed URLs must not push real files out of the store.
         if request.is_listed || known.is_some() || body.content.is_some() {

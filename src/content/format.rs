@@ -17,6 +17,8 @@ pub struct BodyRequest {
     pub format: BodyFormat,
     /// Whether the site lists it, as opposed to a template matching it.
     pub is_listed: bool,
+    /// Another post's page. If that gives the same answer, the answer is neither post's text.
+    pub neighbour: Option<Document>,
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -40,6 +42,7 @@ impl BodyRequest {
                 kind.traits().post_format
             }),
             is_listed: true,
+            neighbour: None,
         }
     }
 
@@ -57,7 +60,7 @@ impl BodyRequest {
             },
             _ => BodyFormat::Binary,
         };
-        Some(Self { document: Document::at(&url), format, is_listed })
+        Some(Self { document: Document::at(&url), format, is_listed, neighbour: None })
     }
 }
 

@@ -3,6 +3,7 @@
 mod body;
 mod cache;
 mod format;
+mod stand_in;
 pub mod store;
 mod versions;
 

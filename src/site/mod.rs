@@ -4,6 +4,7 @@
 
 mod date;
 mod kind;
+mod loose_date;
 mod names;
 mod skip;
 
@@ -79,6 +80,18 @@ pub struct Site {
     /// When a post is next due to appear or expire, with no change to any file.
     #[serde(default)]
     pub changes_at: Option<Timestamp>,
+    #[serde(default)]
+    pub older_entries: OlderEntries,
+}
+
+/// How much of a feed's further pages has been read.
+#[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub enum OlderEntries {
+    #[default]
+    Unread,
+    /// This page failed, and reading goes on there.
+    StoppedAt(Url),
+    Read,
 }
 
 impl Site {
@@ -94,6 +107,7 @@ impl Site {
             warnings: Vec::new(),
             skipped: Skipped::default(),
             changes_at: None,
+            older_entries: OlderEntries::Unread,
         }
     }
 
@@ -137,6 +151,12 @@ pub struct Post {
     pub url: Option<Url>,
     pub body: Document,
     pub encrypted: bool,
+    /// A digest of the id that its feed gives it, which outlasts a change of address.
+    #[serde(default)]
+    pub entry_id: Option<u64>,
+    /// A digest of its feed's summary, where that is stored inline for when its page fails.
+    #[serde(default)]
+    pub summary: Option<u64>,
     /// The arguments of the prompt in this post, where the post itself declares them.
     pub prompt_args: Option<Vec<PromptArgument>>,
     /// Its feed no longer shows it. It stays until its page is gone.
@@ -165,6 +185,8 @@ impl Post {
             url: None,
             body,
             encrypted: false,
+            entry_id: None,
+            summary: None,
             prompt_args: None,
             aged_off: false,
             updated: None,
@@ -175,6 +197,10 @@ impl Post {
 
     pub fn last_change(&self) -> Option<PostDate> {
         self.updated.or(self.date)
+    }
+
+    pub fn summary_document(&self) -> Option<Document> {
+        self.summary.map(|_| Document::inline(&self.slug))
     }
 
     fn tidy(&mut self) {

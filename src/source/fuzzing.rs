@@ -59,8 +59,8 @@ pub fn pdc(bytes: &[u8]) {
 /// An Atom, RSS or JSON feed.
 pub fn feed(bytes: &[u8]) {
     let file = fetched("feed.xml", bytes);
-    if let Ok((site, _)) = super::feed::posts::parse(&file, &file.url, scope().with_whole_host()) {
-        check(site, "a.example/");
+    if let Ok(page) = super::feed::posts::parse(&file, &file.url, scope().with_whole_host()) {
+        check(page.site, "a.example/");
     }
 }
 

@@ -80,6 +80,12 @@ impl SiteReader {
         self.consulted.iter_mut().filter(|file| file.url == *url).for_each(|file| file.relied_on = true);
     }
 
+    /// For a file that is read once: no refresh asks after it, and its bytes are let go.
+    pub fn forget(&mut self, url: &Url) {
+        self.answers.remove(url);
+        self.consulted.retain(|file| file.url != *url);
+    }
+
     pub fn relied_on_before(&self) -> Vec<Url> {
         self.before.iter().map(|file| file.url.clone()).collect()
     }

@@ -95,7 +95,7 @@ impl Fetched {
 pub enum SizeLimit {
     Listing,
     Page,
-    CrawledPage,
+    PageAsIs,
 }
 
 impl SizeLimit {
@@ -104,13 +104,14 @@ impl SizeLimit {
         match self {
             Self::Listing => "*/*",
             Self::Page => "text/markdown, text/html;q=0.9, */*;q=0.8",
+            Self::PageAsIs => "text/html, */*;q=0.8",
         }
     }
 
     pub fn bytes(self) -> usize {
         match self {
             Self::Listing => limits::LISTING_BYTES,
-            Self::Page | Self::CrawledPage => limits::PAGE_BYTES,
+            Self::Page | Self::PageAsIs => limits::PAGE_BYTES,
         }
     }
 }

@@ -9,6 +9,7 @@ mod cli;
 mod crawl;
 mod coverage;
 mod faults;
+mod feeds;
 mod hub;
 mod imports;
 mod logs;

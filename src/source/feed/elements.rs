@@ -12,17 +12,19 @@ use super::model::FeedError;
 use crate::limits;
 
 /// Elements are named by their namespace, whatever prefix a feed gives it.
-const NAMESPACES: [(&str, &str); 4] = [
+const NAMESPACES: [(&str, &str); 6] = [
     ("http://www.w3.org/2005/Atom", "atom"),
     ("http://purl.org/rss/1.0/", "rss"),
     ("http://purl.org/rss/1.0/modules/content/", "content"),
     ("http://purl.org/dc/elements/1.1/", "dc"),
+    ("http://search.yahoo.com/mrss/", "media"),
+    ("http://search.yahoo.com/mrss", "media"),
 ];
 /// Extensions that reuse the names of a feed's own elements, and that feeds often forget to declare.
 const EXTENSIONS: [&str; 3] = ["media", "itunes", "podcast"];
 /// The elements that are kept for their text or attributes.
 const FIELDS: &str = "title subtitle description summary content encoded language link id guid published \
-    pubDate updated date category";
+    pubDate updated date category generator";
 const MAX_FIELDS: usize = 20 * limits::POSTS_PER_SITE;
 
 /// The root, a channel, an entry, or a field of one of these.
@@ -30,7 +32,7 @@ pub struct Element<'a> {
     /// A short name from [`NAMESPACES`].
     pub namespace: &'static str,
     tag: BytesStart<'a>,
-    /// The `xml:base` in force, if it is absolute.
+    /// The `xml:base` in force, made absolute.
     pub base: Option<Rc<Url>>,
     /// A field's text up to its first tag. For Atom's XHTML, or where there is no such text, all of its markup.
     pub text: String,
@@ -58,31 +60,38 @@ impl Element<'_> {
 }
 
 /// Gives the root. Nothing after it is read: caches and hosts append their own notes there.
-pub fn read(text: &str) -> Result<Element<'_>, FeedError> {
+pub fn read<'a>(text: &'a str, address: &'a Url) -> Result<Element<'a>, FeedError> {
     let mut xml = NsReader::from_str(text);
     (xml.config_mut().allow_dangling_amp, xml.config_mut().expand_empty_elements) = (true, true);
-    let mut reader = XmlReader { xml, depth: 0, own_uri: None, own: "rss", entries: 0, fields: 0 };
+    let mut reader = XmlReader { xml, address, depth: 0, own_uri: None, own: "rss", entries: 0, fields: 0 };
     let Ok((_, Event::Start(tag))) = reader.next_tag() else { return Err(FeedError::Shape) };
     reader.own = match tag.local_name().into_inner() {
         "feed" => "atom",
         "rss" | "RDF" => "rss",
         _ => return Err(FeedError::Shape),
     };
-    let mut root = element(reader.own, tag, None);
+    let mut root = element(reader.own, tag, None, address);
     reader.own_uri = root.attribute("xmlns");
     reader.read_children(&mut root)?;
     Ok(root)
 }
 
-fn element<'a>(namespace: &'static str, tag: BytesStart<'a>, base: Option<Rc<Url>>) -> Element<'a> {
+fn element<'a>(
+    namespace: &'static str,
+    tag: BytesStart<'a>,
+    base: Option<Rc<Url>>,
+    address: &Url,
+) -> Element<'a> {
     let element =
         Element { namespace, tag, base: None, text: String::new(), is_markup: false, children: Vec::new() };
-    let resolve = |own: String| Url::options().base_url(base.as_deref()).parse(&own).ok();
+    let resolve = |own: String| base.as_deref().unwrap_or(address).join(&own).ok();
     Element { base: element.attribute("xml:base").and_then(resolve).map(Rc::new).or(base), ..element }
 }
 
 struct XmlReader<'a> {
     xml: NsReader<&'a [u8]>,
+    /// The feed's own, from which a relative `xml:base` starts.
+    address: &'a Url,
     /// How many elements are open.
     depth: usize,
     /// The root's default namespace is the format's own, whatever it is called.
@@ -100,8 +109,10 @@ impl<'a> XmlReader<'a> {
             let Some(namespace) = self.namespace(tag.name()).filter(|_| self.depth == depth + 1) else {
                 continue;
             };
-            let mut child = element(namespace, tag, parent.base.clone());
+            let mut child = element(namespace, tag, parent.base.clone(), self.address);
             match (child.name(), depth) {
+                ("group", 2 | 3) if namespace == "media" => self.read_children(&mut child)?,
+                (name, _) if namespace == "media" && name != "description" => continue,
                 ("channel", 1) => self.read_children(&mut child)?,
                 ("entry" | "item", 1 | 2) => {
                     self.entries += 1;
@@ -171,7 +182,11 @@ impl<'a> XmlReader<'a> {
             ResolveResult::Bound(Namespace(uri)) if self.own_uri.as_deref() != Some(uri) => {
                 NAMESPACES.iter().find(|(known, _)| *known == uri).map(|(_, short)| *short)
             }
-            ResolveResult::Unknown(prefix) if EXTENSIONS.contains(&&*prefix) => None,
+            ResolveResult::Unknown(prefix) => {
+                EXTENSIONS.into_iter().find(|known| *known == prefix).map_or(Some(self.own), |known| {
+                    NAMESPACES.iter().map(|(_, short)| *short).find(|short| *short == known)
+                })
+            }
             _ => Some(self.own),
         }
     }

@@ -16,11 +16,13 @@ pub fn parse(text: &str) -> Result<Feed, FeedError> {
     if items.len() > limits::POSTS_PER_SITE {
         return Err(FeedError::TooManyEntries);
     }
+    let next = root.text("next_url").map(|href| Link { rel: Some("next".into()), ..Link::new(&href, None) });
     Ok(Feed {
         title: root.text("title").map(Text::unlabelled),
         description: root.text("description").map(Text::unlabelled),
         language: root.text("language"),
-        links: links(&root, &["home_page_url", "feed_url"]),
+        links: links(&root, &["home_page_url", "feed_url"]).into_iter().chain(next).collect(),
+        generator: None,
         entries: items.into_iter().filter_map(Object::parse).map(|item| entry(&item)).collect(),
     })
 }
@@ -31,6 +33,7 @@ fn entry(item: &Object<'_>) -> FeedEntry {
     let tags = item.labels("tags").into_iter().take(MAX_TAGS);
     FeedEntry {
         id: item.text("id").unwrap_or_default(),
+        id_is_no_link: false,
         title: item.text("title").map(Text::unlabelled),
         content: item.text("content_html").map(Text::html).or_else(|| plain.take()),
         summary: item.text("summary").map(Text::unlabelled).or(plain),

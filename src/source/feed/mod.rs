@@ -1,75 +1,90 @@
-//! A site with an Atom, RSS or JSON feed: finding the feed, and keeping the entries that age off it.
+//! A site with an Atom, RSS or JSON feed: finding the feed.
 
 mod elements;
+mod history;
 mod home;
 mod json;
 mod model;
+mod paging;
 pub(super) mod posts;
 #[cfg(test)]
 mod tests;
 mod xml;
 
-use std::collections::HashSet;
-use std::sync::Arc;
-
 use url::Url;
 
 use super::links::{Links, name_of};
-use crate::limits;
-use crate::site::{Post, Site};
+use crate::site::Site;
 use crate::source::error::SourceError;
 use crate::source::listing::Loaded;
 use crate::source::reader::SiteReader;
-use crate::upstream::Scope;
-use model::FeedError;
+use posts::FeedPage;
 
 /// Where generators put a feed, for a site whose home page links none.
 const USUAL_FILES: [&str; 5] = ["atom.xml", "feed.xml", "index.xml", "rss.xml", "feed.json"];
 
 pub async fn load(reader: &mut SiteReader, previous: Option<&Site>) -> Result<Loaded, SourceError> {
     reader.scope = reader.scope.clone().with_whole_host();
-    let mut loaded = FeedSearch { reader, previous, findings: Vec::new(), damage: None }.run().await?;
+    let (url, first) = FeedSearch::new(reader, previous.is_some()).run().await?;
+    let is_paged = first.older.is_some() || first.is_wordpress;
+    let (mut site, inline) = paging::with_older_pages(reader, &url, first, previous).await?;
     if let Some(previous) = previous {
-        carry_over(previous, &mut loaded.site, &reader.scope);
+        history::carry_over(previous, &mut site, &reader.scope, is_paged);
     }
-    Ok(loaded)
+    Ok(Loaded { site, inline, reason: format!("{} is a feed", name_of(&reader.scope, &url)) })
 }
+
+/// Whether the site surely has no feed.
+pub async fn is_absent(reader: &mut SiteReader) -> bool {
+    let narrow = reader.scope.clone();
+    reader.scope = narrow.clone().with_whole_host();
+    let outcome = FeedSearch::new(reader, false).run().await;
+    reader.scope = narrow;
+    matches!(outcome, Err(SourceError::NothingFound { .. }))
+}
+
+/// A feed's address and its first page.
+type Found = (Url, FeedPage);
 
 /// Looks for a site's feed in one place after another.
 struct FeedSearch<'a> {
     reader: &'a mut SiteReader,
-    previous: Option<&'a Site>,
+    was_feed: bool,
     /// What was in each place that had no feed, for the error if none has.
     findings: Vec<String>,
     /// The first feed that was there but broken.
     damage: Option<SourceError>,
 }
 
-impl FeedSearch<'_> {
-    async fn run(mut self) -> Result<Loaded, SourceError> {
+impl<'a> FeedSearch<'a> {
+    fn new(reader: &'a mut SiteReader, was_feed: bool) -> Self {
+        Self { reader, was_feed, findings: Vec::new(), damage: None }
+    }
+
+    async fn run(mut self) -> Result<Found, SourceError> {
         let source = self.reader.scope.source().clone();
         // Where the kind is not being detected, a feed that was named is the only one to try.
         if let Some(named) = source.feed.as_ref().filter(|_| source.kind.is_some()) {
             return read(self.reader, named).await;
         }
         // The feed of last time is the site's feed until it is gone.
-        let known = self.reader.relied_on_before().first().filter(|_| self.previous.is_some()).cloned();
+        let known = self.reader.relied_on_before().first().filter(|_| self.was_feed).cloned();
         if let Some(known) = known {
             match read(self.reader, &known).await {
                 Err(error) if error.is_missing() => {}
                 outcome => return outcome,
             }
         }
-        if let Some(loaded) = self.first_of(source.feed.clone()).await? {
-            return Ok(loaded);
+        if let Some(found) = self.first_of(source.feed.clone()).await? {
+            return Ok(found);
         }
         let linked = self.feeds_of_home().await?;
-        if let Some(loaded) = self.first_of(linked).await? {
-            return Ok(loaded);
+        if let Some(found) = self.first_of(linked).await? {
+            return Ok(found);
         }
         let told = self.findings.len();
-        if let Some(loaded) = self.first_of(USUAL_FILES.map(|file| source.file(file))).await? {
-            return Ok(loaded);
+        if let Some(found) = self.first_of(USUAL_FILES.map(|file| source.file(file))).await? {
+            return Ok(found);
         }
         self.findings.truncate(told);
         self.findings.push(format!("{}: no feed", USUAL_FILES.join(", ")));
@@ -80,10 +95,10 @@ impl FeedSearch<'_> {
         }))
     }
 
-    async fn first_of(&mut self, urls: impl IntoIterator<Item = Url>) -> Result<Option<Loaded>, SourceError> {
+    async fn first_of(&mut self, urls: impl IntoIterator<Item = Url>) -> Result<Option<Found>, SourceError> {
         for url in urls {
             match read(self.reader, &url).await {
-                Ok(loaded) => return Ok(Some(loaded)),
+                Ok(found) => return Ok(Some(found)),
                 Err(error) => self.pass_over(error)?,
             }
         }
@@ -132,35 +147,8 @@ impl FeedSearch<'_> {
     }
 }
 
-async fn read(reader: &mut SiteReader, url: &Url) -> Result<Loaded, SourceError> {
-    let (file, scope, asked) = (reader.get(url).await?, reader.scope.clone(), url.clone());
-    let parsed = reader.fetcher.cpu.run(move || posts::parse(&file, &asked, scope)).await?;
-    let (site, inline) = parsed.map_err(|problem| match problem {
-        FeedError::Html | FeedError::Shape => reader.unusable(url, problem),
-        FeedError::TooManyEntries => SourceError::TooManyPosts,
-        FeedError::Broken(_) | FeedError::TooLarge => reader.damaged(url, problem),
-    })?;
+async fn read(reader: &mut SiteReader, url: &Url) -> Result<Found, SourceError> {
+    let first = paging::read_page(reader, url, None).await?;
     reader.rely_on(url);
-    Ok(Loaded { site, inline, reason: format!("{} is a feed", name_of(&reader.scope, url)) })
-}
-
-/// Adds the posts that the feed no longer shows. One whose page cannot be asked after leaves with its
-/// entry, since nothing could ever withdraw it.
-fn carry_over(previous: &Site, site: &mut Site, scope: &Scope) {
-    site.tidy();
-    site.origin = site.origin.take().or_else(|| previous.origin.clone());
-    let scope = scope.clone().with_origin(site.origin.as_ref());
-    let slugs: HashSet<_> = site.posts.iter().map(|post| &post.slug).collect();
-    // An entry's slug changes when a second one comes to share its page.
-    let shown: HashSet<_> = site.posts.iter().map(|post| (&post.url, &post.title, post.date)).collect();
-    let has_page = |post: &Post| post.body.url().or_else(|| scope.locate(post.url.as_ref()?)).is_some();
-    let aged_off: Vec<_> = previous
-        .posts
-        .iter()
-        .filter(|post| !slugs.contains(&post.slug) && !shown.contains(&(&post.url, &post.title, post.date)))
-        .filter(|post| has_page(post))
-        .take(limits::POSTS_PER_SITE.saturating_sub(site.posts.len()))
-        .map(|post| Arc::new(Post { aged_off: true, ..Post::clone(post) }))
-        .collect();
-    site.posts.extend(aged_off);
+    Ok((url.clone(), first))
 }

@@ -26,7 +26,17 @@ pub struct Feed {
     pub language: Option<String>,
     /// To the feed itself and to its site.
     pub links: Vec<Link>,
+    pub generator: Option<String>,
     pub entries: Vec<FeedEntry>,
+}
+
+impl Feed {
+    /// The link to the page of the entries before these.
+    pub fn older_page(&self) -> Option<&str> {
+        let with =
+            |rel| self.links.iter().find(|link| link.rel.as_deref() == Some(rel) && !link.href.is_empty());
+        with("prev-archive").or_else(|| with("next")).map(|link| link.href.as_str())
+    }
 }
 
 /// An Atom `entry`, or an RSS or JSON Feed item.
@@ -34,6 +44,8 @@ pub struct Feed {
 pub struct FeedEntry {
     /// Empty if it has none.
     pub id: String,
+    /// The feed says that the id is not its page's address, whatever it looks like.
+    pub id_is_no_link: bool,
     pub title: Option<Text>,
     pub summary: Option<Text>,
     pub content: Option<Text>,
@@ -52,28 +64,42 @@ impl FeedEntry {
         // Hugo writes the year 1 for a page with no date.
         let is_set = |text: &&str| !text.is_empty() && !text.starts_with("0001-") && !text.contains(" 0001 ");
         let mut written = self.published.iter().chain(&self.updated).map(|text| text.trim()).filter(is_set);
-        // The weekday is ignored: it is often wrong, or in the site's own language.
-        let parse = |text: &str| PostDate::parse(text).or_else(|| PostDate::parse(text.split_once(',')?.1));
-        let date = written.clone().find_map(parse);
+        let date = written.clone().find_map(parse_date);
         written.next().filter(|_| date.is_none()).map_or(Ok(date), Err)
     }
+
+    pub fn updated(&self) -> Option<PostDate> {
+        parse_date(self.updated.as_deref()?).filter(|date| date.day.year() > 1)
+    }
+}
+
+fn parse_date(text: &str) -> Option<PostDate> {
+    // The weekday is ignored: it is often wrong, or in the site's own language.
+    let without_weekday = || PostDate::parse(text.split_once(',')?.1);
+    PostDate::parse(text).or_else(without_weekday).or_else(|| PostDate::parse_loosely(text))
 }
 
 /// A title, summary or content.
 pub struct Text {
     pub text: String,
     pub is_html: bool,
+    /// Where its relative links start, if `xml:base` says so.
+    pub base: Option<String>,
 }
 
 impl Text {
     /// Hexo leaves its HTML unlabelled, which Atom takes to mean plain text.
     pub fn unlabelled(text: impl AsRef<str>) -> Self {
         let text = text.as_ref().trim();
-        Self { text: text.into(), is_html: text.starts_with('<') && text.contains("</") }
+        Self { text: text.into(), is_html: text.starts_with('<') && text.contains("</"), base: None }
     }
 
     pub fn html(text: impl AsRef<str>) -> Self {
-        Self { text: text.as_ref().trim().into(), is_html: true }
+        Self { text: text.as_ref().trim().into(), is_html: true, base: None }
+    }
+
+    pub fn under(self, base: Option<&Url>) -> Self {
+        Self { base: base.map(as_link), ..self }
     }
 }
 
@@ -86,9 +112,17 @@ pub struct Link {
 
 impl Link {
     pub fn new(href: &str, base: Option<&Url>) -> Self {
-        let href = Url::options().base_url(base).parse(href).map_or_else(|_| href.into(), String::from);
+        let href =
+            Url::options().base_url(base).parse(href).map_or_else(|_| href.into(), |url| as_link(&url));
         Self { href: href.trim().into(), rel: None, media_type: None }
     }
+}
+
+/// The scheme of a feed's own address where it has none on the web, so that a relative `xml:base` has a start.
+pub const NO_HOST: &str = "no-host";
+
+fn as_link(url: &Url) -> String {
+    if url.scheme() == NO_HOST { &url[url::Position::BeforePath..] } else { url.as_str() }.to_owned()
 }
 
 /// A category or a tag.

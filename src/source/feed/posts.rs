@@ -6,8 +6,9 @@ use std::sync::Arc;
 use quick_xml::Reader;
 use quick_xml::events::Event;
 use url::Url;
+use xxhash_rust::xxh3::xxh3_64;
 
-use super::model::{Feed, FeedEntry, FeedError, Label, Text};
+use super::model::{Feed, FeedEntry, FeedError, Label, NO_HOST, Text};
 use super::{json, xml};
 use crate::convert::html;
 use crate::convert::text::is_html_document;
@@ -27,9 +28,20 @@ const UNTITLED_CHARS: usize = 80;
 const LINE_BYTES: usize = 4000;
 /// What hexo-blog-encrypt puts in place of a post.
 const CIPHERTEXT_TAG: &str = "<script id=\"hbeData\"";
+const SUMMARY_NOTE: &str =
+    "> This is only the summary in the site's feed, since the post's page could not be read.";
 
-pub fn parse(file: &Fetched, url: &Url, scope: Scope) -> Result<(Site, Inline), FeedError> {
-    let feed = read(file)?;
+/// One file of a feed.
+pub struct FeedPage {
+    pub site: Site,
+    pub inline: Inline,
+    /// The page of older entries that it links.
+    pub older: Option<Url>,
+    pub is_wordpress: bool,
+}
+
+pub fn parse(file: &Fetched, url: &Url, scope: Scope) -> Result<FeedPage, FeedError> {
+    let feed = read(file, &own_address(file, url, &scope).ok_or(FeedError::Shape)?)?;
     let mut site = Site {
         title: line(feed.title.as_ref()),
         description: line(feed.description.as_ref()),
@@ -59,18 +71,25 @@ pub fn parse(file: &Fetched, url: &Url, scope: Scope) -> Result<(Site, Inline), 
 
         let content = entry.content.as_ref();
         let encrypted = content.is_some_and(|content| content.text.contains(CIPHERTEXT_TAG));
-        let mut convert = |Text { text, is_html }: &Text| {
-            let converted =
-                if *is_html { html::fragment_to_markdown(text, &from) } else { Ok(text.trim().into()) };
+        let mut convert = |Text { text, is_html, base }: &Text| {
+            let base = base.as_ref().and_then(|base| {
+                links.locate(base).and_then(|base| scope.public_url(&base)).or_else(|| links.absolute(base))
+            });
+            let converted = if *is_html {
+                html::fragment_to_markdown(text, base.as_ref().unwrap_or(&from))
+            } else {
+                Ok(text.trim().into())
+            };
             converted.map_err(|problem| warn(problem.to_string())).ok().filter(|text| !text.is_empty())
         };
         let mut body = if encrypted { Some(ENCRYPTED_MARKER.into()) } else { content.and_then(&mut convert) };
+        let mut summary = entry.summary.as_ref().filter(|_| body.is_none()).and_then(convert);
         if body.is_none() && page.is_none() {
             page_link(entry)
                 .into_iter()
                 .filter(|_| address.page.is_none())
                 .for_each(|link| links.refuse(link));
-            body = entry.summary.as_ref().and_then(convert);
+            body = summary.take();
         }
 
         let wanted = match &*address.path {
@@ -91,6 +110,10 @@ pub fn parse(file: &Fetched, url: &Url, scope: Scope) -> Result<(Site, Inline), 
                 continue;
             }
         };
+        if let Some(summary) = &summary {
+            inline_bytes += summary.len();
+            inline.push((Document::inline(&slug), format!("{SUMMARY_NOTE}\n\n{}\n", summary.trim_end())));
+        }
         if inline_bytes > limits::LISTING_BYTES {
             return Err(FeedError::TooLarge);
         }
@@ -98,17 +121,36 @@ pub fn parse(file: &Fetched, url: &Url, scope: Scope) -> Result<(Site, Inline), 
         let mut post = Post::new(slug, line(entry.title.as_ref()), document);
         describe(&mut post, entry, content.filter(|_| !encrypted));
         (post.url, post.encrypted) = (address.public.clone(), encrypted);
+        post.summary = summary.as_deref().map(stored_digest);
+        post.entry_id = Some(entry.id.trim()).filter(|id| !id.is_empty()).map(stored_digest);
+        post.updated = entry.updated();
         post.date = entry.date().unwrap_or_else(|date| {
             warn(format!("the date `{}` is unclear; write it as 2026-07-01T09:00:00Z", one_line(date, 60)));
             None
         });
         site.posts.push(Arc::new(post));
     }
+    let older = feed.older_page().and_then(|link| links.admit(link));
     site.warnings.splice(..0, links.warnings());
-    Ok((site, inline))
+    let is_wordpress = feed.generator.is_some_and(|name| name.to_lowercase().contains("wordpress"));
+    Ok(FeedPage { site, inline, older, is_wordpress })
 }
 
-fn read(file: &Fetched) -> Result<Feed, FeedError> {
+/// The same in every release, since it is compared with stored ones.
+fn stored_digest(text: &str) -> u64 {
+    xxh3_64(text.as_bytes())
+}
+
+/// Without its query, which may hold a key.
+fn own_address(file: &Fetched, url: &Url, scope: &Scope) -> Option<Url> {
+    let located = scope.locate(&file.url).unwrap_or_else(|| url.clone());
+    let in_folder = || format!("{NO_HOST}:/{}", scope.path_of(&located)?).parse().ok();
+    let mut address = scope.public_url(&located).or_else(in_folder)?;
+    address.set_query(None);
+    Some(address)
+}
+
+fn read(file: &Fetched, address: &Url) -> Result<Feed, FeedError> {
     let text = file.text();
     // XML names its own encoding, and does so more reliably than the server that sends it.
     let declared = match Reader::from_str(text.trim_start()).read_event() {
@@ -119,7 +161,7 @@ fn read(file: &Fetched) -> Result<Feed, FeedError> {
     // A generator's source tree has a template in this place, which starts with front matter.
     match text.trim_start() {
         text if is_html_document(text) => Err(FeedError::Html),
-        text if text.starts_with('<') => xml::parse(text),
+        text if text.starts_with('<') => xml::parse(text, address),
         text if text.starts_with('{') => json::parse(text),
         _ => Err(FeedError::Shape),
     }
@@ -138,7 +180,7 @@ struct EntryAddress {
 
 impl EntryAddress {
     fn of(entry: &FeedEntry, links: &Links<'_>, scope: &Scope) -> Self {
-        let link = page_link(entry);
+        let link = page_link(entry).or_else(|| id_as_link(entry));
         let (page, written) =
             (link.and_then(|link| links.locate(link)), link.and_then(|link| links.absolute(link)));
         let mut public = page.as_ref().and_then(|page| scope.public_url(page)).or_else(|| written.clone());
@@ -151,6 +193,8 @@ impl EntryAddress {
         } else {
             entry.id.trim().to_owned()
         };
+        // An id that only looks like an address names the post, but is neither fetched nor cited.
+        let (page, public) = if page_link(entry).is_some() { (page, public) } else { (None, None) };
         Self { page, public, path: path.unwrap_or_default(), identity }
     }
 }
@@ -162,8 +206,12 @@ fn page_link(entry: &FeedEntry) -> Option<&str> {
         .filter(|link| !link.href.is_empty() && link.rel.as_deref().is_none_or(|rel| rel == "alternate"));
     let page = pages.min_by_key(|link| link.media_type.as_deref().is_some_and(|kind| !kind.contains("html")));
     // An RSS `guid` is the page's address unless it says otherwise.
-    let id = || Some(entry.id.trim()).filter(|id| id.starts_with("http://") || id.starts_with("https://"));
+    let id = || id_as_link(entry).filter(|_| !entry.id_is_no_link);
     page.map(|link| link.href.as_str()).or(entry.content_url.as_deref()).or_else(id)
+}
+
+fn id_as_link(entry: &FeedEntry) -> Option<&str> {
+    Some(entry.id.trim()).filter(|id| id.starts_with("http://") || id.starts_with("https://"))
 }
 
 /// The public base of the site, if the feed shows that what is being read is a copy of it.

@@ -8,7 +8,7 @@ use crate::upstream::{Fetched, Scope};
 
 fn read_in(scope: Scope, bytes: impl AsRef<[u8]>) -> Result<(Site, Inline), FeedError> {
     let file = Fetched { url: scope.source().file("atom.xml"), ..fetched("", bytes) };
-    let (mut site, inline) = posts::parse(&file, &file.url, scope.with_whole_host())?;
+    let posts::FeedPage { mut site, inline, .. } = posts::parse(&file, &file.url, scope.with_whole_host())?;
     site.tidy();
     Ok((site, inline))
 }
@@ -91,6 +91,49 @@ fn xml_base_holds_within_its_element() {
 }
 
 #[test]
+fn a_relative_xml_base_starts_at_the_feed_and_holds_for_content() {
+    let feed = r#"<feed xml:base="x/"><entry><link href="a"/>
+        <content type="html" xml:base="../img/">&lt;a href="b">b&lt;/a></content></entry></feed>"#;
+    let (site, inline) = read(feed);
+    assert_eq!((slugs(&site), &*inline[0].1), (vec!["x/a"], "[b](https://a.example/blog/img/b)\n"));
+    let folder = Scope::new(Source::at("file:///srv/copy/".parse().unwrap()).into());
+    assert_eq!(slugs(&read_in(folder, feed).unwrap().0), ["x/a"]);
+}
+
+#[test]
+fn a_guid_that_is_no_link_is_neither_fetched_nor_cited() {
+    let (site, inline) = read(rss(
+        r#"<item><guid isPermaLink="false">https://a.example/blog/7</guid><description>Note</description></item>"#,
+    ));
+    assert_eq!((slugs(&site), &site.posts[0].url, &*inline[0].1), (vec!["7"], &None, "Note\n"));
+}
+
+#[test]
+fn a_videos_description_is_its_text_but_a_caption_is_not() {
+    let description = "<m:title>No</m:title><m:description>Whisk it</m:description>";
+    let with = |media: &str| {
+        read(atom(media).replace("<feed ", r#"<feed xmlns:m="http://search.yahoo.com/mrss/" "#))
+    };
+    let (site, inline) = with(&format!("<title>Matcha</title><m:group>{description}</m:group>"));
+    assert_eq!(
+        (&*site.posts[0].title, &inline[..]),
+        ("Matcha", &[(site.posts[0].body.clone(), "Whisk it\n".into())][..])
+    );
+    let (site, _) = with(description);
+    assert_eq!((site.posts[0].body.url().is_some(), &*site.posts[0].description), (true, "Whisk it"));
+}
+
+#[test]
+fn an_edited_entry_is_another_post() {
+    let post = |updated: &str, end: &str| {
+        let summary = format!("<summary>{} {end}</summary>", "tea ".repeat(200));
+        read(atom(&format!("<published>2026-01-01</published><updated>{updated}</updated>{summary}"))).0.posts
+    };
+    assert_ne!(post("2026-02-01T10:00:00Z", "a"), post("2026-02-01T11:00:00Z", "a"));
+    assert_ne!(post("2026-02-01", "a"), post("2026-02-01", "b"));
+}
+
+#[test]
 fn fields_are_known_by_their_namespace_and_parent() {
     let (site, inline) = read(rss(
         r#"<image><title>Logo</title></image><item xmlns:c="http://purl.org/rss/1.0/modules/content/">
@@ -119,7 +162,10 @@ fn content_is_converted_only_if_it_is_html() {
 fn without_full_content_the_page_is_the_body() {
     for entry in ["<summary>Teaser</summary>", "<content/>", "<content type='html'> </content>"] {
         let (site, inline) = read(atom(entry));
-        assert_eq!((site.posts[0].body.key(), inline.len()), (&*format!("{BASE}a/"), 0));
+        assert_eq!(
+            (site.posts[0].body.key(), inline.len()),
+            (&*format!("{BASE}a/"), usize::from(entry.contains("Teaser")))
+        );
     }
     let (site, _) = read(rss("<item><guid>https://a.example/blog/by-guid</guid></item>"));
     assert_eq!(site.posts[0].body.key(), format!("{BASE}by-guid"));
@@ -179,6 +225,7 @@ fn dates_are_read_as_typed_or_reported() {
         "周三, 01 Jul 2026 09:00:00 UTC",
         "Wednesday, 01 July 2026 09:00 +0200",
         "2026-07-01 09:00:00",
+        "Mi, Jul 01 2026 09:00:00 PM Europe/Berlin",
     ] {
         assert_eq!(
             dated(date).posts[0].date.map(|date| date.to_string()).as_deref(),

@@ -1,6 +1,7 @@
 //! A site with an llms.txt: its pages, those of the llms.txt files it links, or else its text by sections.
 
 pub(super) mod builder;
+mod human_pages;
 mod list;
 mod sections;
 
@@ -11,6 +12,7 @@ use url::Url;
 use crate::limits;
 use crate::site::{LLMS_TXT, Site};
 use crate::source::error::SourceError;
+use crate::source::feed;
 use crate::source::listing::Loaded;
 use crate::source::reader::SiteReader;
 use crate::upstream::Fetched;
@@ -19,8 +21,34 @@ use builder::{Builder, ListContents};
 /// How far links to further llms.txt files are followed.
 const LEVELS: usize = 2;
 const MAX_FILES: usize = 200;
+const FULL_TEXT: &str = "llms-full.txt";
 
 pub async fn load(reader: &mut SiteReader, previous: Option<&Site>) -> Result<Loaded, SourceError> {
+    let error = match load_lists(reader, previous).await {
+        Err(error) if error.is_absence() && reader.scope.source().names_full_text => error,
+        outcome => return outcome,
+    };
+    let (source, before) = (reader.scope.source().clone(), reader.relied_on_before());
+    let (root, full) = (source.file(LLMS_TXT), source.file(FULL_TEXT));
+    // A site that is read from its llms.txt or its feed keeps those posts.
+    let is_only_source = match before.first() {
+        Some(known) if *known == full => true,
+        Some(known) if *known != root || !error.is_missing() => false,
+        _ => source.kind.is_some() || feed::is_absent(reader).await,
+    };
+    if !is_only_source {
+        return Err(error);
+    }
+    let mut builder = Builder::new(reader.scope.clone(), before);
+    let text = read_full_text(reader, &full).await?;
+    reader.rely_on(&full);
+    builder.site.title = text.lines().find_map(|line| line.strip_prefix("# ")).unwrap_or_default().into();
+    builder.add_text(full, text);
+    let (site, inline) = reader.fetcher.cpu.run(move || builder.finish()).await?;
+    Ok(Loaded { site, inline, reason: format!("{FULL_TEXT} is served by sections ({error})") })
+}
+
+async fn load_lists(reader: &mut SiteReader, previous: Option<&Site>) -> Result<Loaded, SourceError> {
     let root = reader.scope.source().file(LLMS_TXT);
     let file = reader.get(&root).await?;
     let mut bytes = file.bytes.len();
@@ -71,7 +99,12 @@ pub async fn load(reader: &mut SiteReader, previous: Option<&Site>) -> Result<Lo
     }
 
     let pages = builder.page_count();
-    let (site, inline) = reader.fetcher.cpu.run(move || builder.finish()).await?;
+    if pages == 0 && reader.scope.source().names_full_text {
+        let full = reader.scope.source().file(FULL_TEXT);
+        add_text(reader, &mut builder, &root, Some(full), None).await?;
+    }
+    let (mut site, inline) = reader.fetcher.cpu.run(move || builder.finish()).await?;
+    human_pages::cite(&reader.fetcher, &reader.scope, &mut site, previous).await?;
     let reason = match (pages, inline.len()) {
         (_, 0) => "llms.txt lists pages",
         (0, _) => "llms.txt has no list of this site's pages, so text is served by sections",
@@ -124,13 +157,7 @@ async fn add_text(
     own_text: Option<String>,
 ) -> Result<usize, SourceError> {
     if let Some(full) = full_text {
-        let outcome = match reader.get(&full).await {
-            Ok(file) => {
-                let text = reader.fetcher.cpu.run(move || builder::full_text_of(&file)).await?;
-                text.map_err(|problem| reader.unusable(&full, problem))
-            }
-            Err(error) => Err(error),
-        };
+        let outcome = read_full_text(reader, &full).await;
         if let Some(text) = linked(reader, builder, &full, outcome)? {
             let bytes = text.len();
             builder.add_text(full, text);
@@ -141,6 +168,12 @@ async fn add_text(
         builder.add_text(url.clone(), text);
     }
     Ok(0)
+}
+
+async fn read_full_text(reader: &mut SiteReader, url: &Url) -> Result<String, SourceError> {
+    let file = reader.get(url).await?;
+    let text = reader.fetcher.cpu.run(move || builder::full_text_of(&file)).await?;
+    text.map_err(|problem| reader.unusable(url, problem))
 }
 
 /// A linked file that cannot be used is a warning, unless that would take away posts that it has not withdrawn.

@@ -36,7 +36,7 @@ pub async fn fetch(
     url: Url,
     validators: Validators,
 ) -> Answer {
-    match fetcher.get_if_changed(&aliased, &url, SizeLimit::CrawledPage, &validators).await {
+    match fetcher.get_if_changed(&aliased, &url, SizeLimit::PageAsIs, &validators).await {
         Ok(Some(file)) => match fetcher.cpu.run(move || read(&scope, &aliased, &url, file)).await {
             Ok(read) => read.unwrap_or_else(|error| Answer::Unreadable(error.to_string())),
             Err(crashed) => Answer::Unreadable(crashed.to_string()),

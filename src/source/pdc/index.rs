@@ -101,6 +101,8 @@ fn post(entry: &Object<'_>, scope: &Scope, warnings: &mut Vec<String>) -> Result
     post.tags = entry.labels("tags");
     post.url = page.and_then(|page| Url::options().base_url(scope.public_base()).parse(&page).ok());
     post.encrypted = entry.flag("encrypted");
+    let updated = ["updated", "modified", "lastmod"].iter().find_map(|key| entry.text(key));
+    post.updated = updated.and_then(|date| PostDate::parse(&date).or_else(|| unix_time(&date)));
     if let Some(date) = entry.text("date") {
         post.date = PostDate::parse(&date).or_else(|| unix_time(&date));
         if post.date.is_none() {
@@ -173,6 +175,14 @@ pub mod tests {
         let site = parse(index, &copy()).unwrap();
         assert_eq!((site.posts.len(), site.warnings.len()), (1, 3));
         assert_eq!(site.warnings[1], "api/index.json: entry 2 was skipped: it has no title");
+    }
+
+    #[test]
+    fn the_time_of_an_edit_is_read_under_each_of_its_names() {
+        for key in ["updated", "modified", "lastmod"] {
+            let site = parse(&format!(r#"[{{"title": "A", "slug": "a", "{key}": "2026-07-02"}}]"#), &copy());
+            assert_eq!(site.unwrap().posts[0].updated, PostDate::parse("2026-07-02"), "{key}");
+        }
     }
 
     #[test]

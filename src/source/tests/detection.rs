@@ -31,7 +31,8 @@ async fn the_richest_kind_is_taken() {
 async fn a_written_kind_is_the_only_one_tried() {
     let mut site = MockSite::with(&[("/api/index.json", INDEX), ("/llms.txt", LLMS)]).await;
     site.source.kind = Some(Kind::LlmsTxt);
-    assert_eq!((site.load().await.site.kind, site.log().len()), (Kind::LlmsTxt, 1));
+    assert_eq!(site.load().await.site.kind, Kind::LlmsTxt);
+    assert_eq!(site.log(), ["200 /llms.txt", "404 /b", "404 /b.html", "404 /b/"]);
 }
 
 #[tokio::test]
@@ -112,7 +113,8 @@ async fn further_lists_are_followed_two_levels_without_cycles() {
     ])
     .await;
     let listing = site.load().await;
-    assert_eq!((slugs(&listing), site.log().len()), (vec!["one/a", "two/b"], 5));
+    assert_eq!(slugs(&listing), ["one/a", "two/b"]);
+    assert_eq!(site.log()[5..], ["404 /two/b", "404 /two/b.html", "404 /two/b/"]);
     assert_eq!(listing.site.posts[0].categories, ["Guide"]);
     assert_eq!(listing.site.warnings[0], "gone/llms.txt: not found");
     assert!(listing.site.warnings[1].starts_with("three/llms.txt: past the limit of 2 levels"));

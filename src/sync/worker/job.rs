@@ -7,7 +7,7 @@ use crate::catalog::ResolvedListing;
 use crate::config::SiteConfig;
 use crate::content::{BodyFormat, BodyRequest};
 use crate::location::decode;
-use crate::site::{Document, Post, post_slug_in};
+use crate::site::{Document, Post, PostFormat, post_slug_in};
 
 /// One document for the worker to fetch, or to ask after.
 #[derive(Clone)]
@@ -33,9 +33,24 @@ impl FetchJob {
 pub fn jobs(listing: &ResolvedListing) -> Vec<FetchJob> {
     let site = &listing.site;
     let mut jobs = Vec::new();
+    let has_pages = site.kind.traits().post_format == PostFormat::LinkedPage;
+    let is_page = |post: &&Arc<Post>| has_pages && !post.encrypted && post.body.url().is_some();
+    let first_pages: Vec<_> = site.posts.iter().filter(is_page).take(2).collect();
     for post in site.posts.iter().filter(|post| !post.encrypted) {
-        let presence = |document| BodyRequest { document, format: BodyFormat::Presence, is_listed: true };
-        let requests = [Some(BodyRequest::post(post, site.kind)), listing.page_to_watch(post).map(presence)];
+        let other = first_pages.iter().find(|other| other.body != post.body && other.title != post.title);
+        let body = BodyRequest {
+            neighbour: other.map(|other| other.body.clone()),
+            ..BodyRequest::post(post, site.kind)
+        };
+        let presence = |document| BodyRequest {
+            document,
+            format: BodyFormat::Presence,
+            is_listed: true,
+            neighbour: None,
+        };
+        let summary = |document| BodyRequest { document, ..BodyRequest::post(post, site.kind) };
+        let requests =
+            [Some(body), listing.page_to_watch(post).map(presence), post.summary_document().map(summary)];
         jobs.extend(
             requests.into_iter().flatten().map(|request| FetchJob { request, post: Some(post.clone()) }),
         );

@@ -7,6 +7,7 @@ mod job;
 mod publisher;
 mod queue;
 mod schedule;
+mod stand_ins;
 mod state;
 mod suspects;
 #[cfg(test)]
@@ -143,7 +144,9 @@ impl Worker<'_> {
                 }
             }
             Action::NoteRefresh(times) => store.note_refresh(times).await,
-            Action::Publish(status) => (self.report)(self.publisher.correct(status, settings, store).await),
+            Action::Publish(status) => (self.report)(
+                self.publisher.correct(status, self.state.queue.errors(), settings, store).await,
+            ),
             Action::IndexBody(version) => self.publisher.index_body(version),
             Action::IndexListing => self.publisher.index_listing(&settings.site),
             Action::AwaitIndex(reached) => {

@@ -1,16 +1,17 @@
 //! Corrects a worker's listing by what its bodies showed, and hands the result to the catalog and the indexes.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 use std::sync::Arc;
 use std::time::Duration;
 
 use jiff::Timestamp;
 
 use super::command::Settings;
+use super::stand_ins;
 use crate::catalog::{NothingToRead, ResolvedListing, SiteStatus};
 use crate::config::SiteConfig;
-use crate::content::BodyVersions;
 use crate::content::store::{DocumentState, SourceStore};
+use crate::content::{BodyVersions, ReadError};
 use crate::prompt;
 use crate::site::{Content, Document, Post, Prompt, PromptArgument};
 use crate::sync::changes::{PostChanges, PostVersion};
@@ -23,6 +24,12 @@ pub struct Publisher {
     given: SiteStatus,
     /// Its listing, corrected.
     corrected: Option<Arc<ResolvedListing>>,
+    /// Why pages could not be had, as of that status.
+    errors: HashMap<Document, ReadError>,
+    /// The bodies that hold a page which is not their post's.
+    stand_ins: HashSet<Document>,
+    /// How many posts have their summary in place of their page.
+    summaries: usize,
     /// The listing and config that the indexes were last told of in full.
     indexed: Option<(Arc<ResolvedListing>, Arc<SiteConfig>)>,
     /// The placeholders in each body's prompt, by the body's digest; `None` where it has no prompt.
@@ -35,6 +42,9 @@ impl Publisher {
             changes,
             given: SiteStatus::default(),
             corrected: None,
+            errors: HashMap::new(),
+            stand_ins: HashSet::new(),
+            summaries: 0,
             indexed: None,
             placeholders: HashMap::new(),
         }
@@ -44,6 +54,7 @@ impl Publisher {
     pub async fn correct(
         &mut self,
         mut status: SiteStatus,
+        errors: &HashMap<Document, ReadError>,
         settings: &Settings,
         store: &SourceStore,
     ) -> SiteStatus {
@@ -52,11 +63,13 @@ impl Publisher {
         if !is_same_listing {
             self.corrected.clone_from(&status.listing);
         }
-        if let Some(listing) =
-            self.corrected.clone().filter(|_| !is_same_listing || !status.versions.is(&before.versions))
-        {
+        let has_news = !is_same_listing || !status.versions.is(&before.versions) || *errors != self.errors;
+        if let Some(listing) = self.corrected.clone().filter(|_| has_news) {
+            self.errors.clone_from(errors);
+            self.stand_ins = stand_ins::find(&listing.site, &status.versions, errors, store).await;
             self.corrected = Some(self.corrected_listing(listing, &status.versions, store).await);
         }
+        status.problems.splice(..0, self.warnings());
         // Requests check the age too; leaving the copy out is what tells subscribers.
         let age = status.fetched_at.and_then(|time| Timestamp::now().duration_since(time).try_into().ok());
         let is_expired = status.error.is_some() && age.is_none_or(|age: Duration| age > settings.max_stale);
@@ -67,7 +80,27 @@ impl Publisher {
         status
     }
 
+    fn warnings(&self) -> Vec<String> {
+        let mut warnings = Vec::new();
+        if let count @ 1.. = self.stand_ins.len() {
+            warnings.push(format!(
+                "the pages of {count} posts give one and the same page, such as a consent or sign-in page, \
+                 which is not served; the site's owner can exempt the gateway, or put the full text in the feed"
+            ));
+        }
+        if let count @ 1.. = self.summaries {
+            warnings.push(format!(
+                "{count} posts have only the feed's summary, since their pages cannot be read"
+            ));
+        }
+        warnings
+    }
+
     pub fn index_body(&mut self, version: PostVersion) {
+        // If it is the post's own text after all, the next corrected listing brings it.
+        if self.stand_ins.contains(&version.post.body) {
+            return;
+        }
         // The listing may have moved on while the body was fetched.
         if !self.changes.set(version) {
             self.indexed = None;
@@ -102,13 +135,7 @@ impl Publisher {
         versions: &BodyVersions,
         store: &SourceStore,
     ) -> Arc<ResolvedListing> {
-        let living = listing.site.posts.iter().filter(|post| !listing.is_dead(post, versions));
-        let posts: Vec<_> = living
-            .map(|post| match versions.state_of(&post.body) {
-                Some(DocumentState::Encrypted) => Arc::new(Post { encrypted: true, ..Post::clone(post) }),
-                _ => post.clone(),
-            })
-            .collect();
+        let posts = self.corrected_posts(&listing, versions);
         let prompts = match &listing.site.manifest {
             Some(manifest) => manifest.prompts.clone(),
             None => {
@@ -124,6 +151,32 @@ impl Publisher {
             return listing;
         }
         Arc::new(ResolvedListing { posts, prompts, ..ResolvedListing::clone(&listing) })
+    }
+
+    fn corrected_posts(&mut self, listing: &ResolvedListing, versions: &BodyVersions) -> Vec<Arc<Post>> {
+        let is_present = |document: &Document| versions.state_of(document) == Some(DocumentState::Present);
+        // Where every link is dead the site is gone, and its summaries must not hide that.
+        let is_alive = listing.site.posts.iter().any(|post| !post.is_crawled && is_present(&post.body));
+        self.summaries = 0;
+        let correct = |post: &Arc<Post>| {
+            let has_summary = post.summary_document().as_ref().is_some_and(is_present);
+            let is_dead = listing.is_dead(post, versions);
+            if is_dead && !(has_summary && is_alive && !post.aged_off) {
+                return None;
+            }
+            let is_replaced = match versions.state_of(&post.body) {
+                Some(DocumentState::Encrypted) => {
+                    return Some(Arc::new(Post { encrypted: true, ..Post::clone(post) }));
+                }
+                Some(DocumentState::Present) => self.stand_ins.contains(&post.body),
+                Some(DocumentState::Missing) => has_summary,
+                None => has_summary && self.errors.contains_key(&post.body),
+            };
+            self.summaries += usize::from(is_replaced && has_summary);
+            let replaced = || Arc::new(Post { body: Document::inline(&post.slug), ..Post::clone(post) });
+            Some(if is_replaced { replaced() } else { post.clone() })
+        };
+        listing.site.posts.iter().filter_map(correct).collect()
     }
 
     async fn prompts(
