@@ -126,7 +126,7 @@ impl From<&ReadError> for Cause {
         match error {
             ReadError::Fetch(error) => error.into(),
             ReadError::Missing | ReadError::Page(ConvertError::Draft) => Self::NotFound,
-            ReadError::Encrypted => Self::Forbidden,
+            ReadError::Encrypted | ReadError::StandIn(_) => Self::Forbidden,
             ReadError::Busy => Self::Timeout,
             ReadError::BrokenJson => Self::BadFile,
             ReadError::Page(ConvertError::NoContent) => Self::NoText,

@@ -32,7 +32,7 @@ fn every_mistake_is_reported_once_with_place_and_remedy() {
             "sites.toml:10:1: unknown key `sites.ulr`; did you mean `url`?",
             "sites.toml:12:1: `sites.namespace` is missing; add namespace = \"…\"",
             "sites.toml:13:7: `sites.url` is not a web URL; start it with https:// or http://",
-            "sites.toml:14:8: `sites.kind` cannot be \"rss\"; write one of \"auto\", \"pdc\", \"llms-txt\", \"feed\", \"markdown\"",
+            "sites.toml:14:8: `sites.kind` cannot be \"rss\"; write one of \"auto\", \"pdc\", \"llms-txt\", \"feed\", \"pages\", \"markdown\"",
         ]
     );
 }

@@ -11,7 +11,7 @@ use tokio::sync::Semaphore;
 use tokio::time::{Instant, timeout};
 
 use super::body::{Body, ReadError};
-use super::format::BodyRequest;
+use super::format::{BodyFormat, BodyRequest};
 use super::stand_in;
 use super::store::{BodyVersion, DocumentState, SourceStore, StoredBody};
 use crate::blocking::{Crashed, lock};
@@ -237,7 +237,9 @@ impl BodyCache {
         let converter = request.format.revision();
         let current = known.filter(|known| known.converter == converter);
         let validators = current.map(|known| known.validators.clone()).unwrap_or_default();
-        let mut body = match self.fetcher.get_if_changed(scope, &url, SizeLimit::Page, &validators).await {
+        let limit =
+            if let BodyFormat::Post(_) = request.format { SizeLimit::Page } else { SizeLimit::PageAsIs };
+        let mut body = match self.fetcher.get_if_changed(scope, &url, limit, &validators).await {
             Ok(None) => return Ok(None),
             Ok(Some(fetched)) => {
                 let (scope, format) = (scope.clone(), request.format);

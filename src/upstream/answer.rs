@@ -94,7 +94,9 @@ impl Fetched {
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum SizeLimit {
     Listing,
+    /// A post, which is best had as Markdown.
     Page,
+    /// A page that is crawled, or a file that is served as it is.
     PageAsIs,
 }
 

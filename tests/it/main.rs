@@ -6,8 +6,8 @@
 mod access;
 mod as_written;
 mod cli;
-mod crawl;
 mod coverage;
+mod crawl;
 mod faults;
 mod feeds;
 mod hub;

@@ -121,6 +121,7 @@ impl Crawler<'_> {
                     (was_post, was_post.then(|| (FetchError::Missing.to_string(), 0)));
                 return;
             }
+            Answer::Failed(FetchError::Refused(_)) if !was_post => self.skip(place, Skip::Elsewhere),
             Answer::Failed(error) => return self.note_failure(place, &error),
             Answer::Unreadable(problem) => Some(problem),
         };

@@ -48,18 +48,19 @@ async fn a_catch_all_is_not_there() {
 }
 
 #[tokio::test]
-async fn finding_nothing_names_every_place() {
+async fn finding_only_pages_names_every_place_that_was_tried() {
     let page =
         r#"<html><link rel="alternate" type="application/rss+xml" href="https://feeds.example/a/rss">"#;
     let site = MockSite::with(&[("*", page)]).await;
-    let error = site.refresh(None, Depth::Poll).await.unwrap_err().to_string();
+    let Listing { site, reason, .. } = site.load().await;
+    assert_eq!(site.kind, Kind::Pages);
     for part in [
         "api/index.json: an HTML page",
         "llms.txt: ",
         "`also_fetch = [\"https://feeds.example/a/\"]`",
         "atom.xml",
     ] {
-        assert!(error.contains(part), "{error}");
+        assert!(reason.contains(part), "{reason}");
     }
 }
 

@@ -344,9 +344,13 @@ impl WorkerState {
         jobs.retain(|job| job.is_to_fetch(&self.settings.site));
         let is_due = |job: &FetchJob| {
             let converter = versions.get(job.document()).map(|stored| stored.converter);
-            is_suspect(job) || converter != Some(job.request.format.revision())
+            // A page that the site refuses is not asked for again at every change of the listing.
+            let is_refused = converter.is_none() && self.queue.errors().contains_key(job.document());
+            is_suspect(job) || (!is_refused && converter != Some(job.request.format.revision()))
         };
-        self.queue.begin(jobs, versions, is_due, now);
+        let due: HashSet<_> =
+            jobs.iter().filter(|job| is_due(job)).map(|job| job.document().clone()).collect();
+        self.queue.begin(jobs, versions, |job| due.contains(job.document()), now);
         // The site asked for a pause, or is not answering.
         if error.is_some() || now.paused_until.is_some() {
             self.queue.postpone_all();
