@@ -21,7 +21,7 @@ from pathlib import Path
 
 from harness import BenchError, build, real, report
 from harness.settings import CONNECTIONS, Settings
-from sections import footprint, generated, throughput
+from sections import crawl, footprint, generated, throughput
 
 Section = Callable[[Settings, Path], Iterator[report.Row]]
 
@@ -32,7 +32,7 @@ ON_REAL_SITES: dict[str, Section] = {
     "start": footprint.start,
     "memory": footprint.memory,
 }
-SECTIONS = [*ON_REAL_SITES, *generated.NAMES]
+SECTIONS = [*ON_REAL_SITES, *generated.NAMES, "crawl"]
 
 
 def read_arguments() -> tuple[list[str], Settings]:
@@ -107,6 +107,8 @@ def main() -> int:
     chosen = {name: ON_REAL_SITES[name] for name in names if name in ON_REAL_SITES}
     if together := [name for name in generated.NAMES if name in names]:
         chosen[" and ".join(together)] = partial(generated.sections, together)
+    if "crawl" in names:
+        chosen["crawl"] = crawl.crawl
     short = [name for name, section in chosen.items() if not measure(name, section, settings)]
     outcome = f"Missed or failed: {', '.join(short)}" if short else "Every target is met"
     print(f"\n{outcome}. It took {time.monotonic() - started:.0f} s.")

@@ -10,7 +10,7 @@ from .client import HttpClient
 from .process import Server, free_port
 from .settings import Settings
 
-Site = Mapping[str, str]
+Site = Mapping[str, str | int]
 
 # No timed refresh falls into a run, and the quota is counted but never reached.
 PREAMBLE = """\
