@@ -18,6 +18,8 @@ pub enum Depth {
     Continue,
     /// Asks only after the few files that are polled.
     Poll,
+    /// Asks only after so many of the newest pages.
+    Newest(usize),
     /// Asks after every file that the listing was made from, so that a richer kind is noticed, and after some pages.
     Sweep(Recheck),
 }

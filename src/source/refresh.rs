@@ -75,7 +75,7 @@ async fn refresh_listed(
     {
         // A site of plain pages has no file that lists them, and its crawl does the polling.
         let lists_nothing = previous.site.kind.traits().crawled == Crawled::Always;
-        if depth == Depth::Continue || (depth == Depth::Poll && lists_nothing) {
+        if matches!(depth, Depth::Continue | Depth::Newest(_)) || (depth == Depth::Poll && lists_nothing) {
             return Ok((previous.clone(), Inline::new()));
         } else if let Some(consulted) = reader.confirm(before, depth).await? {
             return Ok((Listing { consulted, ..previous.clone() }, Inline::new()));

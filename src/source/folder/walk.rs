@@ -32,6 +32,11 @@ pub fn markdown_files(scope: &Scope, root: &Root, machinery: &[String]) -> Resul
     Ok(walk.found)
 }
 
+/// A path less its extension.
+pub fn stem(path: &str) -> &str {
+    path.rsplit_once('.').map_or(path, |(stem, _)| stem)
+}
+
 pub fn url_of(scope: &Scope, path: &str) -> Option<Url> {
     location::join(scope.base(), &location::encode_path(path), None)
 }

@@ -48,7 +48,7 @@ impl Step<'_> {
         let is_new = crawl.robots.is_none();
         let recheck = match self.depth {
             Depth::Sweep(recheck) => Some(recheck),
-            Depth::Continue | Depth::Poll => is_new.then(|| Recheck::newest(0)),
+            Depth::Continue | Depth::Poll | Depth::Newest(_) => is_new.then(|| Recheck::newest(0)),
         };
         let old_rules = crawl.robots.as_ref().map(|robots| robots.text.clone());
         if recheck.is_some() {
@@ -72,10 +72,20 @@ impl Step<'_> {
         if has_new_rules {
             self.apply_rules(&mut crawler);
         }
-        match recheck {
-            Some(recheck) => self.sweep(&mut crawler, recheck).await?,
-            None if self.depth == Depth::Poll => self.poll(&mut crawler).await?,
-            None => {}
+        match (recheck, self.depth) {
+            (Some(recheck), _) => self.sweep(&mut crawler, recheck).await?,
+            (None, Depth::Poll) => self.poll(&mut crawler).await?,
+            (None, Depth::Newest(count)) => {
+                let posts = self.previous.iter().flat_map(|site| &site.posts).filter(|post| post.is_crawled);
+                for url in posts.take(count).filter_map(|post| post.body.url()) {
+                    crawler
+                        .frontier
+                        .place_of(&url)
+                        .into_iter()
+                        .for_each(|place| crawler.frontier.make_due(place));
+                }
+            }
+            (None, _) => {}
         }
         crawler.frontier.queue_due(self.depth != Depth::Continue);
         crawler.run().await;

@@ -15,8 +15,17 @@ const REFRESHES_A_SWEEP: u32 = 12;
 const SHORTEST_SWEEP: Duration = Duration::from_secs(20);
 /// Anyone who sees a site may ask for a refresh, so this bounds what they can cost it.
 const REQUESTED_REFRESH_GAP: Duration = Duration::from_secs(30);
-/// How many of the newest pages such a refresh asks after.
-const PAGES_ON_REQUEST: usize = 500;
+/// How many of the newest pages such a refresh asks after: few if it has found a new post, which explains the
+/// request, and else as many as an edit is likely to be among.
+const PAGES_AFTER_A_NEW_POST: usize = 3;
+const PAGES_IN_SEARCH_OF_AN_EDIT: usize = 500;
+
+/// How far a refresh that someone asked for has come. A step that fails is made up for by the next refresh.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+enum RequestPhase {
+    Polling,
+    Rechecking { has_new_post: bool },
+}
 
 /// How often pages are asked after, although no listing changed.
 pub fn sweep_period(refresh: Duration) -> Duration {
@@ -45,8 +54,7 @@ pub struct Schedule {
     requested_at: Option<Instant>,
     /// Until then, another such request is put off.
     next_request_at: Option<Instant>,
-    /// The last such refresh failed, so the next one makes up for it.
-    is_request_unmet: bool,
+    request: Option<RequestPhase>,
     /// The site's crawl has more to do.
     is_crawling: bool,
     backoff: Backoff,
@@ -66,29 +74,46 @@ impl Schedule {
     pub fn start(&mut self, period: Duration, is_local: bool, now: Now) -> Depth {
         self.phase = RefreshPhase::Refreshing { again: false };
         if self.requested_at.take_if(|time| *time <= now.instant).is_some() {
-            (self.next_request_at, self.is_request_unmet) = (Some(now.instant + REQUESTED_REFRESH_GAP), true);
+            (self.next_request_at, self.request) =
+                (Some(now.instant + REQUESTED_REFRESH_GAP), Some(RequestPhase::Polling));
         }
         let sweep_period = sweep_period(period);
         let mut sweep = Recheck::sweep(self.swept_at, now.wall, sweep_period.as_secs());
-        if self.is_crawling && !self.is_request_unmet {
-            return Depth::Continue;
-        } else if is_local || self.is_request_unmet {
-            sweep.newest = if is_local { usize::MAX } else { PAGES_ON_REQUEST };
-        } else if self.swept_at.is_some_and(|time| is_within(time, sweep_period, now.wall)) {
-            return Depth::Poll;
+        let is_swept = self.swept_at.is_some_and(|time| is_within(time, sweep_period, now.wall));
+        match self.request {
+            None if self.is_crawling => return Depth::Continue,
+            _ if is_local => (self.request, sweep.newest) = (None, usize::MAX),
+            Some(RequestPhase::Polling) => return Depth::Poll,
+            Some(RequestPhase::Rechecking { has_new_post: true }) => {
+                return Depth::Newest(PAGES_AFTER_A_NEW_POST);
+            }
+            Some(RequestPhase::Rechecking { has_new_post: false }) => {
+                sweep.newest = PAGES_IN_SEARCH_OF_AN_EDIT
+            }
+            None if is_swept => return Depth::Poll,
+            None => {}
         }
         Depth::Sweep(sweep)
     }
 
-    pub fn succeeded(&mut self, period: Duration, depth: Depth, listing: &Listing, now: Now) {
-        (self.backoff, self.is_request_unmet) = Default::default();
+    pub fn succeeded(
+        &mut self,
+        period: Duration,
+        depth: Depth,
+        listing: &Listing,
+        has_new_post: bool,
+        now: Now,
+    ) {
+        self.backoff = Backoff::default();
+        self.request = (self.request == Some(RequestPhase::Polling))
+            .then_some(RequestPhase::Rechecking { has_new_post });
         self.is_crawling = listing.is_unfinished();
         if let Depth::Sweep(_) = depth {
             self.swept_at = Some(now.wall);
         }
         let until = |time: Timestamp| time.duration_since(now.wall).try_into().unwrap_or(DEBOUNCE);
         let wait = jittered(period).min(listing.site.changes_at.map_or(Duration::MAX, until));
-        let until = if self.is_crawling { now.instant } else { now.instant + wait };
+        let until = if self.is_crawling || self.request.is_some() { now.instant } else { now.instant + wait };
         self.end_refresh(RefreshPhase::Waiting { until }, now);
     }
 

@@ -221,7 +221,9 @@ impl WorkerState {
     }
 
     fn on_listing(&mut self, listing: Listing, inline: Inline, depth: Depth, now: Now) {
-        self.schedule.succeeded(self.period(), depth, &listing, now);
+        let has_grown =
+            self.listing.as_ref().is_some_and(|before| before.site.posts.len() < listing.site.posts.len());
+        self.schedule.succeeded(self.period(), depth, &listing, has_grown, now);
         let has_recovered = self.status.error.take().is_some();
         if has_recovered && self.status.is_searchable {
             tracing::info!("site {} answers again", self.settings.site.namespace);
@@ -243,7 +245,7 @@ impl WorkerState {
         let resolved = self.status.listing.clone().filter(|_| is_same);
         let resolved = resolved
             .unwrap_or_else(|| ResolvedListing::as_listed(&self.settings.site.source, &listing, now.wall));
-        let revalidates = !is_same || matches!(depth, Depth::Sweep(_));
+        let revalidates = !is_same || matches!(depth, Depth::Sweep(_) | Depth::Newest(_));
         let before = self.listing.as_ref().map(|before| &*before.site);
         let suspects = if revalidates {
             Suspects::of(before, &listing.site, depth, !is_same)

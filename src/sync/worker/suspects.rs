@@ -43,6 +43,7 @@ impl Suspects {
         }
         let is_explained = (has_added || !edited.is_empty()) && before.is_empty();
         let newest = match depth {
+            Depth::Newest(count) => count,
             _ if !has_changed => 0,
             Depth::Continue => return Self::default(),
             _ if is_explained => AFTER_A_SHOWN_CHANGE,
@@ -55,7 +56,7 @@ impl Suspects {
         };
         let picked =
             posts.into_iter().enumerate().filter(is_picked).map(|(_, post)| post.slug.clone()).collect();
-        Self { edited, picked, has_files: true }
+        Self { edited, picked, has_files: !matches!(depth, Depth::Newest(_)) }
     }
 
     pub fn include(&self, job: &FetchJob) -> bool {

@@ -228,7 +228,7 @@ fn a_requested_refresh_comes_at_once_and_the_next_is_put_off_but_not_lost() {
         run.pass(Duration::from_secs(5));
     }
     run.pass(Duration::from_secs(100));
-    assert_eq!(run.refreshes.iter().map(|(time, _)| time.as_secs()).collect::<Vec<_>>(), [0, 0, 30]);
+    assert_eq!(run.refreshes.iter().map(|(time, _)| time.as_secs()).collect::<Vec<_>>(), [0, 0, 0, 30, 30]);
     assert_eq!(run.fetches.len(), 3);
 }
 

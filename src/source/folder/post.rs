@@ -1,0 +1,127 @@
+//! Makes a post of one file of a folder.
+
+use pulldown_cmark::{Event, Options, Parser, Tag, TagEnd};
+use url::Url;
+
+use super::files::Files;
+use super::generator::Generators;
+use super::publication::Publication;
+use super::walk::{self, stem};
+use crate::convert::markdown_file::front_matter::{Note, Restrictions};
+use crate::convert::markdown_file::{COMMENTS_HIDDEN, COMMENTS_SHOWN, comments};
+use crate::location;
+use crate::site::{Document, ENCRYPTED_MARKER, Post, PostDate, Skip, Slug};
+use crate::upstream::Scope;
+
+/// One file on its way to becoming a post.
+pub struct PostFile<'a> {
+    pub scope: &'a Scope,
+    pub generators: &'a Generators,
+    pub path: &'a str,
+    /// A generator publishes `%%` as it is typed.
+    pub shows_comments: bool,
+    pub warnings: Vec<String>,
+}
+
+impl PostFile<'_> {
+    pub fn post(
+        &mut self,
+        slug: &str,
+        files: &Files<'_>,
+        publication: &mut Publication<'_>,
+    ) -> Result<Post, Skip> {
+        let named = Slug::new(slug).zip(walk::url_of(self.scope, self.path));
+        let read = named
+            .ok_or("its name cannot be a slug".to_owned())
+            .and_then(|named| Ok((named, files.post(self.path)?)));
+        let ((slug, mut url), text) = read.map_err(|problem| {
+            self.warnings.push(problem);
+            Skip::Unreadable
+        })?;
+        if text.contains(char::REPLACEMENT_CHARACTER) {
+            self.warnings.push("some of its characters could not be read; save it as UTF-8".into());
+        }
+        let mut note = Note::parse(&text);
+        note.access.draft &= !self.scope.source().unpublished;
+        if note.malformed {
+            let outcome = match note.access {
+                Restrictions { draft: true, .. } => "may mark a draft, so it is left out",
+                Restrictions { locked: true, .. } => "may set a password, so it is locked",
+                _ => "was read key by key",
+            };
+            self.warnings.push(format!("its front matter is malformed and {outcome}"));
+        }
+        if let Some(reason) = publication.leaves_out(self.path, &note, &mut self.warnings) {
+            return Err(reason);
+        }
+
+        let body =
+            note.body().filter(|body| body.trim() != ENCRYPTED_MARKER && !self.generators.encrypt(&note));
+        if body.is_some_and(|body| body.contains(comments::MARK)) {
+            url.set_fragment(Some(if self.shows_comments { COMMENTS_SHOWN } else { COMMENTS_HIDDEN }));
+        }
+        let body = body.map(|body| self.shown(body));
+        let name = slug.as_str().rsplit('/').next().unwrap_or_default();
+        let title = note.fields.text_of(&["title"]).map(|title| self.shown(title));
+        let title = title.or_else(|| first_heading(body.as_ref()?)).unwrap_or_else(|| name.into());
+        let date = self.date(&note).or_else(|| PostDate::parse(name.get(..10)?));
+        // The other keys tend to hold a piece of the body.
+        let summaries: &[_] =
+            if body.is_some() { &["description", "summary", "excerpt"] } else { &["description"] };
+        Ok(Post {
+            description: self.shown(note.fields.text_of(summaries).unwrap_or_default()),
+            date,
+            categories: note.labels(["categories", "category"]),
+            tags: note.labels(["tags", "tag"]),
+            url: self.page_url(&note, date),
+            encrypted: body.is_none(),
+            prompt_args: body.and_then(|_| note.prompt_args()),
+            ..Post::new(slug, title, Document::from_key(url.as_str()))
+        })
+    }
+
+    fn shown(&mut self, text: &str) -> String {
+        if self.shows_comments {
+            return text.into();
+        }
+        let removed = comments::remove(text);
+        if removed.is_cut_short {
+            self.warnings.push("a %% comment is never closed, so all that follows it is left out".into());
+        }
+        removed.text
+    }
+
+    fn date(&mut self, note: &Note<'_>) -> Option<PostDate> {
+        let others = ["publishDate", "pubDate", "published", "created", "updated", "lastmod"];
+        let date = note.fields.text_of(&["date"]).map(PostDate::parse);
+        if date == Some(None) {
+            self.warnings.push("its `date` was not understood; write it as 2026-01-31".into());
+        }
+        date.flatten()
+            .or_else(|| others.iter().find_map(|key| PostDate::parse(note.fields.get(key)?.text()?)))
+    }
+
+    fn page_url(&self, note: &Note<'_>, date: Option<PostDate>) -> Option<Url> {
+        let origin = self.scope.public_base()?;
+        // In a clipped note, `url` is where the text came from.
+        let own = note.fields.text_of(&["permalink", "url"]).filter(|path| !path.contains(':'));
+        let own =
+            own.map(|path| location::encode_path(&location::decode(path.trim_start_matches('/'))).into());
+        location::join(origin, &own.unwrap_or_else(|| self.generators.page_path(stem(self.path), date)), None)
+    }
+}
+
+fn first_heading(markdown: &str) -> Option<String> {
+    let events = Parser::new_ext(markdown, Options::ENABLE_HEADING_ATTRIBUTES)
+        .skip_while(|event| !matches!(event, Event::Start(Tag::Heading { .. })))
+        .take_while(|event| !matches!(event, Event::End(TagEnd::Heading(_))));
+    let mut heading = String::new();
+    for event in events {
+        match event {
+            Event::Text(text) | Event::Code(text) => heading.push_str(&text),
+            Event::SoftBreak => heading.push(' '),
+            _ => {}
+        }
+    }
+    Some(heading).filter(|heading| !heading.trim().is_empty())
+}
