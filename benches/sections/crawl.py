@@ -82,7 +82,6 @@ def refresh_requests(gateway: Gateway, hosts: Hosts, posts: int) -> int:
     hosts.new_requests()
     if (status := gateway.client.fetch("POST", "/sites/blog/refresh").status) != 202:
         raise BenchError(f"asking for a refresh gave status {status}")
-    # The gateway puts off a refresh that is asked for soon after another.
     gateway.wait_for("refresh", lambda: hosts.log.stat().st_size > hosts.read_to)
     gateway.wait_for("index the last post", lambda: gateway.search(word_of(posts - 1)), pause=0.2)
     gateway.wait_until_idle(2)
@@ -108,7 +107,11 @@ def cost(settings: Settings, folder: Path, posts: int, has_sitemap: bool) -> Cos
                 gateway.wait_until_ready()
                 gateway.wait_until_idle()
             cpu_seconds = gateway.cpu_seconds()
-            unchanged = refresh_requests(gateway, hosts, posts)
+        # A start polls the site. A refresh on request would go on to look for an edit.
+        hosts.new_requests()
+        with Gateway(settings, config, folder.name) as gateway:
+            gateway.wait_until_ready()
+            unchanged = len(hosts.new_requests())
             blog.add_posts(1)
             return Cost(cpu_seconds, max(samples), unchanged, refresh_requests(gateway, hosts, posts + 1))
 

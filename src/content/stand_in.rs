@@ -2,6 +2,8 @@
 
 use std::collections::HashSet;
 
+use xxhash_rust::xxh3::xxh3_64;
+
 use super::format::BodyRequest;
 use super::store::StoredBody;
 use crate::site::Content;
@@ -23,6 +25,10 @@ pub async fn is_shared(fetcher: &Fetcher, scope: &Scope, request: &BodyRequest, 
     let Some(url) = request.neighbour.as_ref().and_then(|document| document.url()) else { return false };
     let Ok(fetched) = fetcher.get(scope, &url, SizeLimit::Page).await else { return false };
     let arrived = fetched.validators.redirected_to;
+    // A page that now redirects to the neighbour's own address has been merged into it.
+    if arrived.is_none() && body.version.validators.redirected_to == Some(xxh3_64(fetched.url.as_str().as_bytes())) {
+        return false;
+    }
     if arrived.is_some() && arrived == body.version.validators.redirected_to {
         return true;
     }
