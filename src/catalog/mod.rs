@@ -4,12 +4,15 @@
 
 mod addresses;
 mod cause;
+mod contents;
 mod coverage;
 mod current;
 mod directory;
 mod early_read;
 mod fair_pool;
+mod links;
 mod listing;
+mod names;
 mod need;
 mod post_ref;
 mod query;
@@ -21,6 +24,7 @@ mod status;
 mod view;
 
 pub use cause::Cause;
+pub use contents::Node;
 pub use coverage::{Coverage, NothingToRead, SkippedPages, hides_pages};
 pub use current::{Catalog, CatalogWriter};
 pub use directory::{DirectoryProgress, DirectoryStatus};

@@ -10,8 +10,8 @@ use super::served_site::ServedSite;
 use super::status::State;
 use super::view::View;
 use crate::limits;
-use crate::search::{Filter, Query, post_fingerprint};
-use crate::site::Post;
+use crate::search::{Filter, Query, SiteKey, post_fingerprint};
+use crate::site::{Post, Slug};
 
 const MAX_SITE_NOTES: usize = 10;
 
@@ -60,22 +60,36 @@ impl View<'_> {
         let keys: Vec<_> = served.map(|site| site.key()).collect();
         let (index, text, Selection { filter, limit, offset, .. }) =
             (self.catalog.index.clone(), text.to_owned(), selection.clone());
-        let search =
-            move || index.search(&Query { text: &text, sites: Some(&keys), filter: &filter, limit, offset });
-        let found = self.compute(search).await?.map_err(|error| {
-            tracing::error!("{error}");
-            "The search index could not be read.".to_owned()
-        })?;
+        let reads_posts = filter.has_dates() || filter.path.is_some();
+        let owned: Vec<_> = sites.iter().filter(|_| reads_posts).map(|&site| site.clone()).collect();
+        let search = move || {
+            let admitted = owned.iter().flat_map(|site| {
+                posts_of(site)
+                    .iter()
+                    .filter(|post| filter.admits(post))
+                    .map(|post| site.key().post_id(&post.slug))
+            });
+            let only: Option<HashSet<_>> =
+                (filter.path.is_some() || filter.updated_since.is_some()).then(|| admitted.collect());
+            let query = Query {
+                text: &text,
+                sites: Some(&keys),
+                filter: &filter,
+                only: only.as_ref(),
+                limit,
+                offset,
+            };
+            (index.search(&query), undated_note(&owned, &filter))
+        };
+        let (found, undated) = self.compute(search).await?;
+        let found = found.map_err(|error| error.for_caller())?;
 
-        // The index trails the snapshot by a moment, and must not show what that has withdrawn.
         let still_served = |hit: crate::search::Hit| {
-            let site = &self.snapshot.sites[*self.snapshot.lookup.by_key.get(&hit.site)?];
-            let site = self.site(site.namespace().as_str())?;
-            let has_no_body = |post: &Post| hit.fingerprint == post_fingerprint(post, None, site.language());
-            let post = site
-                .resources()?
-                .post(hit.slug.as_str())
-                .filter(|post| !post.encrypted || has_no_body(post))?;
+            let PostRef { site, post } = self.indexed_post(hit.site, &hit.slug)?;
+            // The index may still have the text of a post that has just been locked.
+            if post.encrypted && hit.fingerprint != post_fingerprint(post, None, site.language()) {
+                return None;
+            }
             Some(SearchHit {
                 found: PostRef { site, post },
                 section: hit.section,
@@ -85,20 +99,33 @@ impl View<'_> {
         };
         let items: Vec<_> = found.hits.into_iter().filter_map(still_served).collect();
         let mut notes = self.notes(&sites);
+        notes.extend(undated);
         if found.typos_allowed && !items.is_empty() {
             notes.insert(0, "Nothing matched as written, so these results allow one typo a word.".into());
         }
         Ok(PostList { items, more: found.more, notes })
     }
 
-    /// Newest first. Undated posts come last, and ties keep the order of sites.
+    /// The index trails the snapshot by a moment, so what it names may have been withdrawn.
+    pub(super) fn indexed_post(&self, site: SiteKey, slug: &Slug) -> Option<PostRef<'_>> {
+        let site =
+            self.site(self.snapshot.sites[*self.snapshot.lookup.by_key.get(&site)?].namespace().as_str())?;
+        Some(PostRef { site, post: site.resources()?.post(slug.as_str()).filter(|post| post.slug == *slug)? })
+    }
+
+    /// Newest first, or with `updated_since` last changed first. Undated posts come last, and ties keep the order of sites.
     pub async fn recent(&self, selection: &Selection) -> Result<PostList<PostRef<'_>>, String> {
         let sites = self.selected(selection)?;
         let (owned, wanted): (Vec<_>, _) = (sites.iter().copied().cloned().collect(), selection.clone());
-        let (places, more) = self.compute(move || newest(&owned, &wanted)).await?;
+        let list = move || (newest(&owned, &wanted), undated_note(&owned, &wanted.filter));
+        let ((places, more), undated) = self.compute(list).await?;
         let found =
             |(site, at): (usize, usize)| PostRef { site: sites[site], post: &posts_of(sites[site])[at] };
-        Ok(PostList { items: places.into_iter().map(found).collect(), more, notes: self.notes(&sites) })
+        Ok(PostList {
+            items: places.into_iter().map(found).collect(),
+            more,
+            notes: self.notes(&sites).into_iter().chain(undated).collect(),
+        })
     }
 
     pub fn selected(&self, selection: &Selection) -> Result<Vec<&Arc<ServedSite>>, String> {
@@ -111,7 +138,7 @@ impl View<'_> {
         Ok(if sites.is_empty() { self.sites().collect() } else { sites })
     }
 
-    fn notes(&self, sites: &[&Arc<ServedSite>]) -> Vec<String> {
+    pub(super) fn notes(&self, sites: &[&Arc<ServedSite>]) -> Vec<String> {
         if self.snapshot.unready == 0 {
             return Vec::new();
         }
@@ -129,6 +156,15 @@ fn posts_of(site: &ServedSite) -> &[Arc<Post>] {
     site.resources().map_or(&[], |resources| resources.posts())
 }
 
+fn undated_note(sites: &[Arc<ServedSite>], filter: &Filter) -> Option<String> {
+    let posts = sites.iter().filter(|_| filter.has_dates()).flat_map(|site| posts_of(site));
+    match posts.filter(|post| post.date.is_none() && filter.admits_at_any_date(post)).count() {
+        0 => None,
+        1 => Some("1 post has no date, so the date filter leaves it out.".into()),
+        count => Some(format!("{count} posts have no date, so the date filter leaves them out.")),
+    }
+}
+
 /// One page, as places in `sites` and in their posts, and whether more follow. A filter may read every post.
 fn newest(sites: &[Arc<ServedSite>], selection: &Selection) -> (Vec<(usize, usize)>, bool) {
     let next_from = |site: usize, start: usize| {
@@ -142,6 +178,14 @@ fn newest(sites: &[Arc<ServedSite>], selection: &Selection) -> (Vec<(usize, usiz
         heads.extend(next_from(site, at + 1));
         Some((site, at))
     });
+    let mut merged: Box<dyn Iterator<Item = _>> = Box::new(merged);
+    if selection.filter.updated_since.is_some() {
+        let mut all: Vec<_> = merged.collect();
+        all.sort_by_cached_key(|&(site, at)| {
+            Reverse(posts_of(&sites[site])[at].last_change().map(|date| date.timestamp()))
+        });
+        merged = Box::new(all.into_iter());
+    }
     let mut rest = merged.skip(selection.offset);
     (rest.by_ref().take(selection.limit).collect(), rest.next().is_some())
 }

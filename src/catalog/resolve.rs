@@ -82,7 +82,7 @@ impl View<'_> {
     }
 
     /// Unlike a read, this takes a PDC post's page too.
-    fn post_at(&self, url: &Url) -> Option<PostRef<'_>> {
+    pub(super) fn post_at(&self, url: &Url) -> Option<PostRef<'_>> {
         let owners = self.owners(url).into_iter().map(|(site, _)| site);
         let mut asked = owners.chain(self.sites().filter(|site| !site.config.source.is_member));
         asked.find_map(|site| Some(PostRef { site, post: site.resources()?.post_at(url)? }))
@@ -122,7 +122,8 @@ impl ServedSite {
         self.resources().ok_or_else(|| self.note().unwrap_or_default())
     }
 
-    /// Forgives a slug's file name, its URL spelling and an anchor. The error suggests slugs, or with `as_ids` ids.
+    /// Forgives a slug's file name, its URL spelling and an anchor. `as_ids` is for the hub's tools, which also take
+    /// a name that one post has, and whose errors suggest ids rather than slugs.
     pub fn find_post<'a>(self: &'a Arc<Self>, slug: &str, as_ids: bool) -> Result<PostRef<'a>, String> {
         let resources = self.resources_or_note()?;
         let tidied = || {
@@ -132,6 +133,10 @@ impl ServedSite {
                 .post(&decoded)
                 .or_else(|| resources.post(bare))
                 .or_else(|| resources.post(bare.strip_suffix(".md")?))
+                .or_else(|| match resources.posts_named(bare)[..] {
+                    [only] if as_ids => Some(only),
+                    _ => None,
+                })
         };
         resources.post(slug).or_else(tidied).map(|post| PostRef { site: self, post }).ok_or_else(|| {
             let prefix = if as_ids { format!("{}/", self.namespace()) } else { String::new() };

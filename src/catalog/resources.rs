@@ -8,7 +8,9 @@ use std::sync::{Arc, OnceLock};
 use url::Url;
 
 use super::addresses::Addresses;
+use super::contents::{self, Node};
 use super::listing::ResolvedListing;
+use super::names::Names;
 use crate::config::SiteConfig;
 use crate::content::{BodyRequest, MARKDOWN, mime_type_of};
 use crate::digest::fingerprint;
@@ -62,6 +64,7 @@ pub struct SiteResources {
     /// Each post's title, description and tags in lowercase, made for the first substring filter.
     summaries: OnceLock<Vec<String>>,
     addresses: OnceLock<Addresses>,
+    names: OnceLock<Names>,
     pub is_chinese: bool,
     /// These change when the lists do.
     pub resources_digest: u64,
@@ -102,6 +105,7 @@ impl SiteResources {
         let mut built = Self {
             summaries: OnceLock::new(),
             addresses: OnceLock::new(),
+            names: OnceLock::new(),
             is_chinese: language
                 .map_or_else(|| looks_chinese(&posts), |tag| tag.to_lowercase().starts_with("zh")),
             is_filtered,
@@ -132,6 +136,19 @@ impl SiteResources {
     /// By its slug, or by one that it had before.
     pub fn post(&self, slug: &str) -> Option<&Arc<Post>> {
         self.by_slug.get(slug).map(|&place| &self.posts[place])
+    }
+
+    /// By a file's name, an alias or a title, in any case.
+    pub fn posts_named(&self, name: &str) -> Vec<&Arc<Post>> {
+        self.names.get_or_init(|| Names::of(&self.posts)).find(&self.posts, name)
+    }
+
+    /// The part of its table of contents at `path`. It reads every post.
+    pub fn contents_at(&self, path: &str) -> Option<Node> {
+        let is_served =
+            |post: &&Arc<Post>| self.post(post.slug.as_str()).is_some_and(|served| Arc::ptr_eq(served, post));
+        let posts: Vec<_> = self.listing.posts.iter().filter(is_served).cloned().collect();
+        contents::node_at(&self.listing.site, &posts, path)
     }
 
     /// PDC's filter: the posts whose title, description or a tag holds a lowercase `needle`.

@@ -26,7 +26,9 @@ pub async fn is_shared(fetcher: &Fetcher, scope: &Scope, request: &BodyRequest, 
     let Ok(fetched) = fetcher.get(scope, &url, SizeLimit::Page).await else { return false };
     let arrived = fetched.validators.redirected_to;
     // A page that now redirects to the neighbour's own address has been merged into it.
-    if arrived.is_none() && body.version.validators.redirected_to == Some(xxh3_64(fetched.url.as_str().as_bytes())) {
+    if arrived.is_none()
+        && body.version.validators.redirected_to == Some(xxh3_64(fetched.url.as_str().as_bytes()))
+    {
         return false;
     }
     if arrived.is_some() && arrived == body.version.validators.redirected_to {

@@ -3,6 +3,7 @@
 mod anchors;
 mod components;
 mod heading;
+pub mod links;
 mod outline;
 mod parts;
 mod piece;

@@ -1,6 +1,7 @@
 //! The steps of one search: score the candidates, cut a page from them, and make its hits.
 
 use std::cmp::Reverse;
+use std::collections::HashSet;
 use std::ops::Range;
 
 use super::corpus::Corpus;
@@ -23,6 +24,8 @@ pub struct Query<'a> {
     /// `None` for all. Other sites have no effect on the answer.
     pub sites: Option<&'a [SiteKey]>,
     pub filter: &'a Filter,
+    /// If given, only the posts with these ids, from [`SiteKey::post_id`], can be hits.
+    pub only: Option<&'a HashSet<u64>>,
     pub limit: usize,
     pub offset: usize,
 }
@@ -82,7 +85,7 @@ pub fn answer(snapshot: &IndexSnapshot, query: &Query<'_>) -> tantivy::Result<Hi
 /// The best posts, best first: enough to reach the query's page, and to tell whether another follows.
 fn candidates(corpus: &Corpus<'_>, plan: &Plan<'_>, query: &Query<'_>) -> tantivy::Result<Vec<Scored>> {
     let count = query.offset.saturating_add(query.limit).saturating_add(1).max(REORDERED);
-    let ranked = best_posts(corpus, plan, query.filter, count)?;
+    let ranked = best_posts(corpus, plan, query.filter, query.only, count)?;
     // Reordering the first posts cannot change a page that starts after them.
     let (top, rest) = ranked.split_at(if query.offset < REORDERED { REORDERED.min(ranked.len()) } else { 0 });
     let mut top = locate(corpus, plan, top)?;

@@ -11,8 +11,8 @@ use super::schema::{Fields, Key, PassagePosition};
 use super::terms::{Analyzer, TermList};
 use super::units::{Unit, units};
 use super::{IndexedPost, SiteKey};
-use crate::digest::fingerprint;
 use crate::location::shown;
+use crate::markdown::links::linked_names;
 use crate::markdown::{PlainSection, plain_sections};
 
 /// A passage ends at the first line or sentence after this many bytes, and anywhere after twice as many.
@@ -125,11 +125,13 @@ pub fn documents(
 fn describe(fields: &Fields, document: &mut TantivyDocument, site: SiteKey, draft: &Draft<'_>) {
     let post = &draft.entry.post;
     document.add_u64(fields.site, site.0);
-    document.add_u64(fields.id, fingerprint(&(site.name_part(), &post.slug)));
+    document.add_u64(fields.id, site.post_id(&post.slug));
     document.add_u64(fields.fingerprint, draft.entry.fingerprint);
     document.add_u64(fields.language, draft.language.number());
     post.categories.iter().for_each(|label| fields.add_key(document, &Key::category(label)));
     post.tags.iter().for_each(|label| fields.add_key(document, &Key::tag(label)));
+    let linked = draft.entry.body.iter().flat_map(|body| linked_names(post, body));
+    linked.for_each(|name| fields.add_key(document, &Key::link(&name)));
     let Some(date) = post.date else { return };
     let (year, month, day) = (date.day.year(), date.day.month(), date.day.day());
     document.add_i64(fields.date.day, i64::from(year) * 10_000 + i64::from(month) * 100 + i64::from(day));

@@ -1,52 +1,81 @@
-//! Narrowing posts by label and date.
+//! Narrowing posts by label, path and date.
 
 use jiff::civil::Date;
 use jiff::{SignedDuration, Timestamp};
 
+use crate::markdown::links::folded;
 use crate::site::{Post, PostDate};
 
-/// Labels match whole, ignoring case. Both dates are inclusive, and either shuts out undated posts.
+/// Labels match whole, ignoring case. Dates are inclusive, and each shuts out undated posts.
 #[derive(Debug, Clone, Default, PartialEq, Eq)]
 pub struct Filter {
     pub category: Option<String>,
     pub tag: Option<String>,
     pub since: Option<PostDate>,
     pub until: Option<PostDate>,
+    /// A slug's leading folders. The index knows neither this nor `updated_since`: see [`Query::only`](super::Query).
+    pub path: Option<String>,
+    pub updated_since: Option<PostDate>,
 }
 
 impl Filter {
     /// With bounds as a caller wrote them. The error is a sentence for that caller.
     pub fn between(self, since: Option<&str>, until: Option<&str>, now: Timestamp) -> Result<Self, String> {
-        let bound = |name: &str, text: Option<&str>, parse: fn(&str, Timestamp) -> Option<PostDate>| {
-            let unreadable = |text| {
-                let forms = "2026-07-01, 2026-07, an RFC 3339 time, or an age such as 7d";
-                format!(
-                    "`{name}` is {:?}, which is not a date. Write {forms}.",
-                    crate::text::one_line(text, 100)
-                )
-            };
-            text.map(|text| parse(text, now).ok_or_else(|| unreadable(text))).transpose()
-        };
         Ok(Self {
-            since: bound("since", since, parse_since)?,
-            until: bound("until", until, parse_until)?,
+            since: bound("since", since, parse_since, now)?,
+            until: bound("until", until, parse_until, now)?,
             ..self
         })
     }
 
+    pub fn changed_since(self, text: Option<&str>, now: Timestamp) -> Result<Self, String> {
+        Ok(Self { updated_since: bound("updated_since", text, parse_since, now)?, ..self })
+    }
+
     pub fn admits(&self, post: &Post) -> bool {
+        let has_changed = |since| post.last_change().is_some_and(|date| date.compare(&since).is_ge());
+        self.admits_date(post.date)
+            && self.updated_since.is_none_or(has_changed)
+            && self.admits_at_any_date(post)
+    }
+
+    pub fn has_dates(&self) -> bool {
+        self.since.or(self.until).or(self.updated_since).is_some()
+    }
+
+    pub fn admits_at_any_date(&self, post: &Post) -> bool {
         let has = |wanted: &Option<String>, labels: &[String]| {
             wanted
                 .as_ref()
                 .is_none_or(|wanted| labels.iter().any(|label| caseless(label).eq(caseless(wanted))))
         };
-        self.admits_date(post.date) && has(&self.category, &post.categories) && has(&self.tag, &post.tags)
+        let is_under = |path: &String| {
+            let path = folded(path.trim_matches('/'));
+            let is_at_a_folder = |rest: &str| path.is_empty() || rest.is_empty() || rest.starts_with('/');
+            folded(post.slug.as_str()).strip_prefix(&path).is_some_and(is_at_a_folder)
+        };
+        has(&self.category, &post.categories)
+            && has(&self.tag, &post.tags)
+            && self.path.as_ref().is_none_or(is_under)
     }
 
     pub(super) fn admits_date(&self, date: Option<PostDate>) -> bool {
         self.since.is_none_or(|since| date.is_some_and(|date| date.compare(&since).is_ge()))
             && self.until.is_none_or(|until| date.is_some_and(|date| date.compare(&until).is_le()))
     }
+}
+
+fn bound(
+    name: &str,
+    text: Option<&str>,
+    parse: fn(&str, Timestamp) -> Option<PostDate>,
+    now: Timestamp,
+) -> Result<Option<PostDate>, String> {
+    let unreadable = |text| {
+        let forms = "2026-07-01, 2026-07, an RFC 3339 time, or an age such as 7d";
+        format!("`{name}` is {:?}, which is not a date. Write {forms}.", crate::text::one_line(text, 100))
+    };
+    text.map(|text| parse(text, now).ok_or_else(|| unreadable(text))).transpose()
 }
 
 /// The form in which labels are compared.

@@ -54,6 +54,14 @@ const COMMAND_BYTES: usize = MIB;
 #[error("the search index could not be read: {0}")]
 pub struct SearchError(#[from] tantivy::TantivyError);
 
+impl SearchError {
+    /// Logs it, and gives a sentence that names no file.
+    pub fn for_caller(&self) -> String {
+        tracing::error!("{self}");
+        "The search index could not be read.".into()
+    }
+}
+
 /// The word index of all sites. Changes queue for one writer thread, and searches read its last commit
 /// without waiting for it. Dropping this lets the writer commit what is queued and end.
 pub struct SearchIndex {
@@ -128,6 +136,16 @@ impl SearchIndex {
     /// Rises when the index has lost its contents, which then have to be sent again.
     pub fn resets(&self) -> watch::Receiver<u64> {
         self.published.resets.subscribe()
+    }
+
+    /// The posts of `sites` that link any of these short names, up to `count`. It blocks.
+    pub fn linking(
+        &self,
+        sites: &[SiteKey],
+        names: &[String],
+        count: usize,
+    ) -> Result<Vec<(SiteKey, Slug)>, SearchError> {
+        Ok(contained(|| self.published.snapshot.load_full().linking(sites, names, count))?)
     }
 
     /// Blocks for as long as it computes.

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use xxhash_rust::xxh3::xxh3_64;
 
-use crate::site::Post;
+use crate::site::{Post, Slug};
 
 /// Names a site in the index, also across restarts.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
@@ -16,9 +16,9 @@ impl SiteKey {
         Self(whole << 32 | xxh3_64(namespace.as_bytes()) >> 32)
     }
 
-    /// Ties break by this alone. The source includes its excluded prefixes, so an order drawn from it would tell of private sites.
-    pub(super) fn name_part(self) -> u32 {
-        self.0 as u32
+    /// Ties break by this. It leaves out the source, whose excluded prefixes would tell of private sites.
+    pub fn post_id(self, slug: &Slug) -> u64 {
+        crate::digest::fingerprint(&(self.0 as u32, slug))
     }
 }
 
@@ -32,7 +32,7 @@ pub struct IndexedPost {
 }
 
 /// Raise it when the same body may give other passages or anchors. Each post is then indexed again, in place.
-const READING_REVISION: u32 = 2;
+const READING_REVISION: u32 = 4;
 
 /// Covers all that a post's entry in the index is made of. `body` is the digest of its text.
 pub fn post_fingerprint(post: &Post, body: Option<u64>, language: Option<&str>) -> u64 {

@@ -10,7 +10,7 @@
 //!   (`other_sites_change_nothing`, `pages_join_to_the_whole_ranking`).
 
 use std::cmp::Reverse;
-use std::collections::BinaryHeap;
+use std::collections::{BinaryHeap, HashSet};
 use std::io;
 
 use tantivy::schema::IndexRecordOption;
@@ -40,6 +40,7 @@ pub fn best_posts(
     corpus: &Corpus<'_>,
     plan: &Plan<'_>,
     filter: &Filter,
+    only: Option<&HashSet<u64>>,
     count: usize,
 ) -> tantivy::Result<Vec<Candidate>> {
     let mut best = Best { heap: BinaryHeap::new(), count };
@@ -59,7 +60,9 @@ pub fn best_posts(
             let Some(possible) = part.visible_from(required.seek(doc)) else { break };
             from = possible.max(doc + 1);
             let post = part.segment.post(doc).filter(|post| possible == doc && filter.admits_date(post.date));
-            let Some(post) = post else { continue };
+            let Some(post) = post.filter(|post| only.is_none_or(|only| only.contains(&post.id))) else {
+                continue;
+            };
             if let Some(points) = score(&mut scorers, doc, post.length as f32 / corpus.average_length, floor)
                 && required.phrases.iter_mut().all(|phrase| !phrase.starts(doc).is_empty())
             {

@@ -109,6 +109,11 @@ impl Key {
         Self(std::iter::once('c').chain(caseless(label)).collect())
     }
 
+    /// Of the posts that link something with this short name.
+    pub fn link(name: &str) -> Self {
+        Self(format!("l{:x}", xxhash_rust::xxh3::xxh3_64(name.as_bytes())))
+    }
+
     pub fn tag(label: &str) -> Self {
         Self(std::iter::once('t').chain(caseless(label)).collect())
     }

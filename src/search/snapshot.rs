@@ -1,19 +1,21 @@
 //! The index as of one commit, with what every search needs of it held in memory.
 
-use std::collections::HashMap;
+use std::collections::{BTreeSet, HashMap};
 use std::ops::Range;
 use std::sync::Arc;
 
 use jiff::Timestamp;
 use jiff::civil::Date;
 use tantivy::columnar::Column;
-use tantivy::schema::Value;
+use tantivy::schema::{IndexRecordOption, Value};
 use tantivy::store::StoreReader;
-use tantivy::{DocId, Index, InvertedIndexReader, SegmentReader, TantivyDocument, TantivyError};
+use tantivy::{
+    DocId, DocSet, Index, InvertedIndexReader, SegmentReader, TERMINATED, TantivyDocument, TantivyError,
+};
 
 use super::SiteKey;
 use super::language::Language;
-use super::schema::{Fields, PassagePosition, column};
+use super::schema::{Fields, Key, PassagePosition, column};
 use crate::site::{PostDate, Slug};
 
 /// The index as of one commit. It never changes, so a search sees one state from start to end.
@@ -89,6 +91,32 @@ impl IndexSnapshot {
 
     pub fn sites(&self) -> impl Iterator<Item = SiteKey> {
         self.segments.iter().flat_map(|segment| &segment.runs).map(|run| run.site)
+    }
+
+    /// Up to `count` posts that link any of these short names, in the order of `sites`.
+    pub fn linking(
+        &self,
+        sites: &[SiteKey],
+        names: &[String],
+        count: usize,
+    ) -> tantivy::Result<Vec<(SiteKey, Slug)>> {
+        let ranks: HashMap<_, _> = sites.iter().zip(0..).collect();
+        let mut found = BTreeSet::new();
+        for (number, segment) in self.segments.iter().enumerate() {
+            for term in names.iter().map(|name| self.fields.term(&Key::link(name))) {
+                let keys = segment.reader.inverted_index(term.field())?;
+                let Some(mut docs) = keys.read_postings(&term, IndexRecordOption::Basic)? else { continue };
+                while docs.doc() != TERMINATED {
+                    let rank = segment.post(docs.doc()).and_then(|post| ranks.get(&post.site));
+                    found.extend(rank.map(|&rank: &usize| (rank, number, docs.doc())));
+                    docs.advance();
+                }
+            }
+        }
+        let named = |(rank, number, doc): (usize, usize, _)| {
+            Ok((sites[rank], self.segments[number].passage(&self.fields, doc)?.slug))
+        };
+        found.into_iter().take(count).map(named).collect()
     }
 
     pub fn fingerprints(&self, site: SiteKey) -> tantivy::Result<HashMap<Slug, u64>> {

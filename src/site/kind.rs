@@ -39,6 +39,8 @@ pub struct Traits {
     pub listing_file: Option<&'static str>,
     pub post_format: PostFormat,
     pub crawled: Crawled,
+    /// Its posts' categories are the headings of its table of contents.
+    pub has_headings: bool,
 }
 
 /// When a site's pages are looked for by its sitemaps and links.
@@ -84,6 +86,10 @@ impl Kind {
             Self::Feed => (false, false, true, true, false),
             Self::Markdown => (false, false, false, false, true),
         };
+        let has_headings = match self {
+            Self::LlmsTxt => true,
+            Self::Pdc | Self::Feed | Self::Pages | Self::Markdown => false,
+        };
         Traits {
             name,
             label,
@@ -95,6 +101,7 @@ impl Kind {
             listing_file,
             post_format,
             crawled,
+            has_headings,
         }
     }
 }

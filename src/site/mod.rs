@@ -6,6 +6,7 @@ mod date;
 mod kind;
 mod loose_date;
 mod names;
+mod navigation;
 mod skip;
 
 use std::collections::HashSet;
@@ -18,6 +19,7 @@ use url::Url;
 pub use date::PostDate;
 pub use kind::{Crawled, Kind, LLMS_TXT, PDC_INDEX, PostFormat};
 pub use names::{Namespace, Slug};
+pub use navigation::NavEntry;
 pub use skip::{Skip, Skipped};
 
 use crate::limits;
@@ -82,6 +84,9 @@ pub struct Site {
     pub changes_at: Option<Timestamp>,
     #[serde(default)]
     pub older_entries: OlderEntries,
+    /// The order and grouping of its own table of contents; empty if it has none.
+    #[serde(default)]
+    pub navigation: Vec<NavEntry>,
 }
 
 /// How much of a feed's further pages has been read.
@@ -108,6 +113,7 @@ impl Site {
             skipped: Skipped::default(),
             changes_at: None,
             older_entries: OlderEntries::Unread,
+            navigation: Vec::new(),
         }
     }
 
@@ -171,6 +177,9 @@ pub struct Post {
     /// Other slugs that it has had, or that its other addresses give. They still name it.
     #[serde(default)]
     pub former_slugs: Vec<Slug>,
+    /// Other names by which its author links to it and looks for it.
+    #[serde(default)]
+    pub aliases: Vec<String>,
 }
 
 impl Post {
@@ -192,6 +201,7 @@ impl Post {
             updated: None,
             is_crawled: false,
             former_slugs: Vec::new(),
+            aliases: Vec::new(),
         }
     }
 
@@ -209,6 +219,7 @@ impl Post {
             self.title = one_line(self.slug.as_str(), limits::TITLE_CHARS);
         }
         self.description = one_line(&self.description, limits::DESCRIPTION_CHARS);
+        self.date = self.date.or(self.updated);
         self.url.take_if(|url| !matches!(url.scheme(), "http" | "https"));
         for labels in [&mut self.categories, &mut self.tags] {
             let mut seen = HashSet::new();

@@ -8,6 +8,7 @@ mod as_written;
 mod cli;
 mod coverage;
 mod crawl;
+mod explore;
 mod faults;
 mod feeds;
 mod hub;

@@ -50,7 +50,7 @@ async fn names_carry_their_sites_namespace() {
     let gateway = Gateway::ready(&(site.entry("a") + &site.entry("b"))).await;
 
     let tools = gateway.result("tools/list", json!({})).await;
-    let hub = ["search", "fetch", "outline", "recent_posts", "list_sites"];
+    let hub = ["search", "fetch", "outline", "recent_posts", "list_sites", "browse", "links"];
     let of_sites = [
         "a__search_posts",
         "a__get_post",

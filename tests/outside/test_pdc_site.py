@@ -47,7 +47,7 @@ def test_sites_have_their_state_and_count(client):
 
 
 def test_a_dead_site_keeps_its_tools_and_fails_alone(client):
-    hub_tools = ["search", "fetch", "outline", "recent_posts", "list_sites"]
+    hub_tools = ["search", "fetch", "outline", "recent_posts", "list_sites", "browse", "links"]
     site_tools = [
         f"{namespace}__{tool}"
         for namespace in ["blog", "dead", "mirror"]

@@ -68,7 +68,7 @@ def check_answers(report):
     assert report["read"]["contents"][0]["text"] == data(f"pdc-site/{POST}").read_bytes().decode()
     assert "+ our line" in report["prompt"]["messages"][0]["content"]["text"]
     counts = {kind: len(names) for kind, names in report["lists"].items()}
-    assert counts == {"tools": 5 + 3 * 3, "resources": 2 * 74, "prompts": 2 * 2}
+    assert counts == {"tools": 7 + 3 * 3, "resources": 2 * 74, "prompts": 2 * 2}
 
 
 def check_session(language, sdk, mode, config, **target):

@@ -128,8 +128,13 @@ async fn filters_mean_the_same_inside_and_outside_the_index() {
     for (since, until) in dates.iter().flat_map(|since| dates.map(|until| (since, until))) {
         for (category, tag) in [(None, None), (None, Some("ÉTÉ")), (Some("b"), Some("été"))] {
             let (since, until) = (PostDate::parse(since), PostDate::parse(until));
-            let filter =
-                Filter { category: category.map(Into::into), tag: tag.map(Into::into), since, until };
+            let filter = Filter {
+                category: category.map(Into::into),
+                tag: tag.map(Into::into),
+                since,
+                until,
+                ..Filter::default()
+            };
             let mut found = slugs(&index, &Query { filter: &filter, ..query("word") });
             found.sort();
             let admitted = posts.iter().filter(|post| filter.admits(post));

@@ -34,8 +34,9 @@ async fn index_of(bodies: &[impl AsRef<str>]) -> SearchIndex {
 }
 
 fn query(text: &str) -> Query<'_> {
-    static ANY: Filter = Filter { category: None, tag: None, since: None, until: None };
-    Query { text, sites: None, filter: &ANY, limit: 10, offset: 0 }
+    static ANY: Filter =
+        Filter { category: None, tag: None, since: None, until: None, path: None, updated_since: None };
+    Query { text, sites: None, filter: &ANY, only: None, limit: 10, offset: 0 }
 }
 
 fn slugs(index: &SearchIndex, query: &Query<'_>) -> Vec<String> {

@@ -10,6 +10,7 @@ use crate::catalog::Selection;
 use crate::limits;
 use crate::mcp::{Request, RpcError};
 use crate::search::Filter;
+use crate::text::one_line;
 
 /// No tool needs more, and parsed JSON can weigh many times its text.
 const MAX_BYTES: usize = 64 * 1024;
@@ -45,6 +46,24 @@ impl Arguments {
         Ok(Some(text).filter(|text| !text.trim().is_empty()))
     }
 
+    /// What to tell a caller who gave arguments other than the `known` ones.
+    pub fn note_on_unknown(&self, known: impl Iterator<Item = &'static str> + Clone) -> Option<String> {
+        let is_unknown = |(name, value): &(&String, &Value)| {
+            !value.is_null() && !known.clone().any(|known| known == *name)
+        };
+        let unknown = self.0.as_ref().ok()?.iter().filter(is_unknown).take(5);
+        let unknown: Vec<_> = unknown.map(|(name, _)| format!("`{}`", one_line(name, 50))).collect();
+        let verb = if unknown.len() == 1 { "was" } else { "were" };
+        (!unknown.is_empty()).then(|| {
+            let known = Some(known.collect::<Vec<_>>().join(", ")).filter(|known| !known.is_empty());
+            format!(
+                "{} {verb} ignored. This tool takes {}.",
+                unknown.join(", "),
+                known.as_deref().unwrap_or("no arguments")
+            )
+        })
+    }
+
     pub fn required(&self, name: &str) -> Result<Cow<'_, str>, String> {
         self.text(name)?.ok_or_else(|| format!("The argument `{name}` is required."))
     }
@@ -78,9 +97,12 @@ impl Arguments {
 
     pub fn selection(&self) -> Result<Selection, String> {
         let (since, until) = (self.text("since")?, self.text("until")?);
+        let (filter, now) =
+            (Filter { path: self.text("path")?.map(Cow::into_owned), ..self.labels()? }, Timestamp::now());
+        let filter = filter.between(since.as_deref(), until.as_deref(), now)?;
         Ok(Selection {
             sites: self.text("site")?.unwrap_or_default().into_owned(),
-            filter: self.labels()?.between(since.as_deref(), until.as_deref(), Timestamp::now())?,
+            filter: filter.changed_since(self.text("updated_since")?.as_deref(), now)?,
             limit: self.size("limit", 10, limits::RESULTS)?,
             offset: self.count("offset")?.unwrap_or(0),
         })

@@ -33,11 +33,13 @@ const CATEGORY: Property = text("category", "Only this category");
 const TAG: Property = text("tag", "Only this tag");
 const SINCE: Property = text("since", "Earliest date: 2026-07-01, 2026-07, or an age such as 7d");
 const UNTIL: Property = text("until", "Latest date, inclusive");
+const PATH: Property = text("path", "Only slugs in this folder, such as guide/setup");
+const UPDATED_SINCE: Property = text("updated_since", "Only posts changed since then, such as 7d");
 const LIMIT: Property = number("limit", "Default 10, at most 50");
 const OFFSET: Property = number("offset", "Results to skip");
 const ID: Property = required("id", "A post's id (site/slug), URI or URL");
 
-const HUB_TOOLS: [Definition; 5] = [
+static HUB_TOOLS: [Definition; 7] = [
     Definition {
         name: "search",
         title: "Search all sites",
@@ -52,6 +54,8 @@ const HUB_TOOLS: [Definition; 5] = [
             TAG,
             SINCE,
             UNTIL,
+            UPDATED_SINCE,
+            PATH,
             LIMIT,
             OFFSET,
         ],
@@ -76,8 +80,8 @@ const HUB_TOOLS: [Definition; 5] = [
     Definition {
         name: "recent_posts",
         title: "Newest posts",
-        description: "List the newest posts of all sites.",
-        properties: &[SITE, CATEGORY, TAG, SINCE, UNTIL, LIMIT, OFFSET],
+        description: "List the newest posts of all sites, or with updated_since the last changed.",
+        properties: &[SITE, CATEGORY, TAG, SINCE, UNTIL, UPDATED_SINCE, PATH, LIMIT, OFFSET],
     },
     Definition {
         name: "list_sites",
@@ -89,10 +93,27 @@ const HUB_TOOLS: [Definition; 5] = [
             OFFSET,
         ],
     },
+    Definition {
+        name: "browse",
+        title: "Browse a site",
+        description: "List one level of a site's contents, in its authors' order. An entry with posts is a group: pass its path to open it.",
+        properties: &[
+            required("site", "Its namespace"),
+            text("path", "A group's path. Omit for the top"),
+            number("limit", "Default 100"),
+            OFFSET,
+        ],
+    },
+    Definition {
+        name: "links",
+        title: "Links of a post",
+        description: "List the posts that a post links, and those that link it.",
+        properties: &[ID],
+    },
 ];
 
 /// `{site}` stands for the site's name.
-const SITE_TOOLS: [Definition; 3] = [
+static SITE_TOOLS: [Definition; 3] = [
     Definition {
         name: "search_posts",
         title: "Find posts of {site}",
@@ -112,6 +133,16 @@ const SITE_TOOLS: [Definition; 3] = [
         properties: &[],
     },
 ];
+
+pub fn is_hub_tool(name: &str) -> bool {
+    HUB_TOOLS.iter().any(|tool| tool.name == name)
+}
+
+/// The names of a hub tool's arguments, or of an unprefixed site tool's.
+pub fn arguments_of(name: &str) -> impl Iterator<Item = &'static str> + Clone + use<> {
+    let tool = HUB_TOOLS.iter().chain(&SITE_TOOLS).find(|tool| tool.name == name);
+    tool.map_or(&[][..], |tool| tool.properties).iter().map(|property| property.name)
+}
 
 /// The JSON array of the tools that a view lists. It rests on the config alone, never on a site's state.
 pub fn listed<'a>(view: &'a View<'_>) -> &'a RawValue {

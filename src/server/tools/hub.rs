@@ -25,6 +25,7 @@ struct Cited<'a> {
     url: String,
     site: &'a str,
     date: Option<Date>,
+    updated: Option<Date>,
     #[serde(skip_serializing_if = "std::ops::Not::not")]
     encrypted: bool,
 }
@@ -38,6 +39,7 @@ impl<'a> From<PostRef<'a>> for Cited<'a> {
             url: found.url(),
             site: site.namespace().as_str(),
             date: post.date.map(|date| date.day),
+            updated: post.updated.map(|date| date.day),
             encrypted: post.encrypted,
         }
     }
@@ -54,6 +56,7 @@ struct SearchResult<'a> {
     #[serde(flatten)]
     post: Cited<'a>,
     section: Option<String>,
+    section_url: String,
     snippet: String,
 }
 
@@ -61,6 +64,7 @@ impl<'a> From<PostList<SearchHit<'a>>> for SearchResults<'a> {
     fn from(page: PostList<SearchHit<'a>>) -> Self {
         let result = |hit: SearchHit<'a>| SearchResult {
             post: hit.found.into(),
+            section_url: hit.found.section_url(hit.section.as_deref()),
             section: hit.section,
             snippet: hit.snippet,
         };
@@ -95,11 +99,14 @@ pub async fn fetch(view: &View<'_>, id: &str, arguments: &Arguments) -> ToolResu
         text: &'a str,
         url: String,
         metadata: Metadata<'a>,
+        #[serde(skip_serializing_if = "Vec::is_empty")]
+        notes: Vec<String>,
     }
     #[derive(Serialize)]
     struct Metadata<'a> {
         site: &'a str,
         date: Option<Date>,
+        updated: Option<Date>,
         tags: &'a [String],
         fetched_at: Option<Timestamp>,
         stale: bool,
@@ -109,18 +116,35 @@ pub async fn fetch(view: &View<'_>, id: &str, arguments: &Arguments) -> ToolResu
     let max_chars = arguments.size("max_chars", DEFAULT_PIECE_CHARS, limits::PIECE_CHARS)?;
     let found = view.find_post(id)?;
     let body = found.read().await?;
-    let whole = match arguments.text("section")? {
-        Some(wanted) => section_text(body.text(), &sections(view, &body).await?, &wanted)?,
-        None => body.text(),
+    let mut notes = Vec::new();
+    let whole = match (arguments.text("section")?, found.anchor_in(id)) {
+        (Some(wanted), _) => section_text(body.text(), &sections(view, &body).await?, &wanted)?,
+        // A browser opens a page with an unknown anchor too.
+        (None, Some(anchor)) => section_text(body.text(), &sections(view, &body).await?, &anchor)
+            .unwrap_or_else(|_| {
+                notes.push(format!(
+                    "The post has no section `{}`, so this is all of it.",
+                    one_line(&anchor, 200)
+                ));
+                body.text()
+            }),
+        (None, None) => body.text(),
     };
     let past_the_end =
         || format!("`offset` is past the end: the text has {} characters.", whole.chars().count());
     let piece = piece(whole, offset, max_chars).ok_or_else(past_the_end)?;
-    let Cited { id, title, url, site, date, .. } = found.into();
+    let Cited { id, title, url, site, date, updated, .. } = found.into();
     let (fetched_at, stale) = (found.site.fetched_at().map(to_second), found.site.state() == State::Stale);
-    let metadata =
-        Metadata { site, date, tags: &found.post.tags, fetched_at, stale, next_offset: piece.next_offset };
-    Output::json(&Fetched { id, title, text: piece.text, url, metadata })
+    let metadata = Metadata {
+        site,
+        date,
+        updated,
+        tags: &found.post.tags,
+        fetched_at,
+        stale,
+        next_offset: piece.next_offset,
+    };
+    Output::json(&Fetched { id, title, text: piece.text, url, metadata, notes })
 }
 
 fn section_text<'a>(text: &'a str, sections: &[Section], wanted: &str) -> Result<&'a str, String> {

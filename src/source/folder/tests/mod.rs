@@ -4,10 +4,13 @@ mod tree;
 
 use std::path::Path;
 
+use url::Url;
+
 use super::*;
 use crate::config::Source;
+use crate::convert::markdown_file::front_matter::Note;
 use crate::convert::{self, ConvertError};
-use crate::site::PostFormat;
+use crate::site::{ENCRYPTED_MARKER, Post, PostFormat};
 use crate::upstream::{self, SizeLimit};
 
 /// A folder on disk, as it was listed.

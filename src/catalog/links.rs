@@ -1,0 +1,129 @@
+//! Which posts a post links, and which link it, among those that a caller sees.
+//!
+//! The search index knows the short names that each post links. It proposes the posts that may link one, and their
+//! links are then resolved like any other's.
+
+use std::collections::HashSet;
+use std::sync::Arc;
+
+use url::Url;
+
+use super::post_ref::PostRef;
+use super::query::Selection;
+use super::view::View;
+use crate::location::{decode, is_web};
+use crate::markdown::links::{self, Link, own_names, slug_bases};
+use crate::site::Post;
+
+/// How many posts are read to find the backlinks of one.
+const MAX_PROPOSED: usize = 2_000;
+const PAGE_EXTENSIONS: [&str; 3] = [".md", ".mdx", ".html"];
+
+pub struct Links<'a> {
+    pub links: Vec<PostRef<'a>>,
+    pub backlinks: Vec<PostRef<'a>>,
+    pub notes: Vec<String>,
+}
+
+impl View<'_> {
+    /// The error is a sentence for the caller.
+    pub async fn links<'a>(&'a self, of: PostRef<'a>) -> Result<Links<'a>, String> {
+        let sites = self.selected(&Selection::default())?;
+        let mut notes = self.notes(&sites);
+        let written = self.written_links(of).await.unwrap_or_else(|problem| {
+            notes.push(problem);
+            Vec::new()
+        });
+        let mut seen = HashSet::from([Arc::as_ptr(of.post).addr()]);
+        let targets = written.iter().filter_map(|link| self.follow(of, link));
+        let links = targets.filter(|target| seen.insert(Arc::as_ptr(target.post).addr())).collect();
+
+        // The post's own site comes first, in case there are too many.
+        let others = sites.iter().map(|site| site.key()).filter(|key| *key != of.site.key());
+        let keys: Vec<_> = std::iter::once(of.site.key()).chain(others).collect();
+        let (index, names) = (self.catalog.index.clone(), own_names(of.post));
+        let proposed = self.compute(move || index.linking(&keys, &names, MAX_PROPOSED + 1)).await?;
+        let proposed = proposed.map_err(|error| error.for_caller())?;
+        if proposed.len() > MAX_PROPOSED {
+            notes.push(format!(
+                "Only {MAX_PROPOSED} of the posts that may link it were read, so backlinks may be missing."
+            ));
+        }
+        let mut backlinks = Vec::new();
+        for (site, slug) in proposed.into_iter().take(MAX_PROPOSED) {
+            let Some(from) = self.indexed_post(site, &slug).filter(|from| !Arc::ptr_eq(from.post, of.post))
+            else {
+                continue;
+            };
+            let written = self.written_links(from).await.unwrap_or_default();
+            if written
+                .iter()
+                .any(|link| self.follow(from, link).is_some_and(|to| Arc::ptr_eq(to.post, of.post)))
+            {
+                backlinks.push(from);
+            }
+        }
+        backlinks.sort_by_cached_key(PostRef::id);
+        Ok(Links { links, backlinks, notes })
+    }
+
+    async fn written_links(&self, of: PostRef<'_>) -> Result<Vec<Link>, String> {
+        let body = of.read().await?;
+        self.compute(move || links::links(body.text())).await
+    }
+
+    /// The post that a link in `from` leads to.
+    fn follow<'a>(&'a self, from: PostRef<'a>, link: &Link) -> Option<PostRef<'a>> {
+        let in_site = |post| PostRef { site: from.site, post };
+        let address = match link {
+            Link::Name(name) => return by_slug(from, name).or_else(|| by_name(from, name)).map(in_site),
+            Link::Address(address) => address,
+        };
+        if let Ok(url) = Url::parse(address) {
+            return self.post_at(&Some(url).filter(is_web)?);
+        }
+        // A file's links are written for the files beside it, and a page's for where it is published.
+        let as_file = || from.site.resources()?.post_at(&from.post.body.url()?.join(address).ok()?);
+        let as_page = || self.post_at(&from.post.url.as_ref()?.join(address).ok()?);
+        let path = decode(address.split('?').next()?);
+        let is_file = from.site.kind().is_some_and(|kind| kind.traits().is_scanned);
+        let in_folder = || by_slug(from, &path).filter(|_| is_file || from.post.url.is_none());
+        let loosely = || by_name(from, &path).filter(|_| is_file && path.ends_with(".md"));
+        as_file().or_else(in_folder).map(in_site).or_else(as_page).or_else(|| loosely().map(in_site))
+    }
+}
+
+/// Takes `path` to be relative to the post's slug. One from the root may start with folders that the site lacks.
+fn by_slug<'a>(from: PostRef<'a>, path: &str) -> Option<&'a Arc<Post>> {
+    let resources = from.site.resources()?;
+    let post_at = |path: &str| {
+        let path = path.trim_matches('/');
+        let stem = PAGE_EXTENSIONS.iter().find_map(|end| path.strip_suffix(end)).unwrap_or(path);
+        let folder = stem.strip_suffix("/index").or(stem.is_empty().then_some("index"));
+        let indexes = ["_index", "README"].map(|name| format!("{stem}/{name}"));
+        let slugs = [path, stem]
+            .into_iter()
+            .chain(folder)
+            .chain(indexes.iter().map(|slug| slug.trim_start_matches('/')));
+        slugs.into_iter().find_map(|slug| resources.post(slug))
+    };
+    if path.starts_with('/') {
+        return path
+            .match_indices('/')
+            .map(|(at, _)| &path[at..])
+            .filter(|rest| *rest != "/" || path == "/")
+            .find_map(post_at);
+    }
+    // The slug of a folder's index is the folder, so its neighbours lie below it.
+    let path = crate::location::encode_path(path);
+    slug_bases(from.post).find_map(|base| post_at(&decode(base.join(&path).ok()?.path())))
+}
+
+/// Of several posts with that name, the one nearest to the top, as in Obsidian.
+fn by_name<'a>(from: PostRef<'a>, name: &str) -> Option<&'a Arc<Post>> {
+    from.site
+        .resources()?
+        .posts_named(name)
+        .into_iter()
+        .min_by_key(|post| post.slug.as_str().matches('/').count())
+}
