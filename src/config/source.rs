@@ -116,6 +116,10 @@ impl Source {
         }
     }
 
+    pub fn has_credentials(&self) -> bool {
+        !self.headers.is_empty() || !self.base.username().is_empty() || self.base.password().is_some()
+    }
+
     /// The feed that the site is, where its URL was written in place of the site's.
     pub fn named_feed(&self) -> Option<&Url> {
         self.feed.as_ref().filter(|_| self.kind == Some(Kind::Feed))

@@ -46,7 +46,7 @@ pub struct Traits {
 /// When a site's pages are looked for by its sitemaps and links.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Crawled {
-    /// It has no other list of its posts.
+    /// It has no file that lists its posts, so its crawl does all the polling.
     Always,
     /// If `crawl` says so, or else if its kind was detected and its pages are public anyway.
     IfPublic,

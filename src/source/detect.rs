@@ -19,10 +19,17 @@ pub async fn load(reader: &mut SiteReader, previous: Option<&Site>) -> Result<Lo
     let mut known_is_poorer = known.is_some();
     for kind in Kind::RICHEST_FIRST.into_iter().filter(|kind| is_local || !kind.traits().is_scanned) {
         known_is_poorer &= known != Some(kind);
-        // A site that has had a list is not crawled because that list is missing, unless it says so.
+        // A site that has a list is not crawled because that list is missing or broken, unless it says so.
         let is_crawl = kind.traits().crawled == Crawled::Always;
         let (had_other_kind, crawl) = (known.is_some_and(|known| known != kind), reader.scope.source().crawl);
-        if is_crawl && !crawl.unwrap_or(!had_other_kind) {
+        let may_have_list = |(_, error): &(Kind, SourceError)| match error {
+            SourceError::Damaged { .. } => true,
+            SourceError::Fetch { .. } | SourceError::NothingFound { fault: Some(_), .. } => {
+                !error.is_missing() && reader.scope.source().has_credentials()
+            }
+            _ => false,
+        };
+        if is_crawl && !crawl.unwrap_or(!had_other_kind && !passed_over.iter().any(may_have_list)) {
             continue;
         }
         // Read as plain files, a built site would give away the posts that its index locks or leaves out.

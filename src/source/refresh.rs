@@ -35,7 +35,7 @@ pub async fn refresh(
         return Ok((listing, inline));
     }
 
-    let has_changed = !uncrawled.is_some_and(|uncrawled| listing.is_same_as(&uncrawled));
+    let has_changed = !uncrawled.is_some_and(|uncrawled| Arc::ptr_eq(&listing.site, &uncrawled.site));
     let (spare_polls, site) = (listing.spare_polls(), previous.map(|previous| &*previous.site));
     let step = Step { fetcher, scope, depth, spare_polls, has_changed, previous: site };
     let mut crawl = match step.run(before.map(|crawl| &**crawl)).await {
@@ -54,7 +54,10 @@ pub async fn refresh(
     if let Some(previous) =
         previous.filter(|_| !has_changed && before.is_some_and(|before| **before == crawl))
     {
-        return Ok((Listing { consulted: listing.consulted, ..previous.clone() }, inline));
+        return Ok((
+            Listing { site: previous.site.clone(), crawl: previous.crawl.clone(), ..listing },
+            inline,
+        ));
     }
     let (site, crawl) = step.complete(Site::clone(&listing.site), crawl).await?;
     (listing.site, listing.crawl) = (shared(site, previous), Some(Arc::new(crawl)));

@@ -122,6 +122,7 @@ async fn notes_with_some_html_among_them_stay_notes() {
     let home = Home::new(&config("[[sites]]\nnamespace = \"s\"\npath = \"notes\""));
     home.write("notes/index.html", list("Export", &["private.html"]));
     home.write("notes/private.html", post("private", "", ""));
+    home.write("notes/more.html", post("more", "", ""));
     home.write("notes/tea.md", "Tea");
     let gateway = Gateway::start(&home).await;
     gateway.wait_until_ready().await;
@@ -165,6 +166,13 @@ async fn robots_txt_noindex_and_forms_are_respected() {
     assert_eq!([site.visits_to("staff/"), site.visits_to("find")], [0, 0]);
     let skipped = &check(&site.entry("s")).await["skipped"];
     assert_eq!((&skipped["robots"], &skipped["noindex"]), (&json!(1), &json!(1)));
+
+    let long = format!("Disallow: /{}", "a*".repeat(5_000));
+    site.put("robots.txt", format!("User-agent: PDC-Gateway/1.0\r\n{long}\r\nDisallow: /%73taff/\0\0\0"));
+    assert_eq!(
+        (&check(&site.entry("s")).await["skipped"]["robots"], site.visits_to("staff/")),
+        (&json!(1), 0)
+    );
 
     site.fail("robots.txt", Fault::status(503));
     let failed = check(&site.entry("s")).await;
@@ -274,7 +282,7 @@ async fn only_the_page_itself_withdraws_a_post() {
     let gateway = Gateway::ready(&config(&site.entry("s"))).await;
     site.fail("a/", Fault::status(500));
     site.fail("b/", Fault::body(list("Blog", &["/a/"])));
-    site.remove("c/");
+    site.put("c/", page("Private", "<meta name=robots content=noindex>", "<form><input></form>"));
     site.put("", list("Blog", &["/d/"]));
     site.put("sitemap.xml", sitemap(&site.url, &["d/"]));
     until("c is gone", async || ids(&gateway).await != "s/a s/b s/c s/d").await;
@@ -283,6 +291,10 @@ async fn only_the_page_itself_withdraws_a_post() {
     site.fail("", Fault::status(404));
     gateway.wait_for_state("s", "stale").await;
     assert_eq!(gateway.search("about").await.len(), 3);
+    site.recover();
+    site.remove("d/");
+    site.put("sitemap.xml", sitemap(&site.url, &["a/"]));
+    until("d is gone", async || ids(&gateway).await == "s/a s/b").await;
 }
 
 #[tokio::test]
@@ -300,4 +312,32 @@ async fn a_restart_resumes_a_crawl() {
     let gateway = Gateway::start(&home).await;
     until("the rest", async || gateway.site("s").await["posts"] == 30).await;
     assert_eq!([site.visits_to("p0/"), site.visits_to("p9/")], [1, 1]);
+}
+
+#[tokio::test]
+async fn a_list_that_is_broken_or_refused_is_no_reason_to_crawl() {
+    for (file, fault) in [("llms.txt", Fault::status(403)), ("api/index.json", Fault::body("{\"posts\": ["))]
+    {
+        let site = blog(&["unlisted"]).await;
+        site.fail(file, fault);
+        assert_eq!(
+            check(&(site.entry("s") + "headers = { X-Key = \"k\" }")).await["state"],
+            "down",
+            "{file}"
+        );
+        assert_eq!(site.visits_to("unlisted/"), 0);
+    }
+}
+
+#[tokio::test]
+async fn posts_and_lists_that_differ_only_in_their_queries_are_all_found() {
+    let site = Site::empty().await;
+    site.put("", list("Blog", &["/?paged=0"]));
+    for number in 0..40 {
+        let links = [format!("/?p={number}"), format!("/?tag={number}"), format!("/?paged={}", number + 1)];
+        site.put(&format!("?paged={number}"), list("Older", &links));
+        site.put(&format!("?tag={number}"), list("Tagged", &links[..1]));
+        site.put(&format!("?p={number}"), post(&format!("p{number}"), "", ""));
+    }
+    assert_eq!(check(&site.entry("s")).await["posts"], 40);
 }

@@ -253,12 +253,12 @@ async fn site_tools_are_listed_while_they_fit_and_stay_callable() {
     let sites = |count: usize| (0..count).map(|n| site.entry(&format!("s{n}"))).collect::<String>();
     let gateway = Gateway::ready(&sites(11)).await;
     let count = async || gateway.result("tools/list", json!({})).await["tools"].as_array().unwrap().len();
-    assert_eq!(count().await, 38);
+    assert_eq!(count().await, 40);
     gateway.reload(&sites(12)).await;
-    assert_eq!(count().await, 5);
+    assert_eq!(count().await, 7);
     assert_eq!(gateway.call("s11__get_post", json!({"slug": "one"})).await.unwrap(), "Text");
     gateway.reload(&format!("[gateway]\nsite_tools = \"always\"\n{}", sites(12))).await;
-    assert_eq!(count().await, 41);
+    assert_eq!(count().await, 43);
 }
 
 #[tokio::test]

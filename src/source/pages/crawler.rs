@@ -121,7 +121,7 @@ impl Crawler<'_> {
                     (was_post, was_post.then(|| (FetchError::Missing.to_string(), 0)));
                 return;
             }
-            Answer::Failed(FetchError::Refused(_)) if !was_post => self.skip(place, Skip::Elsewhere),
+            Answer::Failed(FetchError::Refused(_)) => self.skip(place, Skip::Elsewhere),
             Answer::Failed(error) => return self.note_failure(place, &error),
             Answer::Unreadable(problem) => Some(problem),
         };
@@ -239,9 +239,8 @@ impl Crawler<'_> {
             return Ok(());
         };
         let is_locked = page.markdown.trim() == ENCRYPTED_MARKER;
-        if is_locked
-            || (before.facts.title == page.facts.title
-                && (!page.markdown.is_empty() || page.outlinks.is_noindex))
+        let is_withdrawn = page.outlinks.is_noindex && place == Some(asked);
+        if is_locked || is_withdrawn || (before.facts.title == page.facts.title && !page.markdown.is_empty())
         {
             return Ok(());
         }

@@ -10,7 +10,7 @@ use crate::source::reader::SiteReader;
 use crate::upstream::{Fetcher, Scope};
 
 /// A folder with this many pages for each Markdown post is a built site, and not notes with some HTML among them.
-const PAGES_PER_NOTE: usize = 3;
+const PAGES_PER_NOTE: usize = 10;
 /// What a repository has beside its site.
 const NOT_NOTES: [&str; 4] = ["readme", "license", "changelog", "contributing"];
 
@@ -35,7 +35,7 @@ pub async fn load(reader: &mut SiteReader) -> Result<Loaded, SourceError> {
     if let Some(folder) = source.folder().filter(|_| source.kind.is_none())
         && !reader.fetcher.cpu.run(move || is_built(&folder)).await?
     {
-        return Err(reader.unusable(&home, "the folder has too much Markdown beside it to be a built site"));
+        return Err(reader.unusable(&home, "there is Markdown beside it; `kind = \"pages\"` reads its HTML"));
     }
     Ok(Loaded { site: Site::new(Kind::Pages), inline: Inline::new(), reason: reason.into() })
 }
@@ -45,29 +45,35 @@ fn is_built(folder: &std::path::Path) -> bool {
         entry.depth() == 0
             || !entry.file_name().to_str().is_some_and(|name| name.starts_with('.') || name == "node_modules")
     };
-    let (mut pages, mut notes) = (0, 0);
+    let (mut pages, mut notes, mut has_readme) = (0, 0, false);
     for entry in WalkDir::new(folder).into_iter().filter_entry(is_content).flatten() {
         let name = entry.file_name().to_string_lossy().to_lowercase();
+        let is_template = entry
+            .path()
+            .parent()
+            .is_some_and(|folder| folder.ends_with("_layouts") || folder.ends_with("_includes"));
         match name.rsplit_once('.') {
-            Some((_, "html" | "htm")) => pages += 1,
-            Some((stem, "md" | "markdown" | "mdx")) if !NOT_NOTES.contains(&stem) => notes += 1,
+            Some((_, "html" | "htm")) if !is_template => pages += 1,
+            Some((stem, "md")) if entry.depth() == 1 && NOT_NOTES.contains(&stem) => has_readme = true,
+            Some((_, "md" | "markdown" | "mdx")) => notes += 1,
             _ => {}
         }
     }
-    pages >= PAGES_PER_NOTE * notes
+    // One page beside a README is there to show it, as with Docsify.
+    pages >= PAGES_PER_NOTE * notes && pages > usize::from(has_readme)
 }
 
 /// Without `crawl`, a list that someone chose is not added to, and nor is anything shown that was not public.
 /// `None` if that cannot be told just now.
 pub async fn is_crawled(fetcher: &Fetcher, scope: &Scope, kind: Kind) -> Option<bool> {
     let source = scope.source();
-    let has_credentials =
-        !source.headers.is_empty() || !source.base.username().is_empty() || source.base.password().is_some();
     Some(match (kind.traits().crawled, source.crawl) {
         (Crawled::Always, _) => true,
         (Crawled::Never, _) => false,
         (Crawled::IfPublic, None) if source.is_member => true,
-        (Crawled::IfPublic, None) if source.kind.is_none() && source.feed.is_none() && !has_credentials => {
+        (Crawled::IfPublic, None)
+            if source.kind.is_none() && source.feed.is_none() && !source.has_credentials() =>
+        {
             source.origin.is_some() || fetcher.is_public(&source.base).await?
         }
         (Crawled::IfPublic | Crawled::IfAsked, asked) => asked == Some(true),

@@ -10,9 +10,9 @@ use url::Url;
 use super::record::{Crawl, Outcome, PageRecord, page_key};
 use crate::digest::fingerprint;
 
-/// How many pages of a series may bring nothing new.
+/// How many pages of a series in a row may bring nothing new.
 const FRUITLESS_PAGES: usize = 25;
-/// A page with less text may be an empty day of a calendar.
+/// An undated page with less text may be an empty day of a calendar.
 const SHORTEST_FRUITFUL_POST: usize = 100;
 /// A page that fails is tried at so many refreshes, and then only at sweeps.
 pub const QUICK_TRIES: u8 = 3;
@@ -39,7 +39,7 @@ pub struct Frontier {
     answered: usize,
 }
 
-/// The address with each number as `0`, and without its query's content.
+/// The address with each number as `0`, and without its query's values.
 pub fn series_of(url: &Url) -> String {
     let mut series = String::new();
     for c in crate::location::decode(url.path()).trim_end_matches("index.html").trim_end_matches('/').chars()
@@ -48,7 +48,14 @@ pub fn series_of(url: &Url) -> String {
             series.push(if c.is_ascii_digit() { '0' } else { c });
         }
     }
-    series + if url.query().is_some() { "?" } else { "" }
+    let mut keys: Vec<_> = url.query_pairs().map(|(key, _)| key).collect();
+    keys.sort_unstable();
+    // Filters can be combined without end, so all addresses with several keys are one series.
+    match &keys[..] {
+        [] => series,
+        [key] => format!("{series}?{key}"),
+        _ => series + "?",
+    }
 }
 
 impl Frontier {
@@ -174,11 +181,13 @@ impl Frontier {
         let series = self.series.entry(series_of(&page.url)).or_default();
         let is_fruitful = page.html().filter(|_| is_original).is_some_and(|html| {
             series.links_digests.insert(html.links_digest)
-                || (is_post && html.facts.text_bytes >= SHORTEST_FRUITFUL_POST)
+                || (is_post
+                    && (html.facts.text_bytes >= SHORTEST_FRUITFUL_POST
+                        || html.facts.declared_date.is_some()))
         });
         series.fetched += 1;
         series.posts += usize::from(is_post);
-        series.fruitless += usize::from(page.is_in_series && !is_fruitful);
+        series.fruitless = if is_fruitful { 0 } else { series.fruitless + usize::from(page.is_in_series) };
         self.posts += usize::from(is_post && place > 0);
         self.answered += 1;
     }

@@ -12,7 +12,7 @@ use super::judge::{Candidate, PostFields, judge};
 use super::record::{Outcome, PageRecord, page_key};
 use super::site_links::aliased;
 use crate::limits;
-use crate::site::{Document, Post, Site, Skip, Slug};
+use crate::site::{Crawled, Document, Post, Site, Skip, Slug};
 use crate::source::links::name_of;
 use crate::source::slugs::Slugs;
 use crate::upstream::Scope;
@@ -52,6 +52,9 @@ pub fn add_to(site: &mut Site, frontier: &Frontier, scope: &Scope) {
         else {
             continue;
         };
+        // A site that lists its posts would have listed its home page if that were one.
+        let is_front = real.get(HOME) == Some(&place) && site.kind.traits().crawled != Crawled::Always;
+        let verdict = if is_front { Err(Skip::List) } else { verdict };
         // Its lock is all that an encrypted post shows.
         let locked = || PostFields { title: html.facts.title.clone(), ..PostFields::default() };
         let fields = verdict.or_else(|reason| html.is_encrypted.then(locked).ok_or(reason));
@@ -193,7 +196,7 @@ fn account_for_the_rest(
     if is_over_limit || crawl.has_overflowed {
         let limit = frontier.max_pages();
         site.warnings.push(format!(
-            "the crawl has reached `max_pages = {limit}`, so some pages are left out; raise it"
+            "the crawl has reached `max_pages = {limit}`, or twice as many pages with lists and the like, so further pages and new posts are left out; raise it"
         ));
     }
     if waiting > 0 && !crawl.is_unfinished {

@@ -36,8 +36,17 @@ impl Sitemaps<'_> {
         let announced = rules.sitemaps().iter().take(MAX_FILES);
         let announced =
             announced.filter_map(|link| scope.resolve(link, scope.base()).or_else(|| by_name(link)));
-        announced.for_each(|url| _ = self.add(url, 0));
+        let announced: Vec<_> = announced.filter_map(|url| self.add(url, 0)).collect();
         self.read((0..self.frontier.crawl.sitemaps.len()).collect()).await;
+        for (place, _) in announced {
+            let sitemap = &mut self.frontier.crawl.sitemaps[place];
+            if sitemap.digest.is_none() && sitemap.problem.is_none() {
+                sitemap.problem = Some(format!(
+                    "{}: robots.txt names it, but it cannot be had",
+                    name_of(&scope, &sitemap.url)
+                ));
+            }
+        }
 
         let at_root = self.scope.base().join("/sitemap.xml").ok().filter(is_web);
         for url in USUAL_FILES.map(|file| self.scope.source().file(file)).into_iter().chain(at_root) {

@@ -8,7 +8,7 @@ use jiff::Timestamp;
 use super::crawler::{Crawler, HOME};
 use super::frontier::Frontier;
 use super::posts::{self, Listed};
-use super::record::{Crawl, Outcome, PageRecord};
+use super::record::{Crawl, Outcome, PageRecord, page_key};
 use super::robots::{self, Rules};
 use super::site_links::aliased;
 use super::sitemaps::Sitemaps;
@@ -171,8 +171,13 @@ impl Step<'_> {
             .await;
 
         let pages = &mut crawler.frontier.crawl.pages;
+        // Where the home page redirects, its target has just been asked after too.
+        let home = pages[HOME].outcome.clone();
         let mut lists: Vec<_> =
             pages.iter_mut().skip(1).filter(|page| page.html().is_some() && !page.seems_post()).collect();
+        lists.retain(
+            |page| !matches!(&home, Some(Outcome::Moved(target)) if page_key(target) == page_key(&page.url)),
+        );
         lists.sort_by_key(|page| Reverse(page.html().map(|html| html.link_count)));
         lists.into_iter().take(spare).for_each(|page| page.is_due = true);
         Ok(())

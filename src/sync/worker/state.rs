@@ -34,6 +34,7 @@ const URGENT_WAIT: Duration = Duration::from_secs(1);
 /// A long pass shows what it has so far, at first this often and then more rarely.
 const SHORTEST_CHECKPOINT: Duration = Duration::from_millis(250);
 const LONGEST_CHECKPOINT: Duration = Duration::from_secs(10);
+const MAX_HOLLOW_CHANGES: u8 = 2;
 
 pub struct WorkerState {
     pub settings: Settings,
@@ -47,6 +48,9 @@ pub struct WorkerState {
     just_missing: HashSet<Document>,
     /// No body is known to be due. It is not so at first if the last process stopped in the middle of a pass.
     has_finished_pass: bool,
+    /// How many refreshes in a row have found other bytes that list the same. A rebuild looks so once, and a
+    /// listing that holds the time of each request for ever.
+    hollow_changes: u8,
     /// When what has been fetched so far is next published and indexed.
     checkpoint_at: Option<Instant>,
     actions: Vec<Action>,
@@ -62,6 +66,7 @@ impl WorkerState {
             status: SiteStatus::default(),
             just_missing: HashSet::new(),
             has_finished_pass: false,
+            hollow_changes: 0,
             checkpoint_at: None,
             actions: Vec::new(),
         }
@@ -245,10 +250,13 @@ impl WorkerState {
         let resolved = self.status.listing.clone().filter(|_| is_same);
         let resolved = resolved
             .unwrap_or_else(|| ResolvedListing::as_listed(&self.settings.site.source, &listing, now.wall));
-        let revalidates = !is_same || matches!(depth, Depth::Sweep(_) | Depth::Newest(_));
+        let is_hollow = !is_same && known.is_some_and(|known| Arc::ptr_eq(&known.site, &listing.site));
+        self.hollow_changes = if is_hollow { self.hollow_changes.saturating_add(1) } else { 0 };
+        let has_changed = !is_same && self.hollow_changes <= MAX_HOLLOW_CHANGES;
+        let revalidates = has_changed || matches!(depth, Depth::Sweep(_) | Depth::Newest(_));
         let before = self.listing.as_ref().map(|before| &*before.site);
         let suspects = if revalidates {
-            Suspects::of(before, &listing.site, depth, !is_same)
+            Suspects::of(before, &listing.site, depth, has_changed)
         } else {
             Suspects::default()
         };
