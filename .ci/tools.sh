@@ -6,7 +6,7 @@ pdc_tools=${XDG_CACHE_HOME:-$HOME/.cache}/pdc-gateway-ci
 
 pdc_install_debian_packages() {
     local package missing=() as_root=()
-    for package in ca-certificates chromium curl jekyll jekyll-theme-minima nginx redis-server \
+    for package in ca-certificates chromium curl git jekyll jekyll-theme-minima nginx redis-server \
         ruby-jekyll-sitemap shellcheck; do
         [[ $(dpkg-query -W -f '${db:Status-Status}' "$package" 2>/dev/null) == installed ]] || missing+=("$package")
     done

@@ -28,6 +28,8 @@ pub const SITES: usize = 10_000;
 pub const REDIRECTS: usize = 5;
 pub const CONNECT_TIMEOUT: Duration = Duration::from_secs(5);
 pub const FETCH_TIMEOUT: Duration = Duration::from_secs(30);
+/// One step of cloning or updating a repository.
+pub const GIT_TIMEOUT: Duration = Duration::from_secs(600);
 pub const FETCHES_PER_HOST: usize = 6;
 
 /// Pages that callers asked for and that are not held yet.

@@ -8,10 +8,12 @@ COPY . .
 RUN cargo install --locked --path . --root /usr/local
 
 FROM debian:bookworm-slim
-# Sites and the OAuth issuer are verified against the system's roots.
+# Sites and the OAuth issuer are verified against the system's roots. git and ssh are for `git` sites;
+# ssh only runs for a user that has an entry in /etc/passwd.
 RUN apt-get update \
-    && apt-get install -y --no-install-recommends ca-certificates \
+    && apt-get install -y --no-install-recommends ca-certificates git openssh-client \
     && rm -rf /var/lib/apt/lists/* \
+    && useradd --uid 10001 --create-home pdc-gateway \
     && install -d -o 10001 -g 10001 -m 700 /var/cache/pdc-gateway
 COPY --from=build /usr/local/bin/pdc-gateway /usr/local/bin/
 # A number, so that Kubernetes can tell that it is not root.

@@ -171,7 +171,7 @@ fn log_summary(config: &Config, listeners: &[(TcpListener, Port)], serves_stdio:
     }
     let sites: Vec<_> = config.sites.iter().filter(|site| site.enabled).collect();
     for site in sites.iter().take(SITES_IN_SUMMARY) {
-        tracing::info!("site {} is read from {}", site.namespace, shown(&site.source.base));
+        tracing::info!("site {} is read from {}", site.namespace, site.source.shown());
     }
     if let more @ 1.. = sites.len().saturating_sub(SITES_IN_SUMMARY) {
         tracing::info!("and {more} more sites");

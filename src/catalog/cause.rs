@@ -5,6 +5,7 @@ use serde::Serialize;
 use crate::content::ReadError;
 use crate::convert::ConvertError;
 use crate::source::SourceError;
+use crate::upstream::git::GitError;
 use crate::upstream::{ConnectFault, FetchError};
 
 /// Failures that have the same remedy.
@@ -29,6 +30,10 @@ pub enum Cause {
     BadFile,
     NoText,
     AwaitsDirectory,
+    GitMissing,
+    GitDenied,
+    GitNotFound,
+    GitFailed,
     #[default]
     Internal,
 }
@@ -79,6 +84,16 @@ impl Cause {
                 "The gateway runs no JavaScript. Have the generator render the text into the HTML, or publish it in a feed or an llms.txt."
             }
             Self::AwaitsDirectory => "Mend that directory. `pdc-gateway check` says what is wrong with it.",
+            Self::GitMissing => "Install git 2.31 or later, and put it on the gateway's PATH.",
+            Self::GitDenied => {
+                "git may ask no questions here. Make `git ls-remote` work without any for the gateway's user, with a credential helper or an ssh key and a known host, or give a token in the site's `headers`."
+            }
+            Self::GitNotFound => {
+                "Correct the site's `git`, `branch` or `dir`, or push what it names. A host may also hide a private repository from credentials that cannot read it."
+            }
+            Self::GitFailed => {
+                "Run `git ls-remote` with the site's address as the gateway's user, to see all that git says, and check that the cache folder can be written and has room."
+            }
             Self::Internal => "This is a fault in the gateway. Report it with the lines from its log.",
         }
     }
@@ -116,7 +131,23 @@ impl From<&SourceError> for Cause {
             SourceError::NothingFound { fault: Some(fault), .. } => fault.as_ref().into(),
             SourceError::NothingFound { .. } => Self::NothingFound,
             SourceError::TooManyPosts => Self::TooManyPosts,
+            SourceError::Git(error) => error.into(),
             SourceError::Crashed(_) => Self::Internal,
+        }
+    }
+}
+
+impl From<&GitError> for Cause {
+    fn from(error: &GitError) -> Self {
+        match error {
+            GitError::NotInstalled => Self::GitMissing,
+            GitError::Denied | GitError::UnknownHostKey => Self::GitDenied,
+            GitError::NoRepository
+            | GitError::NoBranch(_)
+            | GitError::NoDefaultBranch
+            | GitError::NoFolder(_) => Self::GitNotFound,
+            GitError::Timeout(_) => Self::Timeout,
+            GitError::Disk(_) | GitError::Failed(_) => Self::GitFailed,
         }
     }
 }

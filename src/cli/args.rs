@@ -47,7 +47,7 @@ pub struct Sources {
     /// The config file [default: the site in $SITE_URL, else sites.toml]
     #[arg(short, long, global = true, value_name = "FILE")]
     pub config: Option<PathBuf>,
-    /// A site to serve; may be given many times
+    /// A site to serve, or a repository that ends in .git; may be given many times
     #[arg(long, global = true, value_name = "[NAMESPACE=]URL_OR_DIR")]
     pub site: Vec<String>,
     /// Serve the built-in sample sites

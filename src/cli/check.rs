@@ -122,7 +122,7 @@ fn site_report(site: &Arc<ServedSite>, unlisted: usize) -> SiteReport<'_> {
     let samples = site.samples().into_iter();
     SiteReport {
         summary: site.as_ref().into(),
-        source: shown(&site.config.source.base),
+        source: site.config.source.shown(),
         reason: site.reason(),
         resources: resources.map_or(0, |resources| resources.resource_count()),
         templates: resources.map_or(0, |resources| resources.templates().count()),

@@ -38,6 +38,7 @@ fn entry(site: &SiteConfig) -> String {
     let source = &site.source;
     let place = match source.hosting() {
         Hosting::Folder => format!("path = {}", Value::from(shown(&source.base))),
+        Hosting::Git => format!("git = {}", Value::from(source.shown())),
         Hosting::Web if source.names_full_text => {
             format!("url = {}", Value::from(source.file("llms-full.txt").as_str()))
         }

@@ -10,7 +10,7 @@ use toml::{Table, Value};
 
 use super::mistake::{ConfigError, Key, Mistake, Mistakes, place_in, syntax_mistake};
 use super::values::Values;
-use super::{Config, Inputs, Source, shape, sites, validate, written};
+use super::{Config, Inputs, Source, repository, shape, sites, validate, written};
 use crate::site::Namespace;
 
 /// The `__` keeps out variables such as the `PDC_GATEWAY_PORT` that Kubernetes sets.
@@ -90,7 +90,12 @@ impl Inputs {
             let key = Key::of("sites").item(sites.len());
             mistakes.set_by(key.clone(), "--site".into());
             let mut site = written::Site::default();
-            let label = if target.contains("://") {
+            let label = if let Some(label) = repository::name_in(&target) {
+                // A flag's path starts in the working folder, not at the config file.
+                let path = std::path::absolute(&target).ok().filter(|_| repository::is_path(&target));
+                site.git = Some(path.map_or_else(|| target.clone(), |path| path.display().to_string()));
+                Some(label.to_owned())
+            } else if target.contains("://") {
                 let label =
                     target.trim().parse().ok().map(|url| sites::first_label(&Source::from_url(&url).base));
                 site.url = Some(target);

@@ -10,7 +10,7 @@ use url::Url;
 use super::mistake::Key;
 use super::values::{Globs, Values};
 use super::written::{self, SiteKind};
-use super::{Allow, Secret, Source};
+use super::{Allow, Secret, Source, repository};
 use crate::limits;
 use crate::location::{as_base, decode, path_under};
 use crate::site::{Kind, Namespace, Post};
@@ -139,12 +139,14 @@ fn namespace(values: &mut Values<'_>, key: &Key, text: Option<String>) -> Option
 fn site(
     values: &mut Values<'_>,
     key: &Key,
-    written: written::Site,
+    mut written: written::Site,
     namespace: Option<Namespace>,
     refresh: Duration,
 ) -> Option<SiteConfig> {
     let enabled = written.enabled.unwrap_or(true);
-    let source = match place(values, key, written.url, written.path) {
+    let (is_git, in_git) = (written.git.is_some(), git_source(values, key, &mut written));
+    let place = if is_git { None } else { place(values, key, written.url, written.path) };
+    let source = match place {
         Some(Place::Web(url)) => Some(Source::from_url(&url)),
         Some(Place::Local(path)) if path.is_file() => {
             values.refuse(&key.field("path"), "`path` is a file", "give the site's folder")
@@ -155,7 +157,7 @@ fn site(
             }
             Url::from_directory_path(path).ok().map(Source::at)
         }
-        None => None,
+        None => in_git,
     };
     let kind = match written.kind {
         SiteKind::Auto => None,
@@ -166,12 +168,15 @@ fn site(
             values.refuse(&key.field("crawl"), "a site of kind `pages` can only be crawled", "remove `crawl`")
         }
         SiteKind::Pages => Some(Kind::Pages),
-        SiteKind::Markdown if source.as_ref().is_some_and(|source| source.folder().is_none()) => values
-            .refuse(&key.field("kind"), "a Markdown site is a local folder", "give `path` in place of `url`"),
+        SiteKind::Markdown if source.as_ref().is_some_and(|source| !source.is_local()) => values.refuse(
+            &key.field("kind"),
+            "a Markdown site is a local folder",
+            "give `path` in place of `url`",
+        ),
         SiteKind::Markdown => Some(Kind::Markdown),
     };
     let unpublished = written.unpublished == Some(true);
-    if unpublished && source.as_ref().is_some_and(|source| source.folder().is_none()) {
+    if unpublished && source.as_ref().is_some_and(|source| !source.is_local()) {
         let problem = "only a Markdown folder has unpublished posts to serve";
         values.mistakes.add(
             &key.field("unpublished"),
@@ -213,6 +218,26 @@ fn site(
         webhook_secret,
         ..SiteConfig::new(namespace?, source, refresh)
     })
+}
+
+/// `None` if the site is not in git, or after a mistake.
+fn git_source(values: &mut Values<'_>, key: &Key, written: &mut written::Site) -> Option<Source> {
+    let Some(remote) = written.git.take() else {
+        let stray = written.branch.as_ref().map(|_| "branch").or(written.dir.as_ref().map(|_| "dir"))?;
+        let remedy = "remove it, or give `git` in place of `url` or `path`";
+        return values.refuse(&key.field(stray), format!("`{stray}` is only for a git repository"), remedy);
+    };
+    if written.url.is_some() || written.path.is_some() {
+        let remedy = "keep one; a folder in the repository goes in `dir`, and its public URL in `origin`";
+        return values.refuse(&key.field("git"), "there is both `git` and a `url` or `path`", remedy);
+    }
+    let repository = repository::validate(values, key, remote, written.branch.take(), written.dir.take())?;
+    if !written.headers.is_empty() && !repository.is_over_http() {
+        let problem = "`headers` are only sent to a repository over http or https";
+        return values.refuse(&key.field("headers"), problem, "remove them, or give its https address");
+    }
+    let base = repository.served.clone();
+    Some(Source { repository: Some(repository), ..Source::at(base) })
 }
 
 fn headers(

@@ -6,8 +6,9 @@ use std::path::PathBuf;
 use url::Url;
 
 use super::Secret;
+use super::repository::{self, Repository};
 use crate::digest::{hex, sha256};
-use crate::location::{as_base, join};
+use crate::location::{as_base, decode, join, may_be_under, path_under, shown};
 use crate::site::Kind;
 
 const DEFAULT_MAX_PAGES: usize = 5_000;
@@ -21,6 +22,8 @@ const FEED_EXTENSIONS: [&str; 6] = [".xml", ".rss", ".atom", ".rdf", ".rss2", ".
 pub enum Hosting {
     Web,
     Folder,
+    /// A clone in the cache.
+    Git,
     /// Built into the program.
     Sample,
 }
@@ -28,8 +31,9 @@ pub enum Hosting {
 /// Everything that decides what is fetched for a site. Equal sources share one stored copy.
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub struct Source {
-    /// Ends in `/`. A folder is a `file:` URL and a built-in sample a `demo:` one.
+    /// Ends in `/`. A folder is a `file:` URL, a repository's a `git:` one and a built-in sample a `demo:` one.
     pub base: Url,
+    pub repository: Option<Repository>,
     /// `None` takes the richest kind on offer.
     pub kind: Option<Kind>,
     /// Where its feed may be, if the operator or a directory said so.
@@ -56,6 +60,7 @@ impl Source {
     pub fn at(base: Url) -> Self {
         Self {
             base,
+            repository: None,
             kind: None,
             feed: None,
             names_full_text: false,
@@ -95,6 +100,7 @@ impl Source {
     pub fn hosting(&self) -> Hosting {
         match self.base.scheme() {
             "file" => Hosting::Folder,
+            repository::SCHEME => Hosting::Git,
             "demo" => Hosting::Sample,
             _ => Hosting::Web,
         }
@@ -104,20 +110,48 @@ impl Source {
     pub fn folder(&self) -> Option<PathBuf> {
         match self.hosting() {
             Hosting::Folder => self.base.to_file_path().ok(),
-            Hosting::Web | Hosting::Sample => None,
+            Hosting::Web | Hosting::Git | Hosting::Sample => None,
         }
     }
 
     /// Whether its files can be listed, and read with no network.
     pub fn is_local(&self) -> bool {
         match self.hosting() {
-            Hosting::Folder | Hosting::Sample => true,
+            Hosting::Folder | Hosting::Git | Hosting::Sample => true,
             Hosting::Web => false,
         }
     }
 
     pub fn has_credentials(&self) -> bool {
         !self.headers.is_empty() || !self.base.username().is_empty() || self.base.password().is_some()
+    }
+
+    /// Where it is, as its operator wrote it.
+    pub fn shown(&self) -> String {
+        self.repository.as_ref().map_or_else(|| shown(&self.base), |repository| repository.remote.clone())
+    }
+
+    /// The same source with its base in the next folder up, if that is still in its repository.
+    pub fn one_folder_up(&self) -> Option<Self> {
+        let repository = self.repository.as_ref().filter(|repository| repository.top != self.base)?;
+        let mut wider = Self { base: self.base.join("..").ok()?, ..self.clone() };
+        // The site's own folder is not kept from it.
+        wider.excluded_prefixes.retain(|prefix| !may_be_under(prefix, &repository.served));
+        Some(wider)
+    }
+
+    /// What the paths of its posts start with. It is empty but after [`Self::one_folder_up`].
+    pub fn served_prefix(&self) -> String {
+        let inner =
+            self.repository.as_ref().and_then(|repository| path_under(&self.base, &repository.served));
+        decode(inner.unwrap_or_default()).into_owned()
+    }
+
+    /// Names its clone. Sites that differ only in `dir` share one.
+    pub fn clone_id(&self) -> Option<String> {
+        let Repository { remote, branch, .. } = self.repository.as_ref()?;
+        let headers: Vec<_> = self.headers.iter().map(|(name, value)| (name, value.expose())).collect();
+        Some(hex(&sha256(&serde_json::to_vec(&(remote, branch, headers)).ok()?)[..16]))
     }
 
     /// The feed that the site is, where its URL was written in place of the site's.
@@ -135,6 +169,7 @@ impl Source {
         let headers: Vec<_> = self.headers.iter().map(|(name, value)| (name, value.expose())).collect();
         let Self {
             base,
+            repository: _,
             kind,
             feed,
             origin,
@@ -151,6 +186,7 @@ impl Source {
         } = self;
         let parts = (base, kind, feed, origin, headers, also_fetch, excluded_prefixes, public_only);
         let mut named = serde_json::to_vec(&parts).unwrap_or_default();
+        named.extend(self.clone_id().unwrap_or_default().bytes());
         // Only where it is set, so that the copies stored before there was such a key keep their names.
         if *unpublished {
             named.extend(b"unpublished");

@@ -179,6 +179,12 @@ pub struct Site {
     pub url: Option<String>,
     /// Instead of `url`: a built site or a folder of Markdown.
     pub path: Option<String>,
+    /// Instead of `url`: a git repository, over https or ssh or as a path.
+    pub git: Option<String>,
+    /// With `git`: the branch or tag to follow. Default: the remote's HEAD.
+    pub branch: Option<String>,
+    /// With `git`: the folder to serve, where slugs start. Default: all of the repository.
+    pub dir: Option<String>,
     /// "auto" takes the richest that is offered.
     pub kind: SiteKind,
     /// Its public base URL, when `url` or `path` is a copy.

@@ -5,6 +5,7 @@ use std::time::Duration;
 use crate::blocking::Crashed;
 use crate::limits;
 use crate::upstream::FetchError;
+use crate::upstream::git::GitError;
 
 #[derive(Debug, Clone, PartialEq, Eq, thiserror::Error)]
 pub enum SourceError {
@@ -31,6 +32,8 @@ pub enum SourceError {
     #[error("more than the limit of {} posts a site", limits::POSTS_PER_SITE)]
     TooManyPosts,
     #[error(transparent)]
+    Git(#[from] GitError),
+    #[error(transparent)]
     Crashed(#[from] Crashed),
 }
 
@@ -55,7 +58,7 @@ impl SourceError {
         match self {
             Self::Fetch { error, .. } => !error.is_outage() && !matches!(error, FetchError::TooLarge(_)),
             Self::Unusable { .. } | Self::Damaged { .. } | Self::NothingFound { .. } => true,
-            Self::Undecided { .. } | Self::TooManyPosts | Self::Crashed(_) => false,
+            Self::Undecided { .. } | Self::TooManyPosts | Self::Git(_) | Self::Crashed(_) => false,
         }
     }
 }

@@ -33,6 +33,9 @@ pub struct Listing {
     pub(super) must_reload: bool,
     #[serde(default)]
     pub(super) crawl: Option<Arc<Crawl>>,
+    /// The git reference and commit that it was made from.
+    #[serde(default)]
+    pub(super) commit: Option<(String, String)>,
 }
 
 impl Listing {

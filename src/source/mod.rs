@@ -17,6 +17,7 @@ mod pages;
 mod pdc;
 mod reader;
 mod refresh;
+mod repository;
 mod slugs;
 #[cfg(test)]
 mod tests;

@@ -4,16 +4,19 @@
 use std::collections::HashSet;
 use std::sync::Arc;
 
+use jiff::Timestamp;
+
 use super::depth::Depth;
 use super::detect;
 use super::error::SourceError;
 use super::listing::{Inline, Listing, Loaded, PARSER_REVISION};
 use super::pages::{self, Step};
 use super::reader::SiteReader;
+use super::repository;
 use crate::config::Source;
 use crate::limits;
 use crate::site::{Crawled, Site};
-use crate::upstream::{Fetcher, Scope};
+use crate::upstream::{Fetcher, Scope, git};
 
 /// Loads the site, or confirms `previous`. A confirmed listing keeps the same `site`.
 pub async fn refresh(
@@ -71,11 +74,20 @@ async fn refresh_listed(
     previous: Option<&Listing>,
     depth: Depth,
 ) -> Result<(Listing, Inline), SourceError> {
+    // Held to the end, so that no other process changes the files while they are listed.
+    let checkout = match &source.repository {
+        Some(repository) => Some(git::update(repository, &source.headers).await?),
+        None => None,
+    };
+    let commit = checkout.as_ref().map(|checkout| (checkout.reference.clone(), checkout.revision.id.clone()));
     let before = previous.map_or(&[][..], |previous| &previous.consulted);
     let mut reader = SiteReader::new(fetcher.clone(), source.clone(), before);
-    if let Some(previous) =
-        previous.filter(|previous| previous.parser_revision == PARSER_REVISION && !previous.must_reload)
-    {
+    if let Some(previous) = previous.filter(|previous| {
+        previous.parser_revision == PARSER_REVISION && !previous.must_reload && previous.commit == commit
+    }) {
+        if commit.is_some() && previous.site.changes_at.is_none_or(|time| time > Timestamp::now()) {
+            return Ok((previous.clone(), Inline::new()));
+        }
         // A site of plain pages has no file that lists them, and its crawl does the polling.
         let lists_nothing = previous.site.kind.traits().crawled == Crawled::Always;
         if matches!(depth, Depth::Continue | Depth::Newest(_)) || (depth == Depth::Poll && lists_nothing) {
@@ -93,6 +105,9 @@ async fn refresh_listed(
         fetcher.check_mounted(&reader.scope).await.map_err(unmounted)?;
     }
     let Loaded { mut site, mut inline, reason } = loaded?;
+    if let Some((repository, checkout)) = source.repository.as_ref().zip(checkout.as_ref()) {
+        repository::complete(&mut site, repository, checkout);
+    }
     if !source.excluded_prefixes.is_empty() {
         drop_excluded_posts(source, &mut site, &mut inline);
     }
@@ -109,6 +124,7 @@ async fn refresh_listed(
             parser_revision: PARSER_REVISION,
             must_reload: false,
             crawl: None,
+            commit,
         },
         inline,
     ))

@@ -5,6 +5,7 @@
 
 mod backoff;
 mod changes;
+mod clones;
 mod directory;
 mod indexer;
 mod plan;

@@ -8,6 +8,7 @@ use std::time::Duration;
 use tokio::sync::watch;
 use tokio::time::{Instant, interval_at};
 
+use super::clones::Clones;
 use crate::config::Config;
 use crate::content::MemoryCache;
 use crate::content::store::{Store, create_private_folder};
@@ -25,6 +26,7 @@ pub struct Services {
     pub store: Store,
     pub memory: Arc<MemoryCache>,
     pub index: Arc<SearchIndex>,
+    pub clones: Clones,
     pub folders: Arc<Watcher>,
     /// The sites that the search index may keep; `None` until the directories have said who they are.
     pub indexed_sites: watch::Sender<Option<HashSet<SiteKey>>>,
@@ -42,6 +44,7 @@ impl Services {
             store: Store::new(cache_dir.clone()),
             memory: Arc::default(),
             index: Arc::new(SearchIndex::open(index_folder)),
+            clones: Clones::new(cache_dir.as_deref()),
             folders: Watcher::new(cache_dir.clone()),
             indexed_sites: watch::Sender::default(),
             cache_dir,
@@ -59,6 +62,8 @@ impl Services {
                 () = &mut saving => {}
                 _ = expiry.tick() => {
                     self.store.expire().await;
+                    let clones = self.clones.clone();
+                    tokio::task::spawn_blocking(move || clones.remove_unused());
                     if let Some(folder) = self.cache_dir.clone() {
                         tokio::task::spawn_blocking(move || crate::search::remove_abandoned(&folder));
                     }

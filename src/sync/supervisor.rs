@@ -106,6 +106,7 @@ impl Supervisor {
     /// Ends every task. What is stored is still served.
     pub fn stop(&self) {
         lock(&self.running).take();
+        self.services.clones.remove_if_temporary();
     }
 
     fn apply_plan(self: &Arc<Self>, running: &mut Running) {
@@ -148,6 +149,7 @@ impl Supervisor {
         directories: &[DirectoryStatus],
         before: &Snapshot,
     ) -> Arc<ServedSite> {
+        let site = self.services.clones.place(site);
         let before = before.site(&site.namespace);
         let is_awaited = |status: &&DirectoryStatus| {
             status.progress.listed.is_none() && plan::may_reach_members_of(&site, &status.config)

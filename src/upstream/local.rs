@@ -12,9 +12,9 @@ use xxhash_rust::xxh3::xxh3_64;
 
 use super::answer::{FetchError, Fetched, SizeLimit, Validators};
 use super::scope::Scope;
-use crate::config::Hosting;
+use crate::config::{Hosting, Repository};
 use crate::limits;
-use crate::location::{as_base, decode, is_web};
+use crate::location::{as_base, decode, encode_path, is_web, join, path_under};
 
 static SAMPLES: Dir<'_> = include_dir!("$CARGO_MANIFEST_DIR/examples/sites");
 
@@ -30,7 +30,7 @@ pub enum Root {
 
 pub fn root(scope: &Scope) -> Result<Root, FetchError> {
     match scope.source().hosting() {
-        Hosting::Folder => real_path(scope, scope.base()).map(Root::Folder),
+        Hosting::Folder | Hosting::Git => real_path(scope, scope.base()).map(Root::Folder),
         Hosting::Sample => sample(scope.base()).map(Root::Sample),
         Hosting::Web => Err(FetchError::outside()),
     }
@@ -94,7 +94,7 @@ fn read_if_changed(
         Ok(Some(Fetched { url, bytes, content_type: None, validators }))
     };
     match scope.source().hosting() {
-        Hosting::Folder => {}
+        Hosting::Folder | Hosting::Git => {}
         Hosting::Sample => {
             let site = sample(url)?;
             let file = site.get_file(site.path().join(&*decode(url.path().trim_start_matches('/'))));
@@ -139,8 +139,11 @@ fn read_if_changed(
     fetched(if is_index { crate::location::as_base(url) } else { url.clone() }, bytes.into(), etag)
 }
 
-/// The path behind a `file:` URL with symlinks resolved, if that is still the site's own.
+/// The path behind a `file:` or `git:` URL with symlinks resolved, if that is still the site's own.
 pub fn real_path(scope: &Scope, url: &Url) -> Result<PathBuf, FetchError> {
+    if let Some(repository) = &scope.source().repository {
+        return path_in_clone(scope, repository, url);
+    }
     let resolve =
         |url: &Url| url.to_file_path().map_err(|()| FetchError::outside())?.canonicalize().map_err(io_error);
     // Resolved on every read, since a deploy may swap the folder's own symlink.
@@ -156,6 +159,22 @@ pub fn real_path(scope: &Scope, url: &Url) -> Result<PathBuf, FetchError> {
         .filter_map(|prefix| resolve(prefix).ok())
         .filter(|prefix| !root.starts_with(prefix));
     if !path.starts_with(&root) || inner_prefixes.any(|prefix| path.starts_with(prefix)) {
+        return Err(FetchError::outside());
+    }
+    Ok(path)
+}
+
+fn path_in_clone(scope: &Scope, repository: &Repository, url: &Url) -> Result<PathBuf, FetchError> {
+    let top = repository.work_tree().and_then(|files| files.canonicalize().ok());
+    let top = top.ok_or_else(|| FetchError::Unreachable("the repository is not cloned yet".into()))?;
+    let path = top.join(repository.path_of(url).ok_or_else(FetchError::outside)?);
+    let path = path.canonicalize().map_err(io_error)?;
+    let names = path.strip_prefix(&top).map_err(|_| FetchError::outside())?.iter();
+    let inner = names.map(|name| name.to_string_lossy()).collect::<Vec<_>>().join("/");
+    let real = join(&repository.top, &encode_path(&inner), None).ok_or_else(FetchError::outside)?;
+    // A generator's config may lie above `dir`, but nothing in `dir` leads out of it.
+    let bound = if path_under(&repository.served, url).is_some() { &repository.served } else { scope.base() };
+    if path_under(bound, &real).is_none() || scope.is_excluded(&real) {
         return Err(FetchError::outside());
     }
     Ok(path)

@@ -4,6 +4,7 @@ mod address;
 mod answer;
 mod body;
 mod fetch;
+pub mod git;
 mod local;
 mod markup;
 mod scope;

@@ -11,6 +11,7 @@ mod crawl;
 mod explore;
 mod faults;
 mod feeds;
+mod git;
 mod hub;
 mod imports;
 mod logs;

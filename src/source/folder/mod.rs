@@ -2,6 +2,7 @@
 //!
 //! The listing holds no bodies. Each is read as a document of its own, so an unchanged one is never stored twice.
 
+mod above;
 mod files;
 mod generator;
 mod gitignore;
@@ -31,7 +32,8 @@ use walk::stem;
 
 pub(super) async fn load(reader: &mut SiteReader) -> Result<Loaded, SourceError> {
     let scope = reader.scope.clone();
-    let site = reader.fetcher.cpu.run(move || scan(&scope, Timestamp::now())).await??;
+    let site =
+        reader.fetcher.cpu.run(move || scan(&above::generator_scope(&scope)?, Timestamp::now())).await??;
     let reason = format!("the folder holds {} Markdown posts", site.posts.len());
     Ok(Loaded { site, inline: Inline::new(), reason })
 }
@@ -41,8 +43,13 @@ fn scan(scope: &Scope, now: Timestamp) -> Result<Site, SourceError> {
     let root = upstream::root(scope).map_err(outage)?;
     let (files, mut warnings) = (Files { scope, root: &root }, Vec::new());
     let generators = Generators::detect(&files, &mut warnings)?;
-    let found = walk::markdown_files(scope, &root, &generators.machinery()).map_err(outage)?;
+    let mut found = walk::markdown_files(scope, &root, &generators.machinery()).map_err(outage)?;
     let mut publication = Publication::new(&files, &generators, &found.files, now, &mut warnings)?;
+    // Of a generator's tree, a repository's `dir` may be only a part.
+    let served = scope.source().served_prefix();
+    found.files.retain(|path| path.starts_with(&served));
+    found.problems.retain(|(path, _)| path.starts_with(&served));
+    let inner_paths: Vec<_> = found.files.iter().map(|path| path[served.len()..].to_owned()).collect();
     for (path, problem) in &found.problems {
         if publication.leaves_out_path(path)?.is_none() {
             warnings.push(format!("{path}: {problem}"));
@@ -57,7 +64,7 @@ fn scan(scope: &Scope, now: Timestamp) -> Result<Site, SourceError> {
         ..Site::new(Kind::Markdown)
     };
     // Those that are left out keep their slugs, so that no post's id depends on what else is published.
-    for (path, slug) in found.files.iter().zip(slugs(&found.files)) {
+    for (path, slug) in found.files.iter().zip(slugs(&inner_paths)) {
         let is_in_vault = || folders_of(path).any(|folder| files.has(&format!("{folder}.obsidian")));
         let shows_comments = generators.are_present() && !is_in_vault();
         let mut file =

@@ -13,6 +13,8 @@ use crate::location;
 use crate::site::{Document, ENCRYPTED_MARKER, Post, PostDate, Skip, Slug};
 use crate::upstream::Scope;
 
+const UPDATED_KEYS: [&str; 4] = ["updated", "lastmod", "last_modified_at", "modified"];
+
 /// One file on its way to becoming a post.
 pub struct PostFile<'a> {
     pub scope: &'a Scope,
@@ -74,6 +76,7 @@ impl PostFile<'_> {
             categories: note.labels(["categories", "category"]),
             tags: note.labels(["tags", "tag"]),
             url: self.page_url(&note, date),
+            updated: UPDATED_KEYS.iter().find_map(|key| PostDate::parse(note.fields.text_of(&[key])?)),
             encrypted: body.is_none(),
             prompt_args: body.and_then(|_| note.prompt_args()),
             ..Post::new(slug, title, Document::from_key(url.as_str()))

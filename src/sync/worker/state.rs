@@ -22,7 +22,6 @@ use crate::clock::is_within;
 use crate::content::store::{BodyVersion, DocumentState, RefreshTimes, Stored, StoredBody, Update};
 use crate::content::{BodyVersions, ReadError};
 use crate::convert::post_revision;
-use crate::location::shown;
 use crate::site::{Document, Post, PostFormat};
 use crate::source::{Depth, Inline, Listing, SourceError};
 use crate::sync::changes::PostVersion;
@@ -146,8 +145,9 @@ impl WorkerState {
             (self.listing, self.status.listing) = (Some(listing), Some(resolved));
         }
         self.start_refresh(now);
-        // An answer from a folder's old copy would only surprise.
-        match self.status.fetched_at.filter(|_| !self.is_local()) {
+        // An answer from a folder's old copy would only surprise. A repository's remote may be slow to answer.
+        let is_remote = !self.is_local() || self.settings.site.source.repository.is_some();
+        match self.status.fetched_at.filter(|_| is_remote) {
             Some(time) if is_within(time, self.period(), now.wall) => self.checkpoint(),
             // A process that lives for one request would otherwise never get past its old copy.
             Some(_) => self.checkpoint_at = Some(now.instant + HEAD_START),
@@ -206,7 +206,7 @@ impl WorkerState {
         }
         let error = crate::text::one_line(&error.to_string(), crate::limits::DESCRIPTION_CHARS);
         if self.status.error.as_ref() != Some(&error) {
-            let (site, place) = (&self.settings.site.namespace, shown(&self.settings.site.source.base));
+            let (site, place) = (&self.settings.site.namespace, self.settings.site.source.shown());
             let effect = if self.listing.is_some() { "stale" } else { "down" };
             tracing::warn!(
                 "site {site} is {effect}: {error}. It will be tried again; check {place}, or run `pdc-gateway check`"
