@@ -5,6 +5,7 @@
 
 mod error;
 mod folder;
+mod history;
 mod program;
 
 use std::collections::{BTreeMap, HashMap};
@@ -162,14 +163,18 @@ async fn advance(
         }
         None => (FETCHED.into(), HashMap::new()),
     };
-    // `-c` has a merge count only for the files that differ from all of its parents.
-    let log =
-        ["log", "--format=/%cI", "--name-only", "-z", "-c", "--no-renames", "--date-order", &range, "--"];
-    let log = git.run(&log, GIT_TIMEOUT).await?;
+    let log = async |options: &[&str]| {
+        git.run(&[&history::LOG[..], options, &[&range, "--"]].concat(), GIT_TIMEOUT).await
+    };
+    let (changes, merges) = (log(&["--diff-merges=first-parent"]).await?, log(&["--merges", "-c"]).await?);
     // This writes only the files that differ, so the others keep their times and are not converted again.
     git.run(&["--work-tree=files", "read-tree", "--reset", "-u", FETCHED], GIT_TIMEOUT).await?;
     on_disk(git.folder, move |folder| {
-        dates.extend(last_commits(&log).into_iter().map(|(path, date)| (path.into(), date.into())));
+        dates.extend(
+            history::last_commits(&changes, &merges)
+                .into_iter()
+                .map(|(path, date)| (path.into(), date.into())),
+        );
         let revision = Revision { id, dates };
         fs::write(folder.join(REVISION_FILE), serde_json::to_vec(&revision)?)?;
         Ok(revision)
@@ -179,19 +184,6 @@ async fn advance(
 
 async fn is_ancestor(git: &Git<'_>, id: &str) -> bool {
     git.run(&["merge-base", "--is-ancestor", "--", id, FETCHED], GIT_TIMEOUT).await.is_ok()
-}
-
-/// Each path in a log, with the first date that it is listed under. A date starts with `/`, as no path does.
-fn last_commits(log: &str) -> HashMap<&str, &str> {
-    let (mut dates, mut date) = (HashMap::new(), "");
-    for field in log.split('\0').map(|field| field.trim_start_matches('\n')).filter(|field| !field.is_empty())
-    {
-        match field.strip_prefix('/') {
-            Some(next) => date = next,
-            None => _ = dates.entry(field).or_insert(date),
-        }
-    }
-    dates
 }
 
 async fn on_disk<T: Send + 'static>(

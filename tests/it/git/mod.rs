@@ -55,7 +55,8 @@ async fn commits_are_followed_and_date_their_files() {
         &[("docs/a.md", "Apples"), ("docs/茶 b.md", "Tea"), ("docs/own.md", own), ("x.md", "Out")],
     );
     remote.commit(2, &[("docs/gone.md", "Gone"), ("docs/a.md", "Apricots")]);
-    let gateway = Gateway::ready(&config("1s", &(remote.entry("s") + "dir = \"./docs/\""))).await;
+    let gateway =
+        Gateway::ready(&config("1s", &(remote.entry("s") + "branch = \"main\"\ndir = \"./docs/\""))).await;
     let first = ["s/a 2025-01-02", "s/gone 2025-01-02", "s/own 2020-05-05", "s/茶 b 2025-01-01"];
     assert_eq!(days(&gateway, "s").await, first);
     let untouched = cached_files(&gateway.home).into_iter().find(|file| file.ends_with("own.md")).unwrap();
@@ -67,7 +68,13 @@ async fn commits_are_followed_and_date_their_files() {
     remote.git(4, &["rm", "docs/gone.md"]);
     remote.commit(4, &[("docs/a.md", "Quinces")]);
     remote.git(9, &["merge", "--no-edit", "side"]);
-    let second = ["s/a 2025-01-04", "s/new 2025-01-03", "s/own 2020-05-05", "s/茶 b 2025-01-01"];
+    remote.git(10, &["switch", "--create", "dropped"]);
+    remote.commit(10, &[("docs/茶 b.md", "Coffee")]);
+    remote.git(10, &["switch", "main"]);
+    remote.git(11, &["merge", "--no-edit", "--no-ff", "--strategy=ours", "dropped"]);
+    remote.commit(12, &[("docs/last.md", "Last")]);
+    let second =
+        ["s/a 2025-01-04", "s/last 2025-01-12", "s/new 2025-01-03", "s/own 2020-05-05", "s/茶 b 2025-01-01"];
     until("the merge is served", async || days(&gateway, "s").await == second).await;
     finds(&gateway, "quinces", &["s/a"]).await;
     assert_eq!(untouched.metadata().unwrap().modified().unwrap(), written);
