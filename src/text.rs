@@ -6,6 +6,16 @@ use std::time::Duration;
 
 const MOST_COMPARED: usize = 500;
 
+/// A regular expression of our own, compiled when it is first used.
+pub type Pattern = std::sync::LazyLock<regex::Regex>;
+
+macro_rules! pattern {
+    ($source:literal) => {
+        std::sync::LazyLock::new(|| regex::Regex::new($source).expect("the pattern is valid"))
+    };
+}
+pub(crate) use pattern;
+
 /// Makes one harmless line of at most `max_chars` out of a site's or a caller's text.
 pub fn one_line(text: &str, max_chars: usize) -> String {
     let words = text.split_whitespace().flat_map(|word| std::iter::once(' ').chain(word.chars()));

@@ -5,6 +5,7 @@ use std::cmp::Reverse;
 use std::collections::HashMap;
 use std::sync::{Arc, OnceLock};
 
+use unicode_normalization::{UnicodeNormalization, is_nfc};
 use url::Url;
 
 use super::addresses::Addresses;
@@ -80,7 +81,11 @@ impl SiteResources {
             places().flat_map(|(post, place)| post.former_slugs.iter().map(move |slug| (slug, place)));
         // A slug that is in use comes last, and so wins over a former one.
         let slugs = former.chain(places().map(|(post, place)| (&post.slug, place)));
-        let by_slug: HashMap<_, _> = slugs.map(|(slug, place)| (slug.clone(), place)).collect();
+        let decomposed = places().filter(|(post, _)| !is_nfc(post.slug.as_str()));
+        let composed =
+            decomposed.filter_map(|(post, place)| Some((Slug::new(&nfc(post.slug.as_str()))?, place)));
+        let by_slug: HashMap<_, _> =
+            composed.chain(slugs.map(|(slug, place)| (slug.clone(), place))).collect();
         let is_filtered = config.is_filtered();
         let post_behind =
             |listed: &Listed| post_slug_in(&decode(&listed.path)).and_then(|slug| by_slug.get(slug));
@@ -133,9 +138,9 @@ impl SiteResources {
         &self.posts
     }
 
-    /// By its slug, or by one that it had before.
+    /// By its slug, or by one that it had before, in either Unicode form.
     pub fn post(&self, slug: &str) -> Option<&Arc<Post>> {
-        self.by_slug.get(slug).map(|&place| &self.posts[place])
+        self.by_slug.get(slug).or_else(|| self.by_slug.get(&*nfc(slug))).map(|&place| &self.posts[place])
     }
 
     /// By a file's name, an alias or a title, in any case.
@@ -251,6 +256,10 @@ fn looks_chinese(posts: &[Arc<Post>]) -> bool {
     let chinese =
         posts.iter().filter(|post| has(post, '\u{4e00}'..='\u{9fff}') && !has(post, '\u{3040}'..='\u{30ff}'));
     chinese.count() * 2 > posts.len()
+}
+
+fn nfc(text: &str) -> String {
+    text.nfc().collect()
 }
 
 fn is_post_template(path: &str) -> bool {

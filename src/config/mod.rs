@@ -1,6 +1,7 @@
 //! What the operator wrote, then what was validated.
 
 mod access;
+mod filter;
 mod http;
 mod inputs;
 mod layers;

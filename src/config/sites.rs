@@ -7,12 +7,13 @@ use std::time::Duration;
 use reqwest::header::{HeaderName, HeaderValue};
 use url::Url;
 
+use super::filter::{self, PostFilter};
 use super::mistake::Key;
 use super::values::{Globs, Values};
 use super::written::{self, SiteKind};
 use super::{Allow, Secret, Source, repository};
 use crate::limits;
-use crate::location::{as_base, decode, path_under};
+use crate::location::{as_base, is_web};
 use crate::site::{Kind, Namespace, Post};
 use crate::text::one_line;
 
@@ -55,24 +56,8 @@ impl SiteConfig {
         self.include.is_some() || !self.exclude.is_empty()
     }
 
-    /// People write globs for files and folders too, so a post's file name and `notes/` cover the slug `notes`.
     pub fn serves(&self, post: &Post) -> bool {
-        if !self.is_filtered() {
-            return true;
-        }
-        let names = [post.slug.to_string(), format!("{}/", post.slug), self.file_name(post)];
-        let matches = |globs: &Globs| names.iter().any(|name| globs.matches(name));
-        self.include.as_ref().is_none_or(matches) && !matches(&self.exclude)
-    }
-
-    /// The path that a post's slug was cut from, else the slug as a Markdown file.
-    fn file_name(&self, post: &Post) -> String {
-        let path =
-            post.body.url().and_then(|url| Some(decode(path_under(&self.source.base, &url)?).into_owned()));
-        let extends_slug = |path: &String| {
-            path.strip_prefix(post.slug.as_str()).is_some_and(|rest| rest.starts_with(['.', '/']))
-        };
-        path.filter(extends_slug).unwrap_or_else(|| format!("{}.md", post.slug))
+        !self.is_filtered() || filter::admits(self.include.as_ref(), &self.exclude, post, &self.source.base)
     }
 }
 
@@ -197,12 +182,16 @@ fn site(
     let exclude = values.globs(&key.field("exclude"), written.exclude);
 
     let source = source?;
+    let may_be_scanned = !is_web(&source.base) && kind.is_none_or(|kind| kind.traits().is_scanned);
+    let filter = (may_be_scanned && (include.is_some() || !exclude.is_empty()))
+        .then(|| PostFilter { include: include.clone(), exclude: exclude.clone() });
     let source = Source {
         kind: kind.or(source.kind),
         origin: origin.map(|url| Source::from_url(&url).base),
         also_fetch: also_fetch.iter().map(as_base).collect(),
         headers,
         unpublished,
+        filter,
         crawl: written.crawl,
         max_pages: written.max_pages.map_or(source.max_pages, |count| count as usize),
         ..source

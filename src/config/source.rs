@@ -6,6 +6,7 @@ use std::path::PathBuf;
 use url::Url;
 
 use super::Secret;
+use super::filter::PostFilter;
 use super::repository::{self, Repository};
 use crate::digest::{hex, sha256};
 use crate::location::{as_base, decode, join, may_be_under, path_under, shown};
@@ -54,6 +55,8 @@ pub struct Source {
     pub max_pages: usize,
     /// A directory lists it.
     pub is_member: bool,
+    /// The `include` and `exclude` of a site that is not on the web, whose posts must not include a hidden one.
+    pub filter: Option<PostFilter>,
 }
 
 impl Source {
@@ -73,6 +76,7 @@ impl Source {
             crawl: None,
             max_pages: DEFAULT_MAX_PAGES,
             is_member: false,
+            filter: None,
         }
     }
 
@@ -183,6 +187,7 @@ impl Source {
             crawl: _,
             max_pages: _,
             is_member: _,
+            filter,
         } = self;
         let parts = (base, kind, feed, origin, headers, also_fetch, excluded_prefixes, public_only);
         let mut named = serde_json::to_vec(&parts).unwrap_or_default();
@@ -191,6 +196,7 @@ impl Source {
         if *unpublished {
             named.extend(b"unpublished");
         }
+        named.extend(filter.iter().flat_map(PostFilter::id));
         hex(&sha256(&named)[..16])
     }
 }

@@ -25,6 +25,10 @@ pub struct Globs {
 }
 
 impl Globs {
+    pub fn patterns(&self) -> &[String] {
+        &self.patterns
+    }
+
     pub fn is_empty(&self) -> bool {
         self.patterns.is_empty()
     }
@@ -33,6 +37,8 @@ impl Globs {
         self.set.is_match(text)
     }
 }
+
+impl Eq for Globs {}
 
 impl PartialEq for Globs {
     fn eq(&self, other: &Self) -> bool {

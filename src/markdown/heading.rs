@@ -19,6 +19,7 @@ pub(super) struct Heading<'a> {
     /// With the id still in it.
     pub whole_text: String,
     pub id: Option<String>,
+    /// Only the rewriting of a component or an admonition shows it to be a heading.
     pub is_in_component: bool,
 }
 

@@ -1,17 +1,23 @@
 //! Reading Markdown by section and in pieces. No I/O.
 
 mod anchors;
-mod components;
+mod dialect;
 mod heading;
 pub mod links;
+mod markers;
+mod notes;
 mod outline;
 mod parts;
 mod piece;
 mod plain;
+mod wiki;
 
 pub use anchors::slugify;
 pub use heading::is_usable_id;
+pub use markers::after_list_mark;
+pub use notes::{block, inline_tags, leading_title};
 pub use outline::{Section, find_section, outline};
-pub use parts::events;
+pub use parts::{events, shown_events};
 pub use piece::piece;
 pub use plain::{PlainSection, plain_sections};
+pub use wiki::WIKI_LINK;

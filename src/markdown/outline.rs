@@ -132,7 +132,9 @@ mod tests {
         for text in [text.to_owned(), text.replace('\n', "\r\n")] {
             assert_eq!(anchors(&text), ["one", "two"]);
             assert!(text[outline(&text)[1].range.clone()].starts_with("### Two"));
-            assert!(plain_sections(&text)[1].text.starts_with("words"));
+            let plain = plain_sections(&text);
+            assert_eq!((&*plain[0].text, &*plain[2].heading), ("a", "Two"));
+            assert!(plain[2].text.starts_with("words"));
         }
     }
 

@@ -1,12 +1,13 @@
 //! A document as the parser's events, with each heading gathered into one part.
 
-use std::collections::VecDeque;
+use std::collections::HashSet;
 use std::ops::Range;
 
-use pulldown_cmark::{CodeBlockKind, Event, Options, Parser, Tag};
+use pulldown_cmark::{Event, Options, Parser, Tag, TagEnd};
 
-use super::components::Components;
+use super::dialect::Rewritten;
 use super::heading::{Heading, Located};
+use super::wiki;
 
 pub(super) enum Part<'a> {
     Heading(Heading<'a>),
@@ -15,52 +16,81 @@ pub(super) enum Part<'a> {
 
 /// The parser's events after any front matter, each with its byte range in `text`. Headings lose their `{#id}`.
 pub fn events(text: &str) -> impl Iterator<Item = Located<'_>> {
-    parts(text).flat_map(|part| match part {
-        Part::Heading(heading) => heading.events.into_iter().chain(None),
-        Part::Other(event) => Vec::new().into_iter().chain(Some(event)),
-    })
+    parts(text).flat_map(Part::into_events)
 }
 
-pub(super) fn parts(text: &str) -> impl Iterator<Item = Part<'_>> {
-    // The parser's own metadata option also swallows text between two rules in mid-document.
-    let mut events = parse(text, body_start(text)..text.len());
-    let mut components = Components::of(text);
-    // The open block, if a component's content may be in it.
-    let mut raw_block: Option<Tag<'_>> = None;
-    let mut pending = VecDeque::new();
-    std::iter::from_fn(move || {
-        if let Some(part) = pending.pop_front() {
-            return Some(part);
+/// The same, with wiki links as the words that a reader sees.
+pub fn shown_events(text: &str) -> impl Iterator<Item = Located<'_>> {
+    shown_parts(text).flat_map(Part::into_events)
+}
+
+impl<'a> Part<'a> {
+    fn into_events(self) -> impl Iterator<Item = Located<'a>> {
+        match self {
+            Self::Heading(heading) => heading.events.into_iter().chain(None),
+            Self::Other(event) => Vec::new().into_iter().chain(Some(event)),
         }
-        let (event, range) = events.next()?;
-        match (&event, &raw_block) {
-            (&Event::Start(Tag::Heading { level, .. }), _) => {
-                return Some(Part::Heading(Heading::read(text, level, (event, range), &mut events)));
-            }
-            (Event::Start(Tag::CodeBlock(CodeBlockKind::Fenced(_))), _) => components.note_fence(),
-            (Event::Start(tag @ Tag::CodeBlock(_)), _) if components.is_inside_one() => {
-                raw_block = Some(tag.clone())
-            }
-            (Event::Start(Tag::HtmlBlock), _) => raw_block = Some(Tag::HtmlBlock),
-            (Event::End(_), _) => raw_block = None,
-            (Event::Html(line) | Event::Text(line), Some(block)) if components.is_heading(line) => {
-                if let Some(heading) = heading_in(text, range.clone()) {
-                    pending.push_back(Part::Heading(Heading { is_in_component: true, ..heading }));
-                    pending.push_back(Part::Other((Event::Start(block.clone()), range.end..range.end)));
-                    return Some(Part::Other((Event::End(block.to_end()), range.start..range.start)));
+    }
+}
+
+pub(super) fn shown_parts(text: &str) -> impl Iterator<Item = Part<'_>> {
+    let (mut parts, has_links, mut is_in_code) = (parts(text).peekable(), text.contains("[["), false);
+    std::iter::from_fn(move || {
+        let mut part = parts.next()?;
+        match &mut part {
+            Part::Other((Event::Start(Tag::CodeBlock(_)), _)) => is_in_code = true,
+            Part::Other((Event::End(TagEnd::CodeBlock), _)) => is_in_code = false,
+            Part::Other((Event::Text(words), range)) if has_links && !is_in_code => {
+                // The parser breaks text at each bracket.
+                let mut joined = words.to_string();
+                while let Some(Part::Other((Event::Text(more), at))) =
+                    parts.next_if(|next| matches!(next, Part::Other((Event::Text(_), _))))
+                {
+                    joined.push_str(&more);
+                    range.end = at.end;
                 }
+                *words = wiki::as_text(&joined).into_owned().into();
             }
             _ => {}
         }
-        Some(Part::Other((event, range)))
+        Some(part)
     })
 }
 
-fn heading_in(text: &str, line: Range<usize>) -> Option<Heading<'_>> {
-    let mut events = parse(text, line.end - text[line.clone()].trim_start().len()..line.end);
-    let opening = events.next()?;
-    let Event::Start(Tag::Heading { level, .. }) = opening.0 else { return None };
-    Some(Heading::read(text, level, opening, &mut events))
+pub(super) fn parts(text: &str) -> Box<dyn Iterator<Item = Part<'_>> + '_> {
+    // The parser's own metadata option also swallows text between two rules in mid-document.
+    let start = body_start(text);
+    let Some(rewritten) = Rewritten::of(text, start) else { return Box::new(plain_parts(text, start)) };
+    let plain_headings: HashSet<_> = parse(text, start..text.len())
+        .filter_map(|(event, range)| {
+            matches!(event, Event::Start(Tag::Heading { .. })).then_some(range.start)
+        })
+        .collect();
+    let located = |(event, range): Located<'_>| {
+        (event.into_static(), rewritten.original(range.start)..rewritten.original(range.end))
+    };
+    let in_original = |part| match part {
+        Part::Other(event) => Part::Other(located(event)),
+        Part::Heading(Heading { events, start, level, text, whole_text, id, .. }) => {
+            let (events, start) = (events.into_iter().map(located).collect(), rewritten.original(start));
+            let is_in_component = !plain_headings.contains(&start);
+            Part::Heading(Heading { events, start, level, text, whole_text, id, is_in_component })
+        }
+    };
+    let parts: Vec<Part<'_>> = plain_parts(&rewritten.text, 0).map(in_original).collect();
+    Box::new(parts.into_iter())
+}
+
+fn plain_parts(text: &str, start: usize) -> impl Iterator<Item = Part<'_>> {
+    let mut events = parse(text, start..text.len());
+    std::iter::from_fn(move || {
+        Some(match events.next()? {
+            opening @ (Event::Start(Tag::Heading { level, .. }), _) => {
+                Part::Heading(Heading::read(text, level, opening, &mut events))
+            }
+            other => Part::Other(other),
+        })
+    })
 }
 
 fn parse(text: &str, within: Range<usize>) -> impl Iterator<Item = Located<'_>> {

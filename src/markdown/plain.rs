@@ -3,7 +3,7 @@
 use pulldown_cmark::{Event, Tag, TagEnd};
 
 use super::anchors::anchors;
-use super::parts::{Part, parts};
+use super::parts::{Part, shown_parts};
 use crate::text::is_hidden;
 
 /// A section without its subsections.
@@ -21,7 +21,7 @@ pub fn plain_sections(markdown: &str) -> Vec<PlainSection> {
     let mut section = PlainSection::default();
     let mut headings = Vec::new();
     let mut html = String::new();
-    for part in parts(markdown) {
+    for part in shown_parts(markdown) {
         let (event, range) = match part {
             Part::Other(event) => event,
             Part::Heading(heading) => {

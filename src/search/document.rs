@@ -85,7 +85,8 @@ pub fn documents(
     #[cfg(test)]
     super::tests::panic_at("terms", draft.entry);
     let post = &draft.entry.post;
-    let summary = format!("{}\n{}", post.description, post.tags.join(", "));
+    let labels = [&post.tags[..], &post.aliases, &post.keywords].concat();
+    let summary = format!("{}\n{}", post.description, labels.join(", "));
     let head = PlainSection { anchor: None, heading: post.title.clone(), text: summary.trim().to_owned() };
     let keys = [Key::site(site), Key::post(site, &post.slug)];
 
@@ -129,7 +130,7 @@ fn describe(fields: &Fields, document: &mut TantivyDocument, site: SiteKey, draf
     document.add_u64(fields.fingerprint, draft.entry.fingerprint);
     document.add_u64(fields.language, draft.language.number());
     post.categories.iter().for_each(|label| fields.add_key(document, &Key::category(label)));
-    post.tags.iter().for_each(|label| fields.add_key(document, &Key::tag(label)));
+    post.tags_and_parents().for_each(|label| fields.add_key(document, &Key::tag(label)));
     let linked = draft.entry.body.iter().flat_map(|body| linked_names(post, body));
     linked.for_each(|name| fields.add_key(document, &Key::link(&name)));
     let Some(date) = post.date else { return };

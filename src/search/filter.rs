@@ -44,18 +44,16 @@ impl Filter {
     }
 
     pub fn admits_at_any_date(&self, post: &Post) -> bool {
-        let has = |wanted: &Option<String>, labels: &[String]| {
-            wanted
-                .as_ref()
-                .is_none_or(|wanted| labels.iter().any(|label| caseless(label).eq(caseless(wanted))))
-        };
+        fn has<'a>(wanted: Option<&str>, mut labels: impl Iterator<Item = &'a str>) -> bool {
+            wanted.is_none_or(|wanted| labels.any(|label| caseless(label).eq(caseless(wanted))))
+        }
         let is_under = |path: &String| {
             let path = folded(path.trim_matches('/'));
             let is_at_a_folder = |rest: &str| path.is_empty() || rest.is_empty() || rest.starts_with('/');
             folded(post.slug.as_str()).strip_prefix(&path).is_some_and(is_at_a_folder)
         };
-        has(&self.category, &post.categories)
-            && has(&self.tag, &post.tags)
+        has(self.category.as_deref(), post.categories.iter().map(String::as_str))
+            && has(self.tag.as_deref(), post.tags_and_parents())
             && self.path.as_ref().is_none_or(is_under)
     }
 

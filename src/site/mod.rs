@@ -23,6 +23,7 @@ pub use navigation::NavEntry;
 pub use skip::{Skip, Skipped};
 
 use crate::limits;
+use crate::location::{decode, path_under};
 use crate::text::one_line;
 
 /// What PDC publishes in place of an encrypted post's body.
@@ -177,6 +178,9 @@ pub struct Post {
     /// Other slugs that it has had, or that its other addresses give. They still name it.
     #[serde(default)]
     pub former_slugs: Vec<Slug>,
+    /// More words that find it: its `keywords`, and its file's name.
+    #[serde(default)]
+    pub keywords: Vec<String>,
     /// Other names by which its author links to it and looks for it.
     #[serde(default)]
     pub aliases: Vec<String>,
@@ -201,12 +205,20 @@ impl Post {
             updated: None,
             is_crawled: false,
             former_slugs: Vec::new(),
+            keywords: Vec::new(),
             aliases: Vec::new(),
         }
     }
 
     pub fn last_change(&self) -> Option<PostDate> {
         self.updated.or(self.date)
+    }
+
+    /// Its tags and those that they are nested in: `a/b` also gives `a`.
+    pub fn tags_and_parents(&self) -> impl Iterator<Item = &str> {
+        self.tags
+            .iter()
+            .flat_map(|tag| tag.match_indices('/').map(|(at, _)| &tag[..at]).chain([tag.as_str()]))
     }
 
     pub fn summary_document(&self) -> Option<Document> {
@@ -221,7 +233,7 @@ impl Post {
         self.description = one_line(&self.description, limits::DESCRIPTION_CHARS);
         self.date = self.date.or(self.updated);
         self.url.take_if(|url| !matches!(url.scheme(), "http" | "https"));
-        for labels in [&mut self.categories, &mut self.tags] {
+        for labels in [&mut self.categories, &mut self.tags, &mut self.keywords, &mut self.aliases] {
             let mut seen = HashSet::new();
             let lines = labels.iter().map(|label| one_line(label, 100));
             *labels = lines
@@ -240,6 +252,8 @@ pub struct Document(Arc<str>);
 
 impl Document {
     const INLINE: &str = "inline:";
+    /// No slug starts with `/`.
+    const COMPOSED: &str = "inline:/";
 
     /// One that is fetched from `url`.
     pub fn at(url: &Url) -> Self {
@@ -249,6 +263,26 @@ impl Document {
     /// One whose text arrives with the listing, as in a feed with full content.
     pub fn inline(slug: &Slug) -> Self {
         Self(format!("{}{slug}", Self::INLINE).into())
+    }
+
+    /// The text of `file` with that of the files it includes. It arrives with the listing.
+    pub fn composed(file: &Self) -> Self {
+        Self(format!("{}{}", Self::COMPOSED, file.0).into())
+    }
+
+    /// The file that a composed one starts from.
+    pub fn uncomposed(&self) -> Option<Self> {
+        self.0.strip_prefix(Self::COMPOSED).map(Self::from_key)
+    }
+
+    /// The file that its text comes from, also where other files add to that.
+    pub fn file(&self) -> Option<Url> {
+        self.uncomposed().as_ref().unwrap_or(self).url()
+    }
+
+    /// The decoded path of that file.
+    pub fn path_under(&self, base: &Url) -> Option<String> {
+        Some(decode(path_under(base, &self.file()?)?).into_owned())
     }
 
     /// Stands for what the listing says about a post. Nothing is stored under it.

@@ -15,7 +15,7 @@ use crate::site::{Document, Post, Site, post_slug_in};
 
 /// Raise the first number when a parser changes: stored listings are then read afresh although their files are
 /// unchanged. It also rises with the converters of inline bodies, which are only ever made with their listing.
-pub const PARSER_REVISION: u32 = 4 + (text::REVISION - 1) + (html::REVISION - 1);
+pub const PARSER_REVISION: u32 = 5 + (text::REVISION - 1) + (html::REVISION - 1);
 /// The first revision that left out of a folder what its generator does not publish.
 const PUBLISHED_ONLY_REVISION: u32 = 3;
 
@@ -80,6 +80,18 @@ impl Listing {
         Arc::make_mut(&mut self.site).posts.retain(|post| post.body.url().is_some());
         Arc::make_mut(&mut self.site).older_entries = Default::default();
         Self { must_reload: true, ..self }
+    }
+
+    /// With each composed body replaced by its own file, which can be checked without a scan. `None` if it has none.
+    pub fn without_includes(&self) -> Option<Self> {
+        self.site.posts.iter().find_map(|post| post.body.uncomposed())?;
+        let mut listing = Self { must_reload: true, ..self.clone() };
+        for post in &mut Arc::make_mut(&mut listing.site).posts {
+            if let Some(file) = post.body.uncomposed() {
+                Arc::make_mut(post).body = file;
+            }
+        }
+        Some(listing)
     }
 
     /// Less these posts. If there are any, the next refresh reads its files again.

@@ -9,7 +9,7 @@ use crate::upstream::git::Checkout;
 /// Fills in only what a post, its generator and the config have left open.
 pub fn complete(site: &mut Site, repository: &Repository, checkout: &Checkout) {
     for post in &mut site.posts {
-        let Some(path) = post.body.url().and_then(|url| repository.path_of(&url)) else { continue };
+        let Some(path) = post.body.file().and_then(|url| repository.path_of(&url)) else { continue };
         let post = Arc::make_mut(post);
         post.updated = post.updated.or_else(|| checkout.revision.date_of(&path));
         post.date = post.date.or(post.updated);

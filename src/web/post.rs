@@ -86,7 +86,7 @@ impl Targets<'_> {
         let PostRef { site, post } = self.from;
         let file = match written.strip_prefix('/') {
             Some(from_root) => site.config.source.base.join(from_root),
-            None => post.body.url()?.join(written),
+            None => post.body.file()?.join(written),
         };
         let file = file.ok()?;
         let posts = site.resources()?.posts();

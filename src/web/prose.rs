@@ -2,7 +2,7 @@
 
 use pulldown_cmark::{CodeBlockKind, Event, HeadingLevel, LinkType, Tag, TagEnd, TextMergeStream, html};
 
-use crate::markdown::{Section, events, outline};
+use crate::markdown::{Section, outline, shown_events};
 
 /// A table of contents helps between these lengths.
 const CONTENTS_ENTRIES: std::ops::RangeInclusive<usize> = 3..=100;
@@ -17,7 +17,7 @@ pub struct Prose {
 /// `resolve` turns a link as written into a safe address, or refuses it.
 pub fn render(markdown: &str, title: &str, resolve: impl Fn(&str) -> Option<String>) -> Prose {
     let mut sections = outline(markdown);
-    let mut events = TextMergeStream::new(events(markdown).map(|(event, _)| event)).peekable();
+    let mut events = TextMergeStream::new(shown_events(markdown).map(|(event, _)| event)).peekable();
     let opens_with_title = matches!(events.peek(), Some(Event::Start(Tag::Heading { .. })))
         && sections.first().is_some_and(|first| first.heading == title);
     let title_anchor = opens_with_title.then(|| {

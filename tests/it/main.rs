@@ -15,6 +15,7 @@ mod git;
 mod hub;
 mod imports;
 mod logs;
+mod notes;
 mod protocol;
 mod refresh;
 mod reload;

@@ -43,13 +43,13 @@ pub fn remove(markdown: &str) -> Removed {
     Removed { text: text + &markdown[kept_from..], is_cut_short: false }
 }
 
-fn code_in(markdown: &str, from: usize) -> Vec<Range<usize>> {
+pub(super) fn code_in(markdown: &str, from: usize) -> Vec<Range<usize>> {
     let events = Parser::new(&markdown[from..]).into_offset_iter();
     let code = events.filter(|(event, _)| matches!(event, Event::Code(_) | Event::Start(Tag::CodeBlock(_))));
     code.map(|(_, range)| range.start + from..range.end + from).collect()
 }
 
-fn covers(ranges: &[Range<usize>], at: usize) -> bool {
+pub(super) fn covers(ranges: &[Range<usize>], at: usize) -> bool {
     ranges.get(ranges.partition_point(|range| range.end <= at)).is_some_and(|range| range.contains(&at))
 }
 

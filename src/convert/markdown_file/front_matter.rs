@@ -78,6 +78,21 @@ impl<'a> Note<'a> {
         labels.into_iter().map(|label| label.trim().trim_start_matches('#').to_owned()).collect()
     }
 
+    /// The same as Jekyll reads them: spaces also divide the text under the plural key, which is the first.
+    pub fn spaced_labels(&self, keys: [&str; 2]) -> Vec<String> {
+        let labels = self.labels(keys);
+        let Some(text) = self.fields.text_of(&keys[..1]) else { return labels };
+        let spaced = split_labels(text);
+        let words = |label: String| {
+            if spaced.iter().any(|typed| typed.trim() == label) {
+                label.split_whitespace().map(str::to_owned).collect()
+            } else {
+                vec![label]
+            }
+        };
+        labels.into_iter().flat_map(words).collect()
+    }
+
     /// Whether it may have this tag, be it as typed or as `labels` splits and trims it.
     pub fn may_have_tag(&self, name: &str) -> bool {
         let (keys, mut typed) = (["tags", "tag"], Vec::new());

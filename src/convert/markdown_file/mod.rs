@@ -2,6 +2,8 @@
 
 pub mod comments;
 pub mod front_matter;
+pub mod includes;
+pub mod selection;
 pub mod value;
 
 use url::Url;

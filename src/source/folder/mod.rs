@@ -1,11 +1,14 @@
 //! A folder of Markdown files: a generator's source tree, a docs folder or a vault of notes.
 //!
-//! The listing holds no bodies. Each is read as a document of its own, so an unchanged one is never stored twice.
+//! A body is read as a document of its own, so an unchanged one is never stored twice. Only those that include
+//! other files come with the listing.
 
 mod above;
+mod compose;
 mod files;
 mod generator;
 mod gitignore;
+mod includable;
 mod post;
 mod publication;
 mod settings;
@@ -24,7 +27,7 @@ use crate::source::error::SourceError;
 use crate::source::listing::{Inline, Loaded};
 use crate::source::reader::SiteReader;
 use crate::upstream::{self, Scope};
-use files::{Files, folders_of};
+use files::Files;
 use generator::Generators;
 use post::PostFile;
 use publication::Publication;
@@ -32,13 +35,13 @@ use walk::stem;
 
 pub(super) async fn load(reader: &mut SiteReader) -> Result<Loaded, SourceError> {
     let scope = reader.scope.clone();
-    let site =
+    let (site, inline) =
         reader.fetcher.cpu.run(move || scan(&above::generator_scope(&scope)?, Timestamp::now())).await??;
     let reason = format!("the folder holds {} Markdown posts", site.posts.len());
-    Ok(Loaded { site, inline: Inline::new(), reason })
+    Ok(Loaded { site, inline, reason })
 }
 
-fn scan(scope: &Scope, now: Timestamp) -> Result<Site, SourceError> {
+fn scan(scope: &Scope, now: Timestamp) -> Result<(Site, Inline), SourceError> {
     let outage = |error| SourceError::Fetch { file: "the folder".into(), error };
     let root = upstream::root(scope).map_err(outage)?;
     let (files, mut warnings) = (Files { scope, root: &root }, Vec::new());
@@ -63,12 +66,18 @@ fn scan(scope: &Scope, now: Timestamp) -> Result<Site, SourceError> {
         warnings,
         ..Site::new(Kind::Markdown)
     };
+    let mut unfinished = Vec::new();
     // Those that are left out keep their slugs, so that no post's id depends on what else is published.
     for (path, slug) in found.files.iter().zip(slugs(&inner_paths)) {
-        let is_in_vault = || folders_of(path).any(|folder| files.has(&format!("{folder}.obsidian")));
-        let shows_comments = generators.are_present() && !is_in_vault();
-        let mut file =
-            PostFile { scope, generators: &generators, path, shows_comments, warnings: Vec::new() };
+        let shows_comments = post::shows_comments(&files, &generators, path);
+        let mut file = PostFile {
+            scope,
+            generators: &generators,
+            path,
+            shows_comments,
+            warnings: Vec::new(),
+            unfinished: &mut unfinished,
+        };
         let post = match publication.leaves_out_path(path)? {
             Some(reason) => Err(reason),
             None => file.post(slug, &files, &mut publication),
@@ -86,7 +95,9 @@ fn scan(scope: &Scope, now: Timestamp) -> Result<Site, SourceError> {
         site.warnings.push("the folder holds no Markdown files".into());
     }
     site.changes_at = publication.changes_at;
-    Ok(site)
+    let inline =
+        compose::complete(&mut site, unfinished, &found.files, &files, &generators, &mut publication);
+    Ok((site, inline))
 }
 
 /// Each path less its extension and a last `index`, or as much more of it as tells it from another.

@@ -1,31 +1,41 @@
 //! Makes a post of one file of a folder.
 
-use pulldown_cmark::{Event, Options, Parser, Tag, TagEnd};
 use url::Url;
 
-use super::files::Files;
+use super::files::{Files, folders_of};
 use super::generator::Generators;
+use super::includable::is_used;
 use super::publication::Publication;
 use super::walk::{self, stem};
 use crate::convert::markdown_file::front_matter::{Note, Restrictions};
-use crate::convert::markdown_file::{COMMENTS_HIDDEN, COMMENTS_SHOWN, comments};
+use crate::convert::markdown_file::{COMMENTS_HIDDEN, COMMENTS_SHOWN, comments, includes};
 use crate::location;
+use crate::markdown::{inline_tags, leading_title};
 use crate::site::{Document, ENCRYPTED_MARKER, Post, PostDate, Skip, Slug};
 use crate::upstream::Scope;
 
-const UPDATED_KEYS: [&str; 4] = ["updated", "lastmod", "last_modified_at", "modified"];
+const UPDATED_KEYS: [&str; 4] = ["updated", "lastmod", "modified", "last_modified_at"];
+
+/// A post that asks for other files' text, which has to wait until it is known which of them are served.
+pub struct Unfinished<'a> {
+    pub path: &'a str,
+    pub body: String,
+    /// Otherwise an included heading may be its title.
+    pub is_titled: bool,
+}
 
 /// One file on its way to becoming a post.
-pub struct PostFile<'a> {
+pub struct PostFile<'a, 'b> {
     pub scope: &'a Scope,
     pub generators: &'a Generators,
     pub path: &'a str,
     /// A generator publishes `%%` as it is typed.
     pub shows_comments: bool,
     pub warnings: Vec<String>,
+    pub unfinished: &'b mut Vec<Unfinished<'a>>,
 }
 
-impl PostFile<'_> {
+impl PostFile<'_, '_> {
     pub fn post(
         &mut self,
         slug: &str,
@@ -65,7 +75,18 @@ impl PostFile<'_> {
         let body = body.map(|body| self.shown(body));
         let name = slug.as_str().rsplit('/').next().unwrap_or_default();
         let title = note.fields.text_of(&["title"]).map(|title| self.shown(title));
-        let title = title.or_else(|| first_heading(body.as_ref()?)).unwrap_or_else(|| name.into());
+        let title = title.or_else(|| leading_title(body.as_ref()?));
+        if let Some(body) = &body
+            && !includes::find(body, |syntax| is_used(files, self.path, syntax, self.shows_comments))
+                .is_empty()
+        {
+            self.unfinished.push(Unfinished {
+                path: self.path,
+                body: body.clone(),
+                is_titled: title.is_some(),
+            });
+        }
+        let title = title.unwrap_or_else(|| name.into());
         let date = self.date(&note).or_else(|| PostDate::parse(name.get(..10)?));
         // The other keys tend to hold a piece of the body.
         let summaries: &[_] =
@@ -73,14 +94,35 @@ impl PostFile<'_> {
         Ok(Post {
             description: self.shown(note.fields.text_of(summaries).unwrap_or_default()),
             date,
-            categories: note.labels(["categories", "category"]),
-            tags: note.labels(["tags", "tag"]),
+            categories: self.labels(&note, ["categories", "category"]),
+            tags: self.tags(&note, body.as_deref()),
+            updated: UPDATED_KEYS.iter().find_map(|key| PostDate::parse(note.fields.get(key)?.text()?)),
+            aliases: self.names(&note, ["aliases", "alias"], body.is_some()),
+            keywords: [self.names(&note, ["keywords", "keyword"], body.is_some()), unsaid(name, &title)]
+                .concat(),
             url: self.page_url(&note, date),
-            updated: UPDATED_KEYS.iter().find_map(|key| PostDate::parse(note.fields.text_of(&[key])?)),
             encrypted: body.is_none(),
             prompt_args: body.and_then(|_| note.prompt_args()),
             ..Post::new(slug, title, Document::from_key(url.as_str()))
         })
+    }
+
+    fn labels(&self, note: &Note<'_>, keys: [&str; 2]) -> Vec<String> {
+        if self.generators.has_jekyll() { note.spaced_labels(keys) } else { note.labels(keys) }
+    }
+
+    fn tags(&self, note: &Note<'_>, body: Option<&str>) -> Vec<String> {
+        let mut tags = self.labels(note, ["tags", "tag"]);
+        // To a generator, `#word` is text like any other.
+        let body = body.filter(|body| !self.shows_comments && body.contains('#'));
+        tags.extend(body.into_iter().flat_map(inline_tags).map(str::to_owned));
+        tags
+    }
+
+    /// Those of a locked post are not shown. Hugo's `aliases` are former addresses, and not names.
+    fn names(&mut self, note: &Note<'_>, keys: [&str; 2], is_open: bool) -> Vec<String> {
+        let names = note.labels(keys).into_iter().filter(|name| is_open && !name.starts_with(['/', '.']));
+        names.map(|name| self.shown(&name)).collect()
     }
 
     fn shown(&mut self, text: &str) -> String {
@@ -114,17 +156,17 @@ impl PostFile<'_> {
     }
 }
 
-fn first_heading(markdown: &str) -> Option<String> {
-    let events = Parser::new_ext(markdown, Options::ENABLE_HEADING_ATTRIBUTES)
-        .skip_while(|event| !matches!(event, Event::Start(Tag::Heading { .. })))
-        .take_while(|event| !matches!(event, Event::End(TagEnd::Heading(_))));
-    let mut heading = String::new();
-    for event in events {
-        match event {
-            Event::Text(text) | Event::Code(text) => heading.push_str(&text),
-            Event::SoftBreak => heading.push(' '),
-            _ => {}
-        }
-    }
-    Some(heading).filter(|heading| !heading.trim().is_empty())
+/// Whether a generator publishes the file at `path`, and it is in no vault.
+pub fn shows_comments(files: &Files<'_>, generators: &Generators, path: &str) -> bool {
+    generators.are_present() && !folders_of(path).any(|folder| files.has(&format!("{folder}.obsidian")))
+}
+
+/// A file's name, unless its title has all the same words.
+fn unsaid(name: &str, title: &str) -> Vec<String> {
+    let words = |text: &str| -> Vec<_> {
+        text.split(|c: char| !c.is_alphanumeric()).map(str::to_lowercase).collect()
+    };
+    let said = words(title);
+    let is_said = words(name).iter().all(|word| word.is_empty() || said.contains(word));
+    if is_said { Vec::new() } else { vec![name.replace('_', " ")] }
 }

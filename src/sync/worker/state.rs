@@ -194,6 +194,14 @@ impl WorkerState {
             );
             (self.listing, self.status.listing) = (None, None);
         }
+        // What a post includes may since have been locked or left out.
+        if let Some(listing) =
+            self.listing.as_ref().filter(|_| is_undecided).and_then(Listing::without_includes)
+        {
+            let resolved = ResolvedListing::as_listed(&self.settings.site.source, &listing, now.wall);
+            self.store(&listing, &resolved, Vec::new());
+            (self.listing, self.status.listing) = (Some(listing), Some(resolved));
+        }
         // A post has expired or appeared, and there is no telling which.
         if is_undecided
             && self

@@ -103,6 +103,10 @@ impl Generators {
         self.found.iter().map(rules).collect()
     }
 
+    pub fn has_jekyll(&self) -> bool {
+        self.found.iter().any(|found| found.generator.content == jekyll::GENERATOR.content)
+    }
+
     pub fn encrypt(&self, note: &Note<'_>) -> bool {
         self.locked_tags.iter().any(|tag| note.may_have_tag(tag))
     }

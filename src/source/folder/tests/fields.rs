@@ -72,6 +72,14 @@ fn dates_come_from_the_keys_or_the_name_and_are_never_guessed() {
 }
 
 #[test]
+fn the_last_edit_comes_from_the_keys() {
+    for key in ["updated", "lastmod", "modified", "last_modified_at"] {
+        let folder = with_matter(&format!("date: 2020-01-01\n{key}: 2026-07-01"));
+        assert_eq!(folder.post().updated.unwrap().to_string(), "2026-07-01");
+    }
+}
+
+#[test]
 fn a_slip_costs_only_a_warning() {
     let folder = with_matter("title: Keys: a first draft of the password rules\ndraft: false\ntags:\n\t- a");
     assert_eq!(folder.post().title, "Keys: a first draft of the password rules");

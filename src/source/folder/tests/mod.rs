@@ -60,7 +60,7 @@ fn scope(root: &Path) -> Scope {
 }
 
 fn listed(root: &Path) -> Site {
-    let mut site = scan(&scope(root), Timestamp::now()).unwrap();
+    let mut site = scan(&scope(root), Timestamp::now()).unwrap().0;
     site.tidy();
     site
 }

@@ -104,15 +104,16 @@ fn a_listing_says_when_it_next_changes() {
     for (now, posts, next) in
         [("2030-01-01T14:59:59Z", 0, Some(start)), (start, 1, Some(end)), (end, 0, None)]
     {
-        let site = scan(&scope(folder.root.path()), now.parse().unwrap()).unwrap();
+        let site = scan(&scope(folder.root.path()), now.parse().unwrap()).unwrap().0;
         assert_eq!((site.posts.len(), site.changes_at), (posts, next.map(|time| time.parse().unwrap())));
     }
 }
 
 #[test]
 fn the_built_in_sample_is_a_folder_too() {
-    let site =
-        scan(&Scope::new(Source::at("demo://handbook/".parse().unwrap()).into()), Timestamp::now()).unwrap();
+    let site = scan(&Scope::new(Source::at("demo://handbook/".parse().unwrap()).into()), Timestamp::now())
+        .unwrap()
+        .0;
     assert!(site.posts.iter().any(|post| post.slug.as_str() == "how-to/watering-rota"));
     assert_eq!(site.warnings, [""; 0]);
 }

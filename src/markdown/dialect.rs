@@ -1,0 +1,200 @@
+//! Rewrites admonitions and MDX as plain Markdown, since a parser takes their content for raw HTML or indented code.
+
+use std::collections::HashSet;
+
+use super::markers::{self, Marker};
+
+/// What opens and closes text, other than a fence, in which nothing is a marker.
+const LITERALS: [(&str, &str); 2] = [("<!--", "-->"), ("<pre", "</pre>")];
+/// This much indentation makes code, or an admonition's content.
+const STEP: usize = 4;
+const MAX_DEPTH: usize = 32;
+
+/// A document as plain Markdown.
+#[derive(Default)]
+pub(super) struct Rewritten {
+    pub text: String,
+    /// Where each run of `text` starts, with the start and length of the original bytes that it copies.
+    runs: Vec<(usize, usize, usize)>,
+}
+
+impl Rewritten {
+    /// `None` if what follows `start` is plain Markdown already.
+    pub fn of(source: &str, start: usize) -> Option<Self> {
+        let closed = source.split("</").skip(1).filter_map(markers::component_name).collect();
+        let mut rewriter = Rewriter { source, closed, ..Rewriter::default() };
+        let mut at = start;
+        while at < source.len() {
+            at = rewriter.line(at);
+        }
+        rewriter.has_markers.then_some(rewriter.out)
+    }
+
+    /// The place in the original of a place in `text`.
+    pub fn original(&self, at: usize) -> usize {
+        let run = self.runs[..self.runs.partition_point(|run| run.0 <= at)].last();
+        run.map_or(0, |&(start, from, len)| from + (at - start).min(len))
+    }
+
+    fn copy(&mut self, text: &str, from: usize) {
+        self.runs.push((self.text.len(), from, text.len()));
+        self.text.push_str(text);
+    }
+
+    fn insert(&mut self, text: &str, at: usize) {
+        self.runs.push((self.text.len(), at, 0));
+        self.text.push_str(text);
+    }
+}
+
+/// An open component, or an admonition whose content is indented.
+struct Container<'a> {
+    component: Option<&'a str>,
+    indent: usize,
+    /// How much deeper its content lies, once that has been seen.
+    deeper: Option<usize>,
+}
+
+#[derive(Default)]
+struct Rewriter<'a> {
+    source: &'a str,
+    /// The components that have a closing tag somewhere. Any other tag may be a placeholder, such as `<Name>`.
+    closed: HashSet<&'a str>,
+    open: Vec<Container<'a>>,
+    fence: Option<&'a str>,
+    literal_end: Option<&'static str>,
+    is_in_list: bool,
+    has_markers: bool,
+    out: Rewritten,
+}
+
+impl<'a> Rewriter<'a> {
+    /// Writes the line at `start`, and gives where to go on.
+    fn line(&mut self, start: usize) -> usize {
+        let source = self.source;
+        let end = source[start..].find('\n').map_or(source.len(), |len| start + len + 1);
+        let line = source[start..end].trim_start_matches([' ', '\t']);
+        let at = end - line.len();
+        if line.trim().is_empty() {
+            self.out.copy(&source[start..end], start);
+            return end;
+        }
+        let indent = source[start..at].chars().map(|c| if c == '\t' { STEP } else { 1 }).sum();
+        let kept = self.kept_of(indent);
+        let is_literal = self.is_literal(line, kept);
+        let may_be_marker = !is_literal && (kept < STEP || self.is_in_list) && self.open.len() < MAX_DEPTH;
+        let marker = may_be_marker.then(|| markers::at_start_of(&source[at..], kept, &self.closed)).flatten();
+        if let Some((marker, len)) = marker {
+            self.has_markers = true;
+            self.write(marker, indent, kept, at);
+            return at + len;
+        }
+
+        if kept == indent {
+            self.out.copy(&source[start..at], start);
+        } else {
+            self.out.insert(&" ".repeat(kept), start);
+        }
+        // A component may close at the end of its last line of text.
+        let closing = self.open.last().and_then(|open| open.component).filter(|_| !is_literal);
+        let words = closing.and_then(|name| line.trim_end().strip_suffix(&format!("</{name}>")));
+        self.out.copy(words.unwrap_or(line), at);
+        words.map_or(end, |words| at + words.len())
+    }
+
+    /// How much of a line's indentation is its own, and not that of its containers.
+    fn kept_of(&mut self, indent: usize) -> usize {
+        while self.open.pop_if(|open| open.component.is_none() && indent < open.indent + STEP).is_some() {}
+        if let Some(open) = self.open.last_mut() {
+            open.deeper.get_or_insert(indent.saturating_sub(open.indent));
+        }
+        indent.saturating_sub(self.open.iter().filter_map(|open| open.deeper).sum())
+    }
+
+    fn is_literal(&mut self, line: &'a str, indent: usize) -> bool {
+        if let Some(fence) = self.fence {
+            let closes = line.starts_with(fence) && line.trim_end().chars().all(|c| fence.contains(c));
+            self.fence = Some(fence).filter(|_| !closes);
+            return true;
+        } else if let Some(end) = self.literal_end {
+            self.literal_end = Some(end).filter(|end| !line.contains(end));
+            return true;
+        }
+        let item = markers::after_list_mark(line);
+        self.is_in_list = item.is_some() || (self.is_in_list && indent > 0);
+        self.fence = markers::fence(item.unwrap_or(line));
+        let literal = LITERALS.iter().find(|(start, end)| line.starts_with(start) && !line.contains(end));
+        self.literal_end = literal.map(|(_, end)| *end);
+        self.fence.is_some() || self.literal_end.is_some()
+    }
+
+    fn write(&mut self, marker: Marker<'a>, indent: usize, kept: usize, at: usize) {
+        let margin = " ".repeat(kept);
+        let label = match marker {
+            Marker::Callout { quotes, label } => {
+                return self.out.insert(&format!("{margin}{quotes}**{label}**\n{margin}{quotes}\n"), at);
+            }
+            Marker::Label(label) => label,
+            Marker::Indented(label) => {
+                self.open.push(Container { component: None, indent, deeper: Some(STEP) });
+                label
+            }
+            Marker::Opening { name, label } => {
+                self.open.push(Container { component: Some(name), indent, deeper: None });
+                label
+            }
+            Marker::Closing(name) => {
+                let place = self.open.iter().rposition(|open| open.component == Some(name));
+                self.open.truncate(place.unwrap_or(self.open.len()));
+                String::new()
+            }
+        };
+        let text = if label.is_empty() { "\n\n".into() } else { format!("\n{margin}**{label}**\n\n") };
+        self.out.insert(&text, at);
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use crate::markdown::{outline, plain_sections};
+
+    #[test]
+    fn markers_go_and_their_words_stay() {
+        for (typed, words) in [
+            (":::tip[Hot *water*]\nWait.\n:::\nEnd", "Tip: Hot water\nWait.\nEnd"),
+            ("::: warning Mind\nWait.\n:::", "Warning: Mind\nWait."),
+            (
+                "!!! note \"Mind\"\n\n    See [a](b).\n\n    ??? tip\n\t    *In*\n\nEnd",
+                "Note: Mind\nSee a.\nTip\nIn\nEnd",
+            ),
+            ("=== \"Linux\"\n\n    ```sh\n    ls\n    ```\n", "Linux\nls"),
+            ("> [!NOTE]- Mind\n> Wait.", "Note: Mind\nWait."),
+            (
+                "import {\n  A,\n} from '@theme/A';\nimport './a.css'\n\nimport duties from abroad",
+                "import duties from abroad",
+            ),
+            ("export const a = {\n  b: 1,\n}\n\n{/* to\ndo */}\nText", "Text"),
+            (
+                "<Tabs of={[{a: () => 1}]}>\n  <Tab\n    label=\"A > B\">\n    See [a](b).</Tab>\n</Tabs>",
+                "A > B\nSee a.",
+            ),
+            ("<Card title='Tea' />\n<Note>*Hot*</Note>", "Tea\nHot"),
+            (
+                "````\n```\n:::tip\nimport A from 'a'\n````\n\n    !!! note",
+                "```\n:::tip\nimport A from 'a'\n!!! note",
+            ),
+            ("[[A#B|c]], [[A#B]], ![[a.png|90]] `[[d]]` [[1]](e)", "c, A > B, a.png [[d]] [1]"),
+        ] {
+            for typed in [typed.to_owned(), typed.replace('\n', "\r\n")] {
+                assert_eq!(plain_sections(&typed)[0].text, words, "{typed}");
+            }
+        }
+    }
+
+    #[test]
+    fn a_heading_in_an_admonition_takes_no_anchor_from_another() {
+        let text = "!!! note\n\n    ## Use\n    a\n\n## Use\nb";
+        let found: Vec<_> = outline(text).into_iter().map(|it| (it.anchor, &text[it.range])).collect();
+        assert_eq!(found, [("use-1".into(), "## Use\n    a\n\n"), ("use".into(), "## Use\nb")]);
+    }
+}
