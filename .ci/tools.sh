@@ -26,15 +26,15 @@ pdc_install_node() {
     micromamba create --quiet --yes --prefix "$pdc_tools/node" --channel conda-forge nodejs=22 && hash -r
 }
 
-# Debian's Hugo is years behind the one that sites are built with.
-pdc_install_hugo() {
-    [[ -x $pdc_tools/hugo/bin/hugo ]] && return
+# Takes a program and its version. Debian's Hugo is years behind the one that sites are built with, and it has no mdBook.
+pdc_install_generator() {
+    [[ -x $pdc_tools/$1/bin/$1 ]] && return
     if ! command -v micromamba >/dev/null; then
-        command -v hugo >/dev/null && return
-        echo "Put Hugo 0.162 or later on PATH, or micromamba to install it with." >&2
+        command -v "$1" >/dev/null && return
+        echo "Put $1 $2 or later on PATH, or micromamba to install it with." >&2
         return 1
     fi
-    micromamba create --quiet --yes --prefix "$pdc_tools/hugo" --channel conda-forge hugo=0.162
+    micromamba create --quiet --yes --prefix "$pdc_tools/$1" --channel conda-forge "$1=$2"
 }
 
 pdc_install_python_packages() {
@@ -48,12 +48,13 @@ pdc_install() {
     outside=$(dirname "${BASH_SOURCE[0]}")/../tests/outside
     pdc_install_debian_packages &&
         pdc_install_node &&
-        pdc_install_hugo &&
+        pdc_install_generator hugo 0.162 &&
+        pdc_install_generator mdbook 0.5 &&
         pdc_install_python_packages python -r "$outside/requirements.txt" mypy==2.5.0 ruff==0.17.8 &&
         pdc_install_python_packages python-mcp1 mcp==1.30.0 &&
         (cd "$outside" && npm ci --ignore-scripts --no-audit --no-fund)
 }
 
-export PATH=$pdc_tools/python/bin:$pdc_tools/node/bin:$pdc_tools/hugo/bin:$PATH:/usr/sbin
+export PATH=$pdc_tools/python/bin:$pdc_tools/node/bin:$pdc_tools/hugo/bin:$pdc_tools/mdbook/bin:$PATH:/usr/sbin
 export PDC_MCP1_PYTHON=$pdc_tools/python-mcp1/bin/python
 pdc_install

@@ -95,8 +95,11 @@ fn by_headings(posts: &[Arc<Post>]) -> Vec<Node> {
     }
 }
 
-fn grouped(posts: Vec<(Vec<&str>, &Arc<Post>)>, depth: usize) -> Vec<Node> {
-    let group = |(heading, mut posts): (Option<&str>, Vec<(Vec<&str>, &Arc<Post>)>)| match heading {
+/// A post, and the headings that it stands under.
+type Placed<'a> = (Vec<&'a str>, &'a Arc<Post>);
+
+fn grouped(posts: Vec<Placed<'_>>, depth: usize) -> Vec<Node> {
+    let group = |(heading, mut posts): (Option<&str>, Vec<Placed<'_>>)| match heading {
         Some(title) => {
             Some(Node { title: title.into(), children: grouped(posts, depth + 1), ..Node::default() })
         }

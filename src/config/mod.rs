@@ -6,6 +6,7 @@ mod http;
 mod inputs;
 mod layers;
 mod mistake;
+mod page_url;
 mod repository;
 mod secret;
 mod shape;

@@ -9,6 +9,7 @@ use url::Url;
 
 use super::filter::{self, PostFilter};
 use super::mistake::Key;
+use super::page_url::PageUrl;
 use super::values::{Globs, Values};
 use super::written::{self, SiteKind};
 use super::{Allow, Secret, Source, repository};
@@ -170,6 +171,8 @@ fn site(
         );
     }
     let origin = written.origin.and_then(|text| values.url(&key.field("origin"), text));
+    let page_url =
+        written.page_url.and_then(|text| page_url(values, &key.field("page_url"), &text, source.as_ref()?));
     let also_fetch = values.each(&key.field("also_fetch"), written.also_fetch, Values::url);
     // A site that is switched off need not have its secrets at hand.
     let headers =
@@ -188,6 +191,7 @@ fn site(
     let source = Source {
         kind: kind.or(source.kind),
         origin: origin.map(|url| Source::from_url(&url).base),
+        page_url,
         also_fetch: also_fetch.iter().map(as_base).collect(),
         headers,
         unpublished,
@@ -227,6 +231,21 @@ fn git_source(values: &mut Values<'_>, key: &Key, written: &mut written::Site) -
     }
     let base = repository.served.clone();
     Some(Source { repository: Some(repository), ..Source::at(base) })
+}
+
+fn page_url(values: &mut Values<'_>, key: &Key, text: &str, source: &Source) -> Option<PageUrl> {
+    if source.hosting() == super::Hosting::Web {
+        return values.refuse(
+            key,
+            "the pages of a site with a `url` have their own addresses",
+            "remove `page_url`",
+        );
+    }
+    let remedy = "write it as \"https://docs.example/{stem}.html\", with {path}, {stem} or {slug}";
+    PageUrl::parse(text).map_or_else(
+        |problem| values.refuse(key, format!("`page_url` cannot be used: {problem}"), remedy),
+        Some,
+    )
 }
 
 fn headers(

@@ -7,6 +7,7 @@ use url::Url;
 
 use super::Secret;
 use super::filter::PostFilter;
+use super::page_url::PageUrl;
 use super::repository::{self, Repository};
 use crate::digest::{hex, sha256};
 use crate::location::{as_base, decode, join, may_be_under, path_under, shown};
@@ -42,6 +43,7 @@ pub struct Source {
     /// Its llms-full.txt was named. That is read only where nothing else is found, so it is no part of the id.
     pub names_full_text: bool,
     pub origin: Option<Url>,
+    pub page_url: Option<PageUrl>,
     pub headers: BTreeMap<String, Secret>,
     pub also_fetch: Vec<Url>,
     /// The bases of sites that some of this site's callers may not see.
@@ -68,6 +70,7 @@ impl Source {
             feed: None,
             names_full_text: false,
             origin: None,
+            page_url: None,
             headers: BTreeMap::new(),
             also_fetch: Vec::new(),
             excluded_prefixes: Vec::new(),
@@ -177,6 +180,7 @@ impl Source {
             kind,
             feed,
             origin,
+            page_url,
             also_fetch,
             excluded_prefixes,
             public_only,
@@ -192,6 +196,7 @@ impl Source {
         let parts = (base, kind, feed, origin, headers, also_fetch, excluded_prefixes, public_only);
         let mut named = serde_json::to_vec(&parts).unwrap_or_default();
         named.extend(self.clone_id().unwrap_or_default().bytes());
+        named.extend(page_url.iter().flat_map(|page_url| page_url.text().into_bytes()));
         // Only where it is set, so that the copies stored before there was such a key keep their names.
         if *unpublished {
             named.extend(b"unpublished");

@@ -189,6 +189,8 @@ pub struct Site {
     pub kind: SiteKind,
     /// Its public base URL, when `url` or `path` is a copy.
     pub origin: Option<String>,
+    /// Where a folder's files are published, with {path}, {stem} (the path less its extension) or {slug} in it.
+    pub page_url: Option<String>,
     pub title: Option<String>,
     pub description: Option<String>,
     /// A language tag such as "en" or "zh".

@@ -4,6 +4,7 @@ use serde::{Deserialize, Serialize};
 
 use super::names::Slug;
 
+/// A post, a group of entries, or both.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
 pub struct NavEntry {
     pub title: String,

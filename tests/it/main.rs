@@ -4,6 +4,7 @@
 #![allow(clippy::print_stderr, clippy::unwrap_used)]
 
 mod access;
+mod addresses;
 mod as_written;
 mod cli;
 mod coverage;

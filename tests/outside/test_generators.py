@@ -1,8 +1,10 @@
-"""Of a generator's content, the gateway serves exactly the posts whose text is in a real build."""
+"""Of a generator's content, the gateway serves exactly the posts in a real build, and cites their pages."""
 
 import json
 import re
 from datetime import UTC, datetime, timedelta
+from pathlib import Path
+from urllib.parse import unquote
 
 import pytest
 
@@ -278,14 +280,163 @@ TREES = {
 }
 
 
-def build(generator, tree):
+HOME = "https://tea.example/shed/"
+DAY = "date: 2021-03-04"
+HUGO_PAGES = under(
+    "content",
+    {
+        "_index.md": "",
+        "about.md": DAY,
+        "posts/_index.md": DAY,
+        "posts/My Post.md": DAY,
+        "posts/What's New? (C++ & Go, v1.2).md": DAY,
+        "posts/a - b  c.md": DAY,
+        "posts/Crème 茶.md": DAY,
+        "posts/slugged.md": f"{DAY}\nslug: Other Name",
+        "posts/bundle/index.md": DAY,
+        "posts/renamed/index.md": f"{DAY}\nslug: anew",
+        "posts/Deep/_index.md": DAY,
+        "posts/Deep/er/a.md": DAY,
+        "posts/own.md": "url: /Own/Place",
+        "posts/own-slash.md": "url: own/slash/",
+        "posts/own-file.md": "url: /own/file.html",
+        "slugged/_index.md": "slug: section",
+        "slugged/a.md": "",
+        "news/item.md": "date: 2021-03-04T23:30:00-08:00\ntitle: 'Tea: a How-To, Part 2!'",
+        "news/2020-01-02-named.md": "title: Named",
+        "given/_index.md": "cascade: {url: '/g/:contentbasename/', target: {kind: page}}",
+        "given/a.md": "",
+    },
+)
+HUGO_PERMALINKS = """
+frontmatter: {date: [':filename', ':default']}
+permalinks:
+  page: {news: '/:year/:month/:day/:slug/', posts: '/:sections/:monthname/:slugorcontentbasename', /: '/p/:contentbasename/'}
+  section: {posts: '/all/:sections/'}
+"""
+JEKYLL_PAGES = {
+    "index.md": "",
+    "About Us.md": "",
+    "guide/index.md": "",
+    "guide/README.md": "",
+    "guide/own.md": "permalink: /mine/",
+    "guide/bare.md": "permalink: /bare",
+    "given/a.md": "",
+    "_posts/2021-03-04-Tea & Cake, v1.2?.md": "categories: Jekyll update",
+    "_posts/2021-3-4-listed.md": "categories: [Hot Drinks, 茶]",
+    "_posts/2021-03-04-one.md": "category: Hot Drinks\nslug: My Slug",
+    "_posts/2021-03-04-late.md": "date: 2021-03-05 01:00:00 +0800",
+    "_posts/2021-03-04-unquoted.md": "date: 2021-03-05 23:00:00",
+    "_posts/2021-03-04-quoted.md": "date: '2021-03-05 23:00:00'",
+    "_posts/2021-03-04-short.md": "date: 2021-03-05 23:00",
+    "_posts/inner/2021-03-04-own.md": "permalink: /:year/own/:slug",
+    "blog/_posts/2021-03-04-above.md": "categories: [more]",
+    "_recipes/Sweet/Plum Jam.md": "",
+    "_recipes/index.md": "",
+    "_staff/Ann_Lee.md": "",
+}
+JEKYLL_SITE = """
+url: https://tea.example
+baseurl: /shed
+collections: {recipes: {output: true}, staff: {output: true, permalink: '/who/:name/'}}
+defaults: [{scope: {path: given}, values: {permalink: '/g/:basename/'}}]
+"""
+HEXO_PAGES = under(
+    "source",
+    {
+        "_posts/Hello World.md": "date: 2021-03-04 23:10:00\ncategories: [Hot Drinks, C++]\nabbrlink: a1",
+        "_posts/tea/茶.md": f"{DAY}\ncategory: Crème\nslug: other\nabbrlink: a2\ntitle: Green Tea!",
+        "_posts/2020-01-02-named.md": f"{DAY}\nabbrlink: a3\ntitle: Named",
+        "_posts/own.md": "permalink: /own/place/",
+        "_posts/own-file.md": "permalink: own/file.html",
+        "about/index.md": "",
+        "plain.md": "",
+        "moved.md": "permalink: elsewhere/",
+        "bare.md": "permalink: barely",
+    },
+)
+MKDOCS_PAGES = dict.fromkeys(
+    ["docs/index.md", "docs/a/README.md", "docs/a/My 茶.v2.md", "docs/b.markdown"], ""
+)
+SUMMARY = "# Summary\n[A](README.md)\n# Part\n- [B](./a/b.md)\n  - [C](<a/My 茶.md>)\n  - [D](a/readme.md)\n- [E]()\n"
+BOOK = "[book]\nsrc = 'text'\n[output.html]\ncname = 'tea.example'\nsite-url = '/shed/'"
+CHAPTERS = ["README.md", "a/b.md", "a/My 茶.md", "a/readme.md", "unlisted.md"]
+
+
+def hugo_at_home(config, posts=HUGO_PAGES):
+    return hugo({"hugo.yaml": f"baseURL: {HOME}\n{config}"}, posts | {"README.md": ""})
+
+
+def jekyll_at_home(config):
+    return "jekyll", {"_config.yml": JEKYLL_SITE + config}, JEKYLL_PAGES
+
+
+def hexo_at_home(config):
+    return "hexo", HEXO_FILES | {"_config.yml": f"theme: t\nurl: {HOME}\n{config}"}, HEXO_PAGES
+
+
+def mkdocs_at_home(config):
+    files = {"mkdocs.yml": f"site_name: A\nsite_url: {HOME}\n{config}"}
+    return "mkdocs", files, MKDOCS_PAGES | {"CONTRIBUTING.md": ""}
+
+
+LANGUAGES = "languages: {en: {weight: 1}, fr: {permalinks: {p: '/f/:contentbasename/'}}}\n"
+TRANSLATED = under("content", dict.fromkeys(["_index.fr.md", "p/a.md", "p/a.fr.md", "b/index.fr.md"], "")) | {
+    "content/c.fr.md": "url: /rooted/",
+    "content/d.fr.md": "url: relative/",
+}
+# As TREES, with a config that says that the site is at HOME.
+SITES = {
+    "hugo": hugo_at_home(""),
+    "hugo-permalinks": hugo_at_home(HUGO_PERMALINKS),
+    "hugo-flat": hugo_at_home(
+        "permalinks: {news: '/:section/:title', posts: '/:year/:contentbasename.html'}"
+    ),
+    "hugo-ugly": hugo_at_home(f"uglyURLs: true{HUGO_PERMALINKS}"),
+    "hugo-case": hugo_at_home("disablePathToLower: true\nremovePathAccents: true\nuglyURLs: {posts: true}"),
+    "hugo-languages": hugo_at_home(LANGUAGES, TRANSLATED),
+    "hugo-subfolders": hugo_at_home(f"{LANGUAGES}defaultContentLanguageInSubdir: true", TRANSLATED),
+    "jekyll": jekyll_at_home(""),
+    "jekyll-pretty": jekyll_at_home("permalink: pretty\ntimezone: Asia/Tokyo"),
+    "jekyll-ordinal": jekyll_at_home("permalink: ordinal"),
+    "jekyll-own": jekyll_at_home("permalink: /:slugified_categories/:short_year/:i_month/:slug"),
+    "hexo": hexo_at_home(""),
+    "hexo-category": hexo_at_home("permalink: :category/:name/\ncategory_map: {C++: cpp}\nfilename_case: 1"),
+    "hexo-named": hexo_at_home(
+        "permalink: :i_month/:hour/:title.html\nnew_post_name: :year-:month-:day-:title.md"
+    ),
+    "hexo-field": hexo_at_home("permalink: :lang/:abbrlink/:post_title/\npermalink_defaults: {lang: en}"),
+    "mkdocs": mkdocs_at_home(""),
+    "mkdocs-files": mkdocs_at_home("use_directory_urls: false"),
+    "mdbook": (
+        "mdbook",
+        {"book.toml": BOOK, "text/SUMMARY.md": SUMMARY},
+        under("text", dict.fromkeys(CHAPTERS, "")),
+    ),
+}
+
+
+def write(tree, files, posts):
+    """Gives each post's path by the mark in its text."""
+    paths = {f"MARK{number}X": path for number, path in enumerate(posts)}
+    matters = {
+        path: matter if "title:" in matter else f"title: A\n{matter}" for path, matter in posts.items()
+    }
+    texts = {path: f"---\n{matters[path]}\n---\n\n{mark}\n" for mark, path in paths.items()}
+    for path, text in (files | texts).items():
+        (tree / path).parent.mkdir(parents=True, exist_ok=True)
+        (tree / path).write_text(text, encoding="utf-8")
+    return paths
+
+
+def build(generator, tree, zone="UTC"):
     """Builds the tree in place, as its author would, and gives the folder of the result."""
     if generator == "hexo":
         (tree / "node_modules").symlink_to(HERE / "node_modules")
-        run([program("node"), HERE / "node_modules/hexo/bin/hexo", "generate"], tree, TZ="UTC")
+        run([program("node"), HERE / "node_modules/hexo/bin/hexo", "generate"], tree, TZ=zone)
     else:
-        run([program(generator), "build"], tree, TZ="UTC")
-    return tree / {"jekyll": "_site", "mkdocs": "site"}.get(generator, "public")
+        run([program(generator), "build"], tree, TZ=zone)
+    return tree / {"jekyll": "_site", "mkdocs": "site", "mdbook": "book"}.get(generator, "public")
 
 
 def marks_in(text):
@@ -295,11 +446,8 @@ def marks_in(text):
 @pytest.mark.parametrize("name", TREES)
 def test_we_serve_what_a_build_publishes(name, tmp_path):
     generator, files, posts = TREES[name]
-    tree, paths = tmp_path / "tree", {f"MARK{number}X": path for number, path in enumerate(posts)}
-    texts = {path: f"---\ntitle: A\n{posts[path]}\n---\n\n{mark}\n" for mark, path in paths.items()}
-    for path, text in (files | texts).items():
-        (tree / path).parent.mkdir(parents=True, exist_ok=True)
-        (tree / path).write_text(text, encoding="utf-8")
+    tree = tmp_path / "tree"
+    paths = write(tree, files, posts)
 
     built = (file for file in build(generator, tree).rglob("*") if file.suffix in {".html", ".md"})
     published = {paths[mark] for file in built for mark in marks_in(file.read_text(encoding="utf-8"))}
@@ -313,3 +461,41 @@ def test_we_serve_what_a_build_publishes(name, tmp_path):
     assert served - published == set(), "served, but not published"
     held_back = HELD_BACK & set(posts) if "defaults:" in files.get("_config.yml", "") else set()
     assert published - served == held_back, "published, but not served"
+
+
+def text_at(built, url):
+    """What a static host answers, which also tries `.html` after a bare name."""
+    assert url.startswith(HOME)
+    path = unquote(url.removeprefix(HOME))
+    names = [f"{path}index.html"] if url.endswith("/") else [path, f"{path}.html"]
+    return "".join((built / name).read_text(encoding="utf-8") for name in names if (built / name).is_file())
+
+
+@pytest.mark.parametrize("name", [*SITES, *(f"{name} with origin" for name in TREES)])
+def test_an_address_is_the_posts_page_in_a_build(name, tmp_path):
+    generator, files, posts = SITES.get(name) or TREES[name.removesuffix(" with origin")]
+    tree, keys = tmp_path / "tree", {} if name in SITES else {"origin": HOME}
+    paths = write(tree, files, posts)
+    with Gateway.of(Config(tmp_path, NO_QUOTA + site_entry("s", path=tree, **keys))) as gateway:
+        client = gateway.client()
+        pages = (client.tool("recent_posts", limit=50, offset=offset) for offset in [0, 50])
+        readable = (post for page in pages for post in page["results"] if not post.get("encrypted"))
+        served = [client.tool("fetch", id=post["id"]) for post in readable]
+    urls = {mark: post["url"] for post in served for mark in marks_in(post["text"])}
+    given = {mark: url for mark, url in urls.items() if not url.startswith("pdc://")}
+    assert given
+
+    # Hexo dates an address by the clock of the machine, which for an author is in the site's zone.
+    built = build(generator, tree, "Asia/Tokyo" if name.startswith("hexo-waiting") else "UTC")
+    html = filter(Path.is_file, built.rglob("*.html"))
+    texts = {file.relative_to(built): file.read_text(encoding="utf-8") for file in html}
+    places = {mark: [str(file) for file, text in texts.items() if mark in text] for mark in urls}
+    wrong = {
+        paths[mark]: (url, places[mark]) for mark, url in given.items() if mark not in text_at(built, url)
+    }
+    assert wrong == {}, "not the post's page"
+    lacking = {paths[mark] for mark in urls if places[mark] and mark not in given}
+    if generator == "hexo":
+        # Hexo dates these by when their files were made.
+        lacking = {path for path in lacking if "_posts/" not in path or "date:" in posts[path]}
+    assert lacking == set(), "has a page, but no address"

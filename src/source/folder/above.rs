@@ -15,7 +15,9 @@ pub fn generator_scope(own: &Scope) -> Result<Scope, SourceError> {
     for scope in std::iter::successors(Some(own.clone()), wider) {
         let root = upstream::root(&scope)
             .map_err(|error| SourceError::Fetch { file: "the folder".into(), error })?;
-        if Generators::detect(&Files { scope: &scope, root: &root }, &mut Vec::new())?.are_present() {
+        if Generators::detect(&Files { scope: &scope, root: &root, under: "" }, &mut Vec::new())?
+            .are_present()
+        {
             return Ok(scope);
         }
     }

@@ -15,6 +15,8 @@ const NOT_TEXT: &str = "it holds NUL or other bytes that are not text; save it a
 pub struct Files<'a> {
     pub scope: &'a Scope,
     pub root: &'a Root,
+    /// The folder that paths start from: empty for the top, else ending in `/`.
+    pub under: &'a str,
 }
 
 impl Files<'_> {
@@ -27,7 +29,7 @@ impl Files<'_> {
 
     /// Also true of a link to nothing.
     pub fn has(&self, path: &str) -> bool {
-        self.folder().is_some_and(|root| root.join(path).symlink_metadata().is_ok())
+        self.folder().is_some_and(|root| root.join(self.under).join(path).symlink_metadata().is_ok())
     }
 
     pub fn post(&self, path: &str) -> Result<String, String> {
@@ -62,7 +64,7 @@ impl Files<'_> {
     fn read(&self, path: &str) -> Result<Fetched, FetchError> {
         upstream::read_file(
             self.scope,
-            &url_of(self.scope, path).ok_or(FetchError::Missing)?,
+            &url_of(self.scope, &format!("{}{path}", self.under)).ok_or(FetchError::Missing)?,
             SizeLimit::Page,
         )
     }

@@ -4,11 +4,13 @@
 //! other files come with the listing.
 
 mod above;
+mod address;
 mod compose;
 mod files;
 mod generator;
 mod gitignore;
 mod includable;
+mod navigation;
 mod post;
 mod publication;
 mod settings;
@@ -27,6 +29,7 @@ use crate::source::error::SourceError;
 use crate::source::listing::{Inline, Loaded};
 use crate::source::reader::SiteReader;
 use crate::upstream::{self, Scope};
+use address::Addresses;
 use files::Files;
 use generator::Generators;
 use post::PostFile;
@@ -44,7 +47,7 @@ pub(super) async fn load(reader: &mut SiteReader) -> Result<Loaded, SourceError>
 fn scan(scope: &Scope, now: Timestamp) -> Result<(Site, Inline), SourceError> {
     let outage = |error| SourceError::Fetch { file: "the folder".into(), error };
     let root = upstream::root(scope).map_err(outage)?;
-    let (files, mut warnings) = (Files { scope, root: &root }, Vec::new());
+    let (files, mut warnings) = (Files { scope, root: &root, under: "" }, Vec::new());
     let generators = Generators::detect(&files, &mut warnings)?;
     let mut found = walk::markdown_files(scope, &root, &generators.machinery()).map_err(outage)?;
     let mut publication = Publication::new(&files, &generators, &found.files, now, &mut warnings)?;
@@ -59,6 +62,7 @@ fn scan(scope: &Scope, now: Timestamp) -> Result<(Site, Inline), SourceError> {
         }
     }
 
+    let mut addresses = Addresses::new(&files, &generators, &found.files, now);
     let setting = |keys| generators.setting(keys).unwrap_or_default().to_owned();
     let mut site = Site {
         title: setting(&["title", "site_name"]),
@@ -80,7 +84,7 @@ fn scan(scope: &Scope, now: Timestamp) -> Result<(Site, Inline), SourceError> {
         };
         let post = match publication.leaves_out_path(path)? {
             Some(reason) => Err(reason),
-            None => file.post(slug, &files, &mut publication),
+            None => file.post(slug, &files, &mut publication, &mut addresses),
         };
         match post {
             Ok(post) => site.posts.push(Arc::new(post)),
@@ -94,6 +98,7 @@ fn scan(scope: &Scope, now: Timestamp) -> Result<(Site, Inline), SourceError> {
     if found.files.is_empty() {
         site.warnings.push("the folder holds no Markdown files".into());
     }
+    addresses.finish(&mut site);
     site.changes_at = publication.changes_at;
     let inline =
         compose::complete(&mut site, unfinished, &found.files, &files, &generators, &mut publication);

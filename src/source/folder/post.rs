@@ -1,15 +1,13 @@
 //! Makes a post of one file of a folder.
 
-use url::Url;
-
+use super::address::Addresses;
 use super::files::{Files, folders_of};
 use super::generator::Generators;
 use super::includable::is_used;
 use super::publication::Publication;
-use super::walk::{self, stem};
+use super::walk;
 use crate::convert::markdown_file::front_matter::{Note, Restrictions};
 use crate::convert::markdown_file::{COMMENTS_HIDDEN, COMMENTS_SHOWN, comments, includes};
-use crate::location;
 use crate::markdown::{inline_tags, leading_title};
 use crate::site::{Document, ENCRYPTED_MARKER, Post, PostDate, Skip, Slug};
 use crate::upstream::Scope;
@@ -41,6 +39,7 @@ impl PostFile<'_, '_> {
         slug: &str,
         files: &Files<'_>,
         publication: &mut Publication<'_>,
+        addresses: &mut Addresses<'_>,
     ) -> Result<Post, Skip> {
         let named = Slug::new(slug).zip(walk::url_of(self.scope, self.path));
         let read = named
@@ -100,7 +99,7 @@ impl PostFile<'_, '_> {
             aliases: self.names(&note, ["aliases", "alias"], body.is_some()),
             keywords: [self.names(&note, ["keywords", "keyword"], body.is_some()), unsaid(name, &title)]
                 .concat(),
-            url: self.page_url(&note, date),
+            url: addresses.of(self.path, &slug, &note),
             encrypted: body.is_none(),
             prompt_args: body.and_then(|_| note.prompt_args()),
             ..Post::new(slug, title, Document::from_key(url.as_str()))
@@ -144,15 +143,6 @@ impl PostFile<'_, '_> {
         }
         date.flatten()
             .or_else(|| others.iter().find_map(|key| PostDate::parse(note.fields.get(key)?.text()?)))
-    }
-
-    fn page_url(&self, note: &Note<'_>, date: Option<PostDate>) -> Option<Url> {
-        let origin = self.scope.public_base()?;
-        // In a clipped note, `url` is where the text came from.
-        let own = note.fields.text_of(&["permalink", "url"]).filter(|path| !path.contains(':'));
-        let own =
-            own.map(|path| location::encode_path(&location::decode(path.trim_start_matches('/'))).into());
-        location::join(origin, &own.unwrap_or_else(|| self.generators.page_path(stem(self.path), date)), None)
     }
 }
 

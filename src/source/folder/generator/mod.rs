@@ -4,27 +4,36 @@ mod docusaurus;
 mod hexo;
 mod hugo;
 mod jekyll;
+mod mdbook;
 mod mkdocs;
+mod pages;
 mod plain;
 mod rules;
+mod script;
+mod vitepress;
 mod zola;
 
+pub use pages::{Chapter, PageFile, Unknown};
 pub use rules::{Period, Rules};
+
+use jiff::Timestamp;
 
 use super::files::{ConfigFile, Files};
 use crate::convert::markdown_file::front_matter::Note;
-use crate::location;
-use crate::site::PostDate;
+use crate::site::Skip;
 use crate::source::error::SourceError;
+use pages::Pages;
 use rules::{Generator, Tree, prefix};
 
-const ALL: [&Generator; 6] = [
+const ALL: [&Generator; 8] = [
     &hexo::GENERATOR,
     &jekyll::GENERATOR,
     &hugo::GENERATOR,
     &zola::GENERATOR,
     &mkdocs::GENERATOR,
     &docusaurus::GENERATOR,
+    &vitepress::GENERATOR,
+    &mdbook::GENERATOR,
 ];
 
 /// Those whose config is at the top of a folder. The first gives the site its title and addresses, and any
@@ -32,6 +41,30 @@ const ALL: [&Generator; 6] = [
 pub struct Generators {
     found: Vec<FoundGenerator>,
     locked_tags: Vec<String>,
+    /// A config that could not be read, where the site does without it.
+    unread: Option<(String, String)>,
+}
+
+/// The generator that builds a folder's site.
+pub struct Publisher {
+    pub pages: Box<dyn Pages>,
+    rules: Option<Box<dyn Rules>>,
+}
+
+impl Publisher {
+    /// A file may be served though a build leaves it out, as with `unpublished`.
+    pub fn builds(&self, path: &str, note: &Note<'_>, now: Timestamp) -> bool {
+        let Some(rules) = &self.rules else { return true };
+        let is_due = match rules.period(path, &note.fields) {
+            Ok(Period { from, until }) => {
+                from.is_none_or(|from| from <= now) && until.is_none_or(|until| until > now)
+            }
+            Err(reason) => reason == Skip::Unlisted,
+        };
+        let is_draft =
+            note.fields.flag("draft") == Some(true) || note.fields.flag("published") == Some(false);
+        is_due && !is_draft && rules.leaves_out(path).is_none()
+    }
 }
 
 struct FoundGenerator {
@@ -50,21 +83,25 @@ impl Generators {
     pub fn detect(files: &Files<'_>, warnings: &mut Vec<String>) -> Result<Self, SourceError> {
         // Not even `unpublished` does without these.
         let locked_tags = hexo::locked_tags(files)?;
-        let mut found = Vec::new();
+        let (mut found, mut unread) = (Vec::new(), None);
         for generator in ALL {
             match (generator.find)(files) {
                 Ok(config) => found.extend(config.map(|config| FoundGenerator { generator, config })),
-                Err(SourceError::Undecided { file, problem }) if files.scope.source().unpublished => {
+                Err(SourceError::Undecided { file, problem })
+                    if files.scope.source().unpublished || generator.rules.is_none() =>
+                {
                     warnings.push(format!("{file}: {problem}"));
+                    unread = Some((file, problem));
                 }
                 Err(error) => return Err(error),
             }
         }
-        Ok(Self { found, locked_tags })
+        Ok(Self { found, locked_tags, unread })
     }
 
+    /// Whether any has rules for what is served.
     pub fn are_present(&self) -> bool {
-        !self.found.is_empty()
+        self.found.iter().any(|found| found.generator.rules.is_some())
     }
 
     pub fn setting(&self, keys: &[&str]) -> Option<&str> {
@@ -88,19 +125,14 @@ impl Generators {
         paths: &[String],
         warnings: &mut Vec<String>,
     ) -> Result<Vec<Box<dyn Rules>>, SourceError> {
-        if self.found.is_empty() {
+        if !self.are_present() {
             return Ok(vec![Box::new(plain::Plain)]);
         }
         let rules = |found: &FoundGenerator| {
-            (found.generator.rules)(&mut Tree {
-                files,
-                config: &found.config,
-                content: found.content(),
-                paths,
-                warnings,
-            })
+            let mut tree = Tree { files, config: &found.config, content: found.content(), paths, warnings };
+            found.generator.rules.map(|rules| rules(&mut tree))
         };
-        self.found.iter().map(rules).collect()
+        self.found.iter().filter_map(rules).collect()
     }
 
     pub fn has_jekyll(&self) -> bool {
@@ -111,24 +143,20 @@ impl Generators {
         self.locked_tags.iter().any(|tag| note.may_have_tag(tag))
     }
 
-    /// The encoded path of the page that is built from the file at `stem`, a path less its extension.
-    pub fn page_path(&self, stem: &str, date: Option<PostDate>) -> String {
-        let stem = self.found.first().and_then(|first| stem.strip_prefix(&first.content())).unwrap_or(stem);
-        let permalink = stem.strip_prefix("_posts/").and_then(|name| self.permalink(name, date?));
-        let name = stem.rsplit('/').next().unwrap_or(stem);
-        let plain = if matches!(name, "index" | "_index") { &stem[..stem.len() - name.len()] } else { stem };
-        location::encode_path(permalink.as_deref().unwrap_or(plain)).into_owned()
-    }
-
-    fn permalink(&self, name: &str, date: PostDate) -> Option<String> {
-        let pattern = self.setting(&["permalink"]).filter(|pattern| pattern.contains(':'))?;
-        let day = date.day;
-        let path = pattern
-            .trim_start_matches('/')
-            .replace(":year", &day.year().to_string())
-            .replace(":month", &format!("{:02}", day.month()))
-            .replace(":day", &format!("{:02}", day.day()))
-            .replace(":title", name.strip_prefix(&format!("{day}-")).unwrap_or(name));
-        (!path.contains(':')).then_some(path)
+    /// `None` for a plain folder.
+    pub fn publisher(&self, files: &Files<'_>, paths: &[String]) -> Option<Result<Publisher, SourceError>> {
+        // A `_config.yml` is often left beside another generator's config, for GitHub Pages.
+        let found = self
+            .found
+            .iter()
+            .min_by_key(|found| found.config.file.starts_with("_config.") && found.content().is_empty());
+        let Some(found) = found else {
+            return self.unread.clone().map(|(file, problem)| Err(SourceError::Undecided { file, problem }));
+        };
+        // Reading the rules has given these warnings already.
+        let warnings = &mut Vec::new();
+        let mut tree = Tree { files, config: &found.config, content: found.content(), paths, warnings };
+        let rules = found.generator.rules.map(|rules| rules(&mut tree)).transpose();
+        Some(rules.and_then(|rules| Ok(Publisher { pages: (found.generator.pages)(&mut tree)?, rules })))
     }
 }

@@ -5,6 +5,7 @@ use jiff::Timestamp;
 use jiff::tz::{self, TimeZone};
 use regex::Regex;
 
+use super::pages::Pages;
 use crate::convert::markdown_file::value::Value;
 use crate::site::{PostDate, Skip};
 use crate::source::error::SourceError;
@@ -20,8 +21,13 @@ pub struct Generator {
     pub machinery: &'static [&'static str],
     /// The setting that moves the build output.
     pub output: &'static str,
-    pub rules: fn(&mut Tree<'_>) -> Result<Box<dyn Rules>, SourceError>,
+    /// What it leaves out. With `None`, its tree is served as a plain folder is.
+    pub rules: Option<Reading<dyn Rules>>,
+    /// Where it publishes the rest.
+    pub pages: Reading<dyn Pages>,
 }
+
+pub type Reading<T> = fn(&mut Tree<'_>) -> Result<Box<T>, SourceError>;
 
 /// What a generator publishes. Paths start at the top of the folder, and it has no say outside its content.
 pub trait Rules {
@@ -106,6 +112,14 @@ pub fn prefix(folder: &str) -> String {
 /// `*` stays within one name, and `**` does not.
 pub fn glob(pattern: &str) -> Option<GlobMatcher> {
     Some(GlobBuilder::new(pattern).literal_separator(true).build().ok()?.compile_matcher())
+}
+
+/// `(a|b)` is a choice. Negation and repetition, as in `+(a|b)`, would be taken for plain characters.
+pub fn glob_with_choices(text: &str) -> Option<GlobMatcher> {
+    let is_plain =
+        !text.starts_with('!') && !["!(", "+(", "*(", "?("].iter().any(|group| text.contains(group));
+    let choices = text.trim_start_matches("./").replace("@(", "(").replace('(', "{").replace(')', "}");
+    glob(&if text.contains('(') { choices.replace('|', ",") } else { choices }).filter(|_| is_plain)
 }
 
 /// `*` also matches `/`.

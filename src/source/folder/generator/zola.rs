@@ -1,7 +1,8 @@
-//! Zola: `ignored_content`, draft sections and `render = false`.
+//! Zola: `ignored_content`, draft sections and `render = false`, and where it publishes.
 
 use globset::GlobMatcher;
 
+use super::pages::{PageFile, PagePath, Pages, Unknown, dated, hyphenated, split, text};
 use super::rules::{Generator, Period, Rules, Tree, any_match, wildcard};
 use crate::convert::markdown_file::front_matter::Note;
 use crate::convert::markdown_file::value::Value;
@@ -14,7 +15,8 @@ pub const GENERATOR: Generator = Generator {
     content: ("", "content"),
     machinery: &["themes", "archetypes", "layouts", "public", "_vendor"],
     output: "output_dir",
-    rules,
+    rules: Some(rules),
+    pages: |tree| Ok(Box::new(Addresses(tree.settings().clone()))),
 };
 
 fn find(files: &Files<'_>) -> Result<Option<ConfigFile>, SourceError> {
@@ -52,5 +54,29 @@ impl Rules for Zola {
 
     fn period(&self, _path: &str, fields: &Value) -> Result<Period, Skip> {
         if fields.flag("render") == Some(false) { Err(Skip::NotAPage) } else { Ok(Period::default()) }
+    }
+}
+
+struct Addresses(Value);
+
+impl Pages for Addresses {
+    fn home(&self) -> Result<Option<String>, Unknown> {
+        Ok(text(&self.0, "base_url")?.map(Into::into))
+    }
+
+    fn path(&self, file: &PageFile<'_>) -> PagePath {
+        let Some((folder, stem, "md")) = file.within("content/").map(split) else { return Ok(None) };
+        let (folder, name) = match (file.fields.text_of(&["path"]), stem) {
+            (Some(own), _) => return Ok(Some(format!("{own}/"))),
+            (None, "_index") => return Ok(Some(folder.into())),
+            (None, "index") => folder.trim_end_matches('/').rsplit_once('/').unwrap_or(("", folder)),
+            (None, stem) => (folder, stem),
+        };
+        let slug = file.fields.text_of(&["slug"]).unwrap_or(dated(name).map_or(name, |(_, rest)| rest));
+        // Zola transliterates, and a dot may start a language.
+        if !slug.is_ascii() || stem.contains('.') || self.0.get("slugify").is_some() {
+            return Err(Unknown::key("slugify"));
+        }
+        Ok(Some(format!("{folder}/{}/", hyphenated(slug, char::is_alphanumeric).to_lowercase())))
     }
 }

@@ -1,3 +1,4 @@
+mod addresses;
 mod fields;
 mod secrets;
 mod tree;

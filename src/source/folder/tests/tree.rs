@@ -31,7 +31,7 @@ fn a_generators_tree_gives_its_title_and_addresses_but_not_its_templates() {
             "2026/07/a/",
         ),
         ("hugo.toml", "title = 'Tea'", "content/posts/a/index.md", "archetypes/default.md", "posts/a/"),
-        ("mkdocs.yml", "site_name: Tea\nx: !ENV X", "docs/a.md", "site/a.md", "a"),
+        ("mkdocs.yml", "site_name: Tea\nx: !ENV X", "docs/a.md", "site/a.md", "a/"),
     ] {
         let text = "---\ndate: 2026-07-01\n---\n";
         let folder = Folder::of(&[(config, settings), (post, text), (template, text)]);

@@ -5,7 +5,7 @@ use crate::source::error::SourceError;
 use crate::source::folder::files::{ConfigFile, Files};
 
 /// The tables that have a say in what is published, each of which may have a file of its own.
-const TABLES: [&str; 4] = ["cascade", "frontmatter", "languages", "module"];
+const TABLES: [&str; 5] = ["cascade", "frontmatter", "languages", "module", "permalinks"];
 
 pub fn find(files: &Files<'_>) -> Result<Option<ConfigFile>, SourceError> {
     let mut parts = Vec::new();

@@ -1,5 +1,6 @@
 //! Hugo: dates, `cascade`, bundles, build options, and the files that its config leaves out.
 
+mod address;
 mod cascade;
 mod config;
 
@@ -23,7 +24,8 @@ pub const GENERATOR: Generator = Generator {
     content: ("contentDir", "content"),
     machinery: &["themes", "archetypes", "layouts", "public", "_vendor"],
     output: "publishDir",
-    rules,
+    rules: Some(|tree| Ok(Box::new(read(tree)?))),
+    pages: |tree| Ok(Box::new(read(tree)?)),
 };
 
 /// Each date's name in `frontmatter`, and the keys that it is taken from by default.
@@ -86,7 +88,7 @@ fn mounts(tree: &Tree<'_>) -> Result<Vec<Mount>, SourceError> {
     Ok(mounts)
 }
 
-fn rules(tree: &mut Tree<'_>) -> Result<Box<dyn Rules>, SourceError> {
+fn read(tree: &mut Tree<'_>) -> Result<Hugo, SourceError> {
     let settings = tree.settings();
     let mut hugo = Hugo {
         settings: settings.clone(),
@@ -116,7 +118,14 @@ fn rules(tree: &mut Tree<'_>) -> Result<Box<dyn Rules>, SourceError> {
             hugo.section_cascades.insert(key, cascades.unwrap_or_else(|| vec![Cascade::of_drafts()]));
         }
     }
-    Ok(Box::new(hugo))
+    Ok(hugo)
+}
+
+/// A page's own value for `key`, or else the first that is `given` to it.
+fn field<'v>(fields: &'v Value, given: &[&'v Value], key: &str) -> Option<&'v Value> {
+    fields
+        .get(key)
+        .or_else(|| given.iter().find_map(|values| values.get(key).or(values.at(&["params", key]))))
 }
 
 /// A content file's path, taken apart.
@@ -165,21 +174,35 @@ impl Hugo {
         self.settings.each(key).iter().filter_map(Value::text).any(|listed| listed.eq_ignore_ascii_case(name))
     }
 
-    /// One of a page's dates, from the first key that is set of those that the config names for it.
-    fn date<'v>(
-        &self,
-        (name, default): (&str, &[&str]),
-        file: &ContentFile<'_, '_>,
-        field: impl Fn(&str) -> Option<&'v Value>,
-    ) -> Result<Option<Timestamp>, Skip> {
+    /// The front matter that cascades to a file, what prevails first.
+    fn cascaded(&self, path: &str, file: &ContentFile<'_, '_>) -> Vec<&Value> {
+        let page = file.page();
+        let sections = folders_of(path)
+            .filter_map(|folder| self.section_cascades.get(&(folder.into(), file.language.clone())));
+        let cascades = sections.flatten().chain(&self.site_cascades).filter(|cascade| cascade.reaches(&page));
+        cascades.map(|cascade| &cascade.values).collect()
+    }
+
+    fn date_keys<'a>(&'a self, (name, default): (&str, &[&'a str])) -> Vec<&'a str> {
         let chosen = self.settings.get("frontmatter").map_or(&[][..], |table| table.each(name));
         let mut keys: Vec<_> = chosen.iter().filter_map(Value::text).collect();
         if keys.is_empty() {
             keys.push(":default");
         }
-        for key in
-            keys.iter().flat_map(|key| if *key == ":default" { default } else { std::slice::from_ref(key) })
-        {
+        keys.iter()
+            .flat_map(|key| if *key == ":default" { default } else { std::slice::from_ref(key) })
+            .copied()
+            .collect()
+    }
+
+    /// One of a page's dates, from the first key that is set of those that the config names for it.
+    fn date<'v>(
+        &self,
+        which: (&str, &[&str]),
+        file: &ContentFile<'_, '_>,
+        field: impl Fn(&str) -> Option<&'v Value>,
+    ) -> Result<Option<Timestamp>, Skip> {
+        for key in &self.date_keys(which) {
             let found = match field(key).filter(|value| value.as_bool().is_none()).and_then(Value::text) {
                 _ if *key == ":filename" => {
                     let is_bundle = matches!(file.stem, "index" | "_index");
@@ -228,16 +251,8 @@ impl Rules for Hugo {
 
     fn period(&self, path: &str, fields: &Value) -> Result<Period, Skip> {
         let Some(file) = self.file(path) else { return Ok(Period::default()) };
-        let page = file.page();
-        let sections = folders_of(path)
-            .filter_map(|folder| self.section_cascades.get(&(folder.into(), file.language.clone())));
-        let cascades = sections.flatten().chain(&self.site_cascades).filter(|cascade| cascade.reaches(&page));
-        let given: Vec<_> = cascades.map(|cascade| &cascade.values).collect();
-        let field = |key: &str| {
-            fields
-                .get(key)
-                .or_else(|| given.iter().find_map(|values| values.get(key).or(values.at(&["params", key]))))
-        };
+        let given = self.cascaded(path, &file);
+        let field = |key: &str| field(fields, &given, key);
 
         let is_on = |key| field(key).and_then(Value::as_bool) == Some(true);
         let render = field("build").or(field("_build")).and_then(|build| build.text_of(&["render"]));

@@ -1,16 +1,24 @@
 //! Hexo: names that start with `_`, its lists of globs, `future: false`, and tags that a plugin encrypts.
 
+mod address;
+
 use globset::GlobMatcher;
 use jiff::tz::TimeZone;
 
-use super::rules::{Generator, Period, Rules, Tree, any_match, date_in_name, glob, moment};
+use super::rules::{Generator, Period, Rules, Tree, any_match, date_in_name, glob_with_choices, moment};
 use crate::convert::markdown_file::value::Value;
 use crate::site::Skip;
 use crate::source::error::SourceError;
 use crate::source::folder::files::{ConfigFile, Files, name_of, steps, undecided};
 
-pub const GENERATOR: Generator =
-    Generator { find, content: ("source_dir", "source"), machinery: MACHINERY, output: "public_dir", rules };
+pub const GENERATOR: Generator = Generator {
+    find,
+    content: ("source_dir", "source"),
+    machinery: MACHINERY,
+    output: "public_dir",
+    rules: Some(rules),
+    pages: address::pages,
+};
 
 /// Jekyll's too, since a tree that has moved from one to the other often keeps both.
 pub const MACHINERY: &[&str] = &["themes", "scaffolds", "public", "_site", "_includes", "_layouts", "vendor"];
@@ -54,14 +62,7 @@ struct Hexo {
 fn rules(tree: &mut Tree<'_>) -> Result<Box<dyn Rules>, SourceError> {
     let settings = tree.settings();
     let waits_in = (settings.flag("future") == Some(false)).then(|| tree.zone());
-    // `(a|b)` is a choice. Negation and repetition, as in `+(a|b)`, would be taken for plain characters.
-    let simple = |text: &str| {
-        let is_plain =
-            !text.starts_with('!') && !["!(", "+(", "*(", "?("].iter().any(|group| text.contains(group));
-        let choices = text.trim_start_matches("./").replace("@(", "(").replace('(', "{").replace(')', "}");
-        glob(&if text.contains('(') { choices.replace('|', ",") } else { choices }).filter(|_| is_plain)
-    };
-    let globs = |key| tree.patterns(settings, key, simple);
+    let globs = |key| tree.patterns(settings, key, glob_with_choices);
     Ok(Box::new(Hexo {
         content: tree.content.clone(),
         root: tree.files.folder().map(|root| root.to_string_lossy().into()).unwrap_or_default(),

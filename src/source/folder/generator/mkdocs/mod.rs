@@ -1,5 +1,7 @@
 //! MkDocs: `exclude_docs`, `draft_docs` and the `exclude` plugin, also where they are inherited.
 
+mod address;
+
 use std::collections::HashSet;
 
 use globset::GlobMatcher;
@@ -17,7 +19,8 @@ pub const GENERATOR: Generator = Generator {
     content: ("docs_dir", "docs"),
     machinery: &["site", "venv"],
     output: "site_dir",
-    rules,
+    rules: Some(rules),
+    pages: address::pages,
 };
 
 const MAX_PARENTS: usize = 8;

@@ -1,4 +1,4 @@
-//! Jekyll: `exclude` and `include`, special names, collections, `defaults` and future posts.
+//! What Jekyll publishes: `exclude` and `include`, special names, collections, `defaults` and future posts.
 
 use std::sync::LazyLock;
 
@@ -6,29 +6,22 @@ use globset::GlobMatcher;
 use jiff::tz::TimeZone;
 use regex::Regex;
 
-use super::hexo;
-use super::rules::{Generator, Period, Rules, Tree, date_in_name, glob, moment, prefix, wildcard};
 use crate::convert::markdown_file::value::Value;
 use crate::site::Skip;
 use crate::source::error::SourceError;
-use crate::source::folder::files::{ConfigFile, Files, name_of, steps};
-
-pub const GENERATOR: Generator =
-    Generator { find, content: ("source", ""), machinery: hexo::MACHINERY, output: "destination", rules };
+use crate::source::folder::files::{name_of, steps};
+use crate::source::folder::generator::rules::{
+    Period, Rules, Tree, date_in_name, glob, moment, prefix, wildcard,
+};
 
 static POST_NAME: LazyLock<Option<Regex>> =
     LazyLock::new(|| Regex::new(r"^[0-9]{2,4}-[0-9]{1,2}-[0-9]{1,2}-").ok());
 
-fn find(files: &Files<'_>) -> Result<Option<ConfigFile>, SourceError> {
-    let config = files.first_config(&["_config.yml", "_config.yaml", "_config.toml"])?;
-    Ok(config.filter(|config| !hexo::owns(files, &config.settings)))
-}
-
-struct Jekyll {
-    content: String,
+pub struct Jekyll {
+    pub content: String,
     exclude: Vec<Pattern>,
     include: Vec<Pattern>,
-    collections_dir: String,
+    pub collections_dir: String,
     /// Each one's name, and whether its documents become pages.
     collections: Vec<(String, bool)>,
     /// The one that prevails comes last.
@@ -60,44 +53,59 @@ struct Defaults {
     values: Value,
 }
 
-fn rules(tree: &mut Tree<'_>) -> Result<Box<dyn Rules>, SourceError> {
-    let settings = tree.settings();
-    let waits_in = (settings.flag("future") != Some(true)).then(|| tree.zone());
-    let patterns = |key| tree.patterns(settings, key, |text| Pattern::new(text, wildcard));
-    let (mut exclude, include) = (patterns("exclude")?, patterns("include")?);
-    exclude.extend(Pattern::new("gemfiles", wildcard));
-    exclude.retain(|pattern| include.iter().all(|included| included.start != pattern.start));
-
-    let mut defaults = Vec::new();
-    for set in settings.each("defaults") {
-        let Some(values) = set.get("values").cloned() else { continue };
-        let scope = |key| set.at(&["scope", key]).and_then(Value::text);
-        let path = Pattern::new(scope("path").unwrap_or_default().trim_end_matches("/**"), glob);
-        let path = path.ok_or_else(|| tree.not_understood("defaults"))?;
-        defaults.push(Defaults { path, kind: scope("type").map(Into::into), values });
-    }
-    defaults.sort_by_key(|set| (set.path.glob.glob().glob().len(), set.kind.is_some()));
-
-    // A table of settings by name, or only a list of names.
-    let collections = settings.each("collections").iter().flat_map(|collections| {
-        let described =
-            collections.entries().iter().map(|(name, own)| (name.clone(), own.flag("output") == Some(true)));
-        described.chain(collections.text().map(|name| (name.into(), false)))
-    });
-    Ok(Box::new(Jekyll {
-        content: tree.content.clone(),
-        exclude,
-        include,
-        collections_dir: prefix(settings.text_of(&["collections_dir"]).unwrap_or_default()),
-        collections: collections.collect(),
-        defaults,
-        waits_in,
-    }))
-}
-
 impl Jekyll {
+    pub fn new(tree: &mut Tree<'_>) -> Result<Self, SourceError> {
+        let settings = tree.settings();
+        let waits_in = (settings.flag("future") != Some(true)).then(|| tree.zone());
+        let patterns = |key| tree.patterns(settings, key, |text| Pattern::new(text, wildcard));
+        let (mut exclude, include) = (patterns("exclude")?, patterns("include")?);
+        exclude.extend(Pattern::new("gemfiles", wildcard));
+        exclude.retain(|pattern| include.iter().all(|included| included.start != pattern.start));
+
+        let mut defaults = Vec::new();
+        for set in settings.each("defaults") {
+            let Some(values) = set.get("values").cloned() else { continue };
+            let scope = |key| set.at(&["scope", key]).and_then(Value::text);
+            let path = Pattern::new(scope("path").unwrap_or_default().trim_end_matches("/**"), glob);
+            let path = path.ok_or_else(|| tree.not_understood("defaults"))?;
+            defaults.push(Defaults { path, kind: scope("type").map(Into::into), values });
+        }
+        defaults.sort_by_key(|set| (set.path.glob.glob().glob().len(), set.kind.is_some()));
+
+        // A table of settings by name, or only a list of names.
+        let collections = settings.each("collections").iter().flat_map(|collections| {
+            let described = collections
+                .entries()
+                .iter()
+                .map(|(name, own)| (name.clone(), own.flag("output") == Some(true)));
+            described.chain(collections.text().map(|name| (name.into(), false)))
+        });
+        Ok(Self {
+            content: tree.content.clone(),
+            exclude,
+            include,
+            collections_dir: prefix(settings.text_of(&["collections_dir"]).unwrap_or_default()),
+            collections: collections.collect(),
+            defaults,
+            waits_in,
+        })
+    }
+
+    /// A file's own value for `key`, or else what `defaults` gives it.
+    pub fn field<'a>(&'a self, path: &str, fields: &'a Value, key: &str) -> Option<&'a Value> {
+        let collection = self.collection_of(path).map(|(name, ..)| name);
+        let spellings = [path, path.strip_prefix(&self.collections_dir).unwrap_or(path)];
+        let applies = |set: &&Defaults| {
+            set.kind.as_deref().is_none_or(|kind| kind == collection.unwrap_or("pages"))
+                && spellings.into_iter().flat_map(steps).any(|step| set.path.matches(step))
+        };
+        fields
+            .get(key)
+            .or_else(|| self.defaults.iter().rev().filter(applies).find_map(|set| set.values.get(key)))
+    }
+
     /// The collection that a file is in, its folder, and whether its documents become pages.
-    fn collection_of<'a>(&self, path: &'a str) -> Option<(&'a str, &'a str, bool)> {
+    pub fn collection_of<'a>(&self, path: &'a str) -> Option<(&'a str, &'a str, bool)> {
         let within = path.strip_prefix(&self.collections_dir)?;
         if let Some(folder) = steps(path).find(|step| name_of(step) == "_posts") {
             return Some(("posts", folder, true));
@@ -134,16 +142,7 @@ impl Rules for Jekyll {
     fn period(&self, path: &str, fields: &Value) -> Result<Period, Skip> {
         let Some(path) = path.strip_prefix(&self.content) else { return Ok(Period::default()) };
         let collection = self.collection_of(path).map(|(name, ..)| name);
-        let spellings = [path, path.strip_prefix(&self.collections_dir).unwrap_or(path)];
-        let applies = |set: &&Defaults| {
-            set.kind.as_deref().is_none_or(|kind| kind == collection.unwrap_or("pages"))
-                && spellings.into_iter().flat_map(steps).any(|step| set.path.matches(step))
-        };
-        let field = |key| {
-            fields
-                .get(key)
-                .or_else(|| self.defaults.iter().rev().filter(applies).find_map(|set| set.values.get(key)))
-        };
+        let field = |key| self.field(path, fields, key);
         if field("published").is_some_and(|value| value.is_blank() || value.as_bool() == Some(false)) {
             return Err(Skip::Draft);
         }

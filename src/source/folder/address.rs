@@ -1,0 +1,173 @@
+//! Gives a folder's posts the addresses at which people read them. An address is known or absent, never guessed.
+
+use std::collections::BTreeMap;
+
+use jiff::Timestamp;
+use url::Url;
+
+use super::files::{Files, name_of};
+use super::generator::{Generators, PageFile, Publisher, Unknown};
+use super::navigation::{self, Placed};
+use super::walk::stem;
+use crate::convert::markdown_file::front_matter::Note;
+use crate::location;
+use crate::site::{Site, Slug};
+use crate::source::error::SourceError;
+
+/// Where a project keeps its site, if that is not at its top.
+const SITE_FOLDERS: [&str; 7] = ["website/", "docs/", "doc/", "documentation/", "site/", "book/", "guide/"];
+/// What the generators write into a new config.
+const PLACEHOLDER_HOSTS: [&str; 6] = [
+    "example.com",
+    "example.org",
+    "example.net",
+    "yoursite.com",
+    "your-docusaurus-site.example.com",
+    "your-docusaurus-test-site.com",
+];
+
+/// The addresses of one scan.
+pub struct Addresses<'a> {
+    /// Those beside the generator's config.
+    files: Files<'a>,
+    /// `None` for a plain folder.
+    publisher: Option<Result<Publisher, Unknown>>,
+    home: Result<Option<Url>, Unknown>,
+    now: Timestamp,
+    placed: Vec<Placed>,
+    /// How many posts each rule left without an address.
+    unknown: BTreeMap<Unknown, usize>,
+}
+
+impl<'a> Addresses<'a> {
+    pub fn new(top: &Files<'a>, generators: &Generators, paths: &[String], now: Timestamp) -> Self {
+        let mut files = Files { ..*top };
+        let mut publisher = generators.publisher(&files, paths);
+        for under in SITE_FOLDERS {
+            if publisher.is_none() && top.has(under) {
+                files = Files { under, ..*top };
+                let paths: Vec<_> = paths.iter().map(|path| seen_from(under, path)).collect();
+                publisher = match Generators::detect(&files, &mut Vec::new()) {
+                    Ok(generators) => generators.publisher(&files, &paths),
+                    Err(error) => Some(Err(error)),
+                };
+            }
+        }
+        let publisher = publisher.map(|publisher| {
+            publisher.map_err(|error| match error {
+                SourceError::Undecided { file, .. } => Unknown(format!("{}{file}", files.under)),
+                other => Unknown(other.to_string()),
+            })
+        });
+        let home = match (top.scope.public_base(), &publisher) {
+            (Some(origin), _) => Ok(Some(origin.clone())),
+            (None, Some(Ok(publisher))) => publisher.pages.home().map(|home| home_at(&home?)),
+            (None, _) => Ok(None),
+        };
+        Self { files, publisher, home, now, placed: Vec::new(), unknown: BTreeMap::new() }
+    }
+
+    /// The address of a post that is served. A file with no front matter has an empty `note`.
+    pub fn of(&mut self, path: &str, slug: &Slug, note: &Note<'_>) -> Option<Url> {
+        let inner = seen_from(self.files.under, path);
+        let file = PageFile { files: &self.files, path: &inner, fields: &note.fields, matter: note.matter };
+        let page = match &self.publisher {
+            None => Ok(Some(plain_path(path, note))),
+            Some(Err(unknown)) => Err(unknown.clone()),
+            Some(Ok(publisher)) => {
+                let is_built = publisher.builds(&inner, note, self.now);
+                let page = if is_built { publisher.pages.path(&file) } else { Ok(None) };
+                let position = publisher.pages.position(&file).filter(|_| page != Ok(None));
+                self.placed.push(Placed {
+                    path: inner.clone(),
+                    slug: slug.clone(),
+                    position,
+                    has_page: page != Ok(None),
+                });
+                page
+            }
+        };
+        let source = self.files.scope.source();
+        if let Some(page_url) = &source.page_url {
+            let path = path.strip_prefix(&source.served_prefix()).unwrap_or(path);
+            return page_url.expand(path, stem(path), slug.as_str());
+        }
+        match (&self.home, page) {
+            (Ok(None), _) | (_, Ok(None)) => None,
+            (Ok(Some(home)), Ok(Some(page))) => {
+                location::join(home, &location::encode_path(&tidied(&page)), None)
+            }
+            (Err(unknown), _) => self.note_unknown(unknown.clone()),
+            (_, Err(unknown)) => self.note_unknown(unknown),
+        }
+    }
+
+    fn note_unknown(&mut self, unknown: Unknown) -> Option<Url> {
+        *self.unknown.entry(unknown).or_default() += 1;
+        None
+    }
+
+    /// Gives the site its own address, its navigation, and one warning for all that was not understood.
+    pub fn finish(self, site: &mut Site) {
+        if let Some(Ok(publisher)) = &self.publisher {
+            site.navigation = navigation::of(publisher.pages.contents(), &self.placed, &site.posts);
+        }
+        let source = self.files.scope.source();
+        if source.origin.is_none() && source.page_url.is_none() {
+            site.origin = self.home.clone().ok().flatten();
+        }
+        if !self.unknown.is_empty() {
+            let count: usize = self.unknown.values().sum();
+            let rules: Vec<_> = self.unknown.into_keys().take(3).map(|Unknown(rule)| rule).collect();
+            let keys = if self.home.is_err() { "`origin` or `page_url`" } else { "`page_url`" };
+            let warning = format!(
+                "no web address for {count} of its posts, since {} could not be worked out; set {keys}",
+                rules.join(" and ")
+            );
+            site.warnings.insert(0, warning);
+        }
+    }
+}
+
+/// `path` as it is reached from `folder`, which is the top or directly under it.
+fn seen_from(folder: &str, path: &str) -> String {
+    path.strip_prefix(folder).map_or_else(|| format!("../{path}"), Into::into)
+}
+
+fn home_at(text: &str) -> Option<Url> {
+    let url = Url::parse(text).ok().filter(location::is_web)?;
+    let host = url.host_str()?.trim_start_matches("www.");
+    let is_real = !PLACEHOLDER_HOSTS.contains(&host) && !location::is_loopback(&url.host()?);
+    is_real.then(|| location::as_base(&location::without_credentials(url)))
+}
+
+/// With no generator, `origin` is the operator's word that each file is published at its path.
+fn plain_path(path: &str, note: &Note<'_>) -> String {
+    let extension = path[stem(path).len()..].to_lowercase();
+    if ![".md", ".markdown", ".mdx", ".mdown", ".mkd"].contains(&extension.as_str()) {
+        return path.into();
+    }
+    // In a clipped note, `url` is where the text came from.
+    let own = note.fields.text_of(&["permalink", "url"]).filter(|path| !path.contains(':'));
+    match (own, stem(path)) {
+        (Some(own), _) => location::decode(own).into(),
+        (None, stem) if matches!(name_of(stem), "index" | "_index") => {
+            stem[..stem.len() - name_of(stem).len()].into()
+        }
+        (None, stem) => stem.into(),
+    }
+}
+
+/// Less a leading `/`, doubled ones, `.` and `..`.
+fn tidied(path: &str) -> String {
+    let mut names = Vec::new();
+    for name in path.split('/') {
+        match name {
+            "" | "." => {}
+            ".." => drop(names.pop()),
+            name => names.push(name),
+        }
+    }
+    names.extend((path.ends_with('/') && !names.is_empty()).then_some(""));
+    names.join("/")
+}
