@@ -20,6 +20,9 @@ pub const QUERY_CHARS: usize = 1_000;
 /// An index, manifest, llms.txt, feed or directory, decompressed.
 pub const LISTING_BYTES: usize = 32 * MIB;
 pub const PAGE_BYTES: usize = 8 * MIB;
+/// A folder's PDF or notebook, most of which is images.
+pub const DOCUMENT_BYTES: usize = 64 * MIB;
+pub const PDF_TIMEOUT: Duration = Duration::from_secs(60);
 pub const HTML_DEPTH: usize = 256;
 pub const HTML_TAGS: usize = 1_000_000;
 pub const POSTS_PER_SITE: usize = 50_000;

@@ -161,7 +161,15 @@ impl From<&ReadError> for Cause {
             ReadError::Busy => Self::Timeout,
             ReadError::BrokenJson => Self::BadFile,
             ReadError::Page(ConvertError::NoContent) => Self::NoText,
-            ReadError::Page(ConvertError::TooDeep | ConvertError::TooComplex) => Self::TooLarge,
+            ReadError::Page(ConvertError::TooDeep | ConvertError::TooComplex | ConvertError::HeavyPdf) => {
+                Self::TooLarge
+            }
+            ReadError::Page(
+                ConvertError::BrokenPdf
+                | ConvertError::EncryptedPdf
+                | ConvertError::TextlessPdf
+                | ConvertError::BrokenNotebook,
+            ) => Self::BadFile,
             ReadError::Page(ConvertError::CatchAll | ConvertError::NotText) => Self::UnexpectedAnswer,
             ReadError::Crashed(_) => Self::Internal,
         }

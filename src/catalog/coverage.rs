@@ -144,7 +144,7 @@ pub(super) fn why_not_indexed(post: &Post, status: &SiteStatus) -> Option<Reason
 fn is_unpublished(reason: Skip) -> bool {
     use Skip::*;
     match reason {
-        Draft | Future | Expired | Unlisted | Excluded | NotAPage | GitIgnored | Filtered => true,
+        Draft | Future | Expired | Unlisted | Excluded | NotAPage | GitIgnored | Format | Filtered => true,
         Unreadable | List | ErrorPage | NoText | Duplicate | Elsewhere | Noindex | Robots | Dead
         | OverLimit | Encrypted | NotFetched => false,
     }
@@ -177,6 +177,7 @@ fn remedy(reason: Skip) -> &'static str {
             "The generator makes no page of these. Check the front matter of any that is a post."
         }
         Skip::GitIgnored => "Take any that is a post out of `.gitignore`.",
+        Skip::Format => "Add their format to the site's `formats`: md, rst, adoc, ipynb, html, txt or pdf.",
         Skip::Unreadable => {
             "The warnings say what is wrong with each. Correct that, or let the gateway read it."
         }

@@ -11,6 +11,8 @@ use super::output::Failure;
 use crate::config::{Hosting, Inputs, SiteConfig};
 use crate::digest::{hex, sha256};
 use crate::location::shown;
+use crate::site::Format;
+use crate::source::unchosen_formats;
 use crate::text::is_hidden;
 
 const FIRST_CONFIG: &str = include_str!("first-config.toml");
@@ -46,7 +48,10 @@ fn entry(site: &SiteConfig) -> String {
             format!("url = {}", Value::from(source.feed.as_ref().unwrap_or(&source.base).as_str()))
         }
     };
-    format!("\n[[sites]]\nnamespace = \"{}\"\n{place}\n", site.namespace)
+    let others = unchosen_formats(source.clone()).filter(|others| !others.is_empty());
+    let formats = others.map(|others| Format::setting([Format::Md].into_iter().chain(others)) + "\n");
+    let formats = formats.unwrap_or_default();
+    format!("\n[[sites]]\nnamespace = \"{}\"\n{place}\n{formats}", site.namespace)
 }
 
 pub fn token(name: &str, out: &mut impl Write) -> Result<(), Failure> {

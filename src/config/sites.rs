@@ -1,6 +1,6 @@
 //! `[[sites]]` and `[[directories]]`, validated.
 
-use std::collections::{BTreeMap, HashMap};
+use std::collections::{BTreeMap, BTreeSet, HashMap};
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -15,7 +15,7 @@ use super::written::{self, SiteKind};
 use super::{Allow, Secret, Source, repository};
 use crate::limits;
 use crate::location::{as_base, is_web};
-use crate::site::{Kind, Namespace, Post};
+use crate::site::{Format, Kind, Namespace, Post};
 use crate::text::one_line;
 
 const DEMO_SITES: [&str; 3] = ["garden", "chaguan", "handbook"];
@@ -184,9 +184,12 @@ fn site(
     let include = written.include.map(|patterns| values.globs(&key.field("include"), patterns));
     let exclude = values.globs(&key.field("exclude"), written.exclude);
 
+    let is_scanned = kind.is_none_or(|kind| kind.traits().is_scanned)
+        && source.as_ref().is_none_or(|source| !is_web(&source.base));
+    let formats = written.formats.and_then(|names| formats(values, &key.field("formats"), names, is_scanned));
+
     let source = source?;
-    let may_be_scanned = !is_web(&source.base) && kind.is_none_or(|kind| kind.traits().is_scanned);
-    let filter = (may_be_scanned && (include.is_some() || !exclude.is_empty()))
+    let filter = (is_scanned && (include.is_some() || !exclude.is_empty()))
         .then(|| PostFilter { include: include.clone(), exclude: exclude.clone() });
     let source = Source {
         kind: kind.or(source.kind),
@@ -196,6 +199,7 @@ fn site(
         headers,
         unpublished,
         filter,
+        formats,
         crawl: written.crawl,
         max_pages: written.max_pages.map_or(source.max_pages, |count| count as usize),
         ..source
@@ -246,6 +250,27 @@ fn page_url(values: &mut Values<'_>, key: &Key, text: &str, source: &Source) -> 
         |problem| values.refuse(key, format!("`page_url` cannot be used: {problem}"), remedy),
         Some,
     )
+}
+
+fn formats(
+    values: &mut Values<'_>,
+    key: &Key,
+    names: Vec<String>,
+    is_scanned: bool,
+) -> Option<BTreeSet<Format>> {
+    let remedy = format!("choose among {}", Format::ALL.map(Format::name).join(", "));
+    if !is_scanned {
+        let problem =
+            "`formats` chooses among the files of a folder or repository, and this site is read another way";
+        return values.refuse(key, problem, "remove it, or give `path` or `git` and no `kind`");
+    } else if names.is_empty() {
+        return values.refuse(key, "`formats` is empty", remedy);
+    }
+    let formats = values.each(key, names, |values, key, name| {
+        Format::of_extension(name.trim().trim_start_matches(['*', '.']))
+            .or_else(|| values.refuse(key, format!("{name:?} is not a format that can be read"), &remedy))
+    });
+    Some(formats.into_iter().collect())
 }
 
 fn headers(

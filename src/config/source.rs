@@ -1,6 +1,6 @@
 //! Where a site's content comes from.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::path::PathBuf;
 
 use url::Url;
@@ -11,7 +11,7 @@ use super::page_url::PageUrl;
 use super::repository::{self, Repository};
 use crate::digest::{hex, sha256};
 use crate::location::{as_base, decode, join, may_be_under, path_under, shown};
-use crate::site::Kind;
+use crate::site::{Format, Kind};
 
 const DEFAULT_MAX_PAGES: usize = 5_000;
 /// Files of a site that people paste in place of its base URL.
@@ -52,6 +52,8 @@ pub struct Source {
     pub public_only: bool,
     /// A Markdown folder also serves what its author has not published.
     pub unpublished: bool,
+    /// Which of a folder's files are posts. `None` is Markdown alone.
+    pub formats: Option<BTreeSet<Format>>,
     /// `None` leaves it to the site's kind.
     pub crawl: Option<bool>,
     pub max_pages: usize,
@@ -76,6 +78,7 @@ impl Source {
             excluded_prefixes: Vec::new(),
             public_only: false,
             unpublished: false,
+            formats: None,
             crawl: None,
             max_pages: DEFAULT_MAX_PAGES,
             is_member: false,
@@ -161,6 +164,10 @@ impl Source {
         Some(hex(&sha256(&serde_json::to_vec(&(remote, branch, headers)).ok()?)[..16]))
     }
 
+    pub fn reads(&self, format: Format) -> bool {
+        self.formats.as_ref().map_or(format == Format::Md, |formats| formats.contains(&format))
+    }
+
     /// The feed that the site is, where its URL was written in place of the site's.
     pub fn named_feed(&self) -> Option<&Url> {
         self.feed.as_ref().filter(|_| self.kind == Some(Kind::Feed))
@@ -185,6 +192,7 @@ impl Source {
             excluded_prefixes,
             public_only,
             unpublished,
+            formats,
             headers: _,
             names_full_text: _,
             // These only add to a copy, which would lose what has aged off its feed if they renamed it.
@@ -202,6 +210,7 @@ impl Source {
             named.extend(b"unpublished");
         }
         named.extend(filter.iter().flat_map(PostFilter::id));
+        named.extend(formats.iter().flatten().flat_map(|format| format.name().bytes()));
         hex(&sha256(&named)[..16])
     }
 }

@@ -213,6 +213,8 @@ pub struct Site {
     pub webhook_secret: Option<Secret>,
     /// For a Markdown folder: also serve drafts, future and expired posts, and excluded or git-ignored files.
     pub unpublished: Option<bool>,
+    /// For a folder: which files are posts, of md, rst, adoc, ipynb, html, txt and pdf. Default ["md"].
+    pub formats: Option<Vec<String>>,
     /// Globs on slugs: only these posts are served.
     pub include: Option<Vec<String>>,
     /// Globs on slugs: these posts are not served.

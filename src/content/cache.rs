@@ -19,7 +19,7 @@ use crate::clock::is_since;
 use crate::keyed::KeyedSemaphore;
 use crate::limits;
 use crate::search::SiteKey;
-use crate::site::{Content, Document};
+use crate::site::{Content, Document, PostFormat};
 use crate::upstream::{FetchError, Fetcher, Scope, SizeLimit, Validators};
 
 const MEMORY_BYTES: u64 = 64 * limits::MIB as u64;
@@ -237,8 +237,11 @@ impl BodyCache {
         let converter = request.format.revision();
         let current = known.filter(|known| known.converter == converter);
         let validators = current.map(|known| known.validators.clone()).unwrap_or_default();
-        let limit =
-            if let BodyFormat::Post(_) = request.format { SizeLimit::Page } else { SizeLimit::PageAsIs };
+        let limit = match request.format {
+            BodyFormat::Post(PostFormat::MarkdownFile) => SizeLimit::of_file(&url),
+            BodyFormat::Post(_) => SizeLimit::Page,
+            _ => SizeLimit::PageAsIs,
+        };
         let mut body = match self.fetcher.get_if_changed(scope, &url, limit, &validators).await {
             Ok(None) => return Ok(None),
             Ok(Some(fetched)) => {

@@ -19,6 +19,16 @@ pub enum ConvertError {
         limits::HTML_TAGS
     )]
     TooComplex,
+    #[error("the PDF has no text that can be read, as with a scan; run it through text recognition (OCR)")]
+    TextlessPdf,
+    #[error("the PDF is encrypted; save a copy that opens without a password")]
+    EncryptedPdf,
+    #[error("the file is damaged, or is not a PDF")]
+    BrokenPdf,
+    #[error("the PDF has too much text, or takes over {} seconds to read; split it", limits::PDF_TIMEOUT.as_secs())]
+    HeavyPdf,
+    #[error("the file is damaged, or is not a Jupyter notebook")]
+    BrokenNotebook,
     /// The file has become a draft since it was listed.
     #[error("the post is no longer published")]
     Draft,

@@ -2,6 +2,7 @@
 //!
 //! Each converter has a `REVISION`. It is stored with each body, so that raising it has stored bodies made again.
 
+pub mod document;
 mod error;
 pub mod facts;
 pub mod html;

@@ -4,8 +4,8 @@ use url::Url;
 
 use super::error::ConvertError;
 use super::text::{self, file_text, is_html_document};
-use super::{html, markdown_file};
-use crate::site::{ENCRYPTED_MARKER, PostFormat};
+use super::{document, html, markdown_file};
+use crate::site::{ENCRYPTED_MARKER, Format, PostFormat};
 use crate::upstream::{Fetched, Scope};
 
 /// Raise it when [`linked_page`] may choose otherwise than before.
@@ -17,7 +17,7 @@ pub const fn post_revision(format: PostFormat) -> u32 {
     match format {
         PostFormat::Published => text::REVISION,
         PostFormat::LinkedPage => text::REVISION + (LINKED_PAGE_REVISION - 1) + (html::REVISION - 1),
-        PostFormat::MarkdownFile => text::REVISION + (markdown_file::REVISION - 1),
+        PostFormat::MarkdownFile => text::REVISION + (markdown_file::REVISION - 1) + (document::REVISION - 1),
     }
 }
 
@@ -31,7 +31,12 @@ pub fn post_text(
     match format {
         PostFormat::Published => file_text(fetched, false),
         PostFormat::LinkedPage => linked_page(scope, asked, fetched),
-        PostFormat::MarkdownFile => markdown_file::body(asked, fetched, scope.source().unpublished),
+        PostFormat::MarkdownFile => match Format::of_path(asked.path()) {
+            None | Some(Format::Md) => markdown_file::body(asked, fetched, scope.source().unpublished),
+            // It has become a redirect since it was listed, perhaps to a file that is left out.
+            Some(_) if fetched.url != *asked => Err(ConvertError::Draft),
+            Some(format) => Ok(document::convert(format, scope, fetched)?.markdown),
+        },
     }
 }
 

@@ -3,13 +3,14 @@
 //! A `Site` is stored in the cache as JSON, so a new field needs a serde default and no field may be renamed.
 
 mod date;
+mod format;
 mod kind;
 mod loose_date;
 mod names;
 mod navigation;
 mod skip;
 
-use std::collections::HashSet;
+use std::collections::{BTreeMap, HashSet};
 use std::sync::Arc;
 
 use jiff::Timestamp;
@@ -17,6 +18,7 @@ use serde::{Deserialize, Serialize};
 use url::Url;
 
 pub use date::PostDate;
+pub use format::{Conversion, Format};
 pub use kind::{Crawled, Kind, LLMS_TXT, PDC_INDEX, PostFormat};
 pub use names::{Namespace, Slug};
 pub use navigation::NavEntry;
@@ -80,6 +82,9 @@ pub struct Site {
     /// What was found but is not among the posts.
     #[serde(default)]
     pub skipped: Skipped,
+    /// Of a folder's files that are not Markdown, by path.
+    #[serde(default)]
+    pub conversions: BTreeMap<String, Conversion>,
     /// When a post is next due to appear or expire, with no change to any file.
     #[serde(default)]
     pub changes_at: Option<Timestamp>,
@@ -112,6 +117,7 @@ impl Site {
             manifest: None,
             warnings: Vec::new(),
             skipped: Skipped::default(),
+            conversions: BTreeMap::new(),
             changes_at: None,
             older_entries: OlderEntries::Unread,
             navigation: Vec::new(),

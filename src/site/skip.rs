@@ -17,6 +17,8 @@ pub enum Skip {
     /// Its generator reads it, but makes no page of it.
     NotAPage,
     GitIgnored,
+    /// The site's `formats` does not name its format.
+    Format,
     Unreadable,
     /// A home, tag, category, archive, paging or search page.
     List,

@@ -29,7 +29,9 @@ pub async fn load(reader: &mut SiteReader, previous: Option<&Site>) -> Result<Lo
             }
             _ => false,
         };
-        if is_crawl && !crawl.unwrap_or(!had_other_kind && !passed_over.iter().any(may_have_list)) {
+        let wants_crawl = crawl.unwrap_or(!had_other_kind && !passed_over.iter().any(may_have_list));
+        // With `formats`, a folder's HTML files are documents among others.
+        if is_crawl && (!wants_crawl || reader.scope.source().formats.is_some()) {
             continue;
         }
         // Read as plain files, a built site would give away the posts that its index locks or leaves out.
@@ -112,7 +114,7 @@ async fn load_as(
         Kind::LlmsTxt => llms::load(reader, previous).await,
         Kind::Feed => feed::load(reader, previous).await,
         Kind::Pages => pages::load(reader).await,
-        Kind::Markdown => folder::load(reader).await,
+        Kind::Markdown => folder::load(reader, previous).await,
     }
 }
 
@@ -131,6 +133,10 @@ fn explain(reader: &mut SiteReader, mut loaded: Loaded, passed_over: Vec<(Kind, 
             }
         }
         all.extend(findings(error));
+    }
+    if reader.scope.source().formats.is_some() && !loaded.site.kind.traits().is_scanned {
+        let kind = loaded.site.kind;
+        loaded.site.warnings.push(format!("`formats` has no effect, since the site is read as {kind}; to read its files, set `kind = \"markdown\"`"));
     }
     if !all.is_empty() {
         loaded.reason += &format!(" ({})", all.join("; "));

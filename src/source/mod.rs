@@ -24,6 +24,7 @@ mod tests;
 
 pub use depth::{Depth, Recheck};
 pub use error::SourceError;
+pub use folder::unchosen_formats;
 pub use listing::{Inline, Listing};
 pub use pages::count_unlisted;
 pub use refresh::refresh;

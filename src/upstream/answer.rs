@@ -14,6 +14,7 @@ use xxhash_rust::xxh3::xxh3_64;
 use super::markup::{self, is_html_document};
 use crate::limits;
 use crate::location::{is_web, shown};
+use crate::site::Format;
 use crate::text::one_line;
 
 /// What a conditional request sends to ask whether a stored copy is still current.
@@ -70,7 +71,7 @@ impl Fetched {
     }
 
     /// Where it sends its readers, as written, if it is a page that only stands for another.
-    pub(super) fn refresh_link(&self) -> Option<String> {
+    pub fn refresh_link(&self) -> Option<String> {
         let start =
             Self { bytes: self.bytes.slice(..self.bytes.len().min(markup::REFRESH_BYTES)), ..self.clone() };
         let text = start.text();
@@ -98,13 +99,20 @@ pub enum SizeLimit {
     Page,
     /// A page that is crawled, or a file that is served as it is.
     PageAsIs,
+    /// A folder's PDF or notebook.
+    Document,
 }
 
 impl SizeLimit {
+    /// For the file behind a folder's post.
+    pub fn of_file(url: &Url) -> Self {
+        if Format::of_path(url.path()).is_none_or(Format::is_typed) { Self::Page } else { Self::Document }
+    }
+
     /// The `Accept` header for such a file.
     pub(super) fn accept(self) -> &'static str {
         match self {
-            Self::Listing => "*/*",
+            Self::Listing | Self::Document => "*/*",
             Self::Page => "text/markdown, text/html;q=0.9, */*;q=0.8",
             Self::PageAsIs => "text/html, */*;q=0.8",
         }
@@ -113,6 +121,7 @@ impl SizeLimit {
     pub fn bytes(self) -> usize {
         match self {
             Self::Listing => limits::LISTING_BYTES,
+            Self::Document => limits::DOCUMENT_BYTES,
             Self::Page | Self::PageAsIs => limits::PAGE_BYTES,
         }
     }
@@ -120,7 +129,11 @@ impl SizeLimit {
 
 impl fmt::Display for SizeLimit {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let what = if *self == Self::Listing { "listing" } else { "page" };
+        let what = match self {
+            Self::Listing => "listing",
+            Self::Document => "document",
+            Self::Page | Self::PageAsIs => "page",
+        };
         write!(f, "the limit of {} MiB a {what}", self.bytes() / limits::MIB)
     }
 }

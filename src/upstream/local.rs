@@ -83,7 +83,8 @@ pub(super) fn follow(
     Ok(Arrival::Web { url, visited })
 }
 
-fn read_if_changed(
+/// `None` when the copy that `held` describes is still current.
+pub fn read_if_changed(
     scope: &Scope,
     url: &Url,
     limit: SizeLimit,

@@ -12,6 +12,7 @@ mod crawl;
 mod explore;
 mod faults;
 mod feeds;
+mod formats;
 mod git;
 mod hub;
 mod imports;

@@ -33,7 +33,7 @@ async fn exercise(client: RunningService<RoleClient, Listener>, site: &Site, is_
     fn at(result: impl serde::Serialize, pointer: &str) -> Value {
         to_value(result).unwrap().pointer(pointer).cloned().unwrap_or_default()
     }
-    assert_eq!(client.list_all_tools().await.unwrap().len(), 8);
+    assert_eq!(client.list_all_tools().await.unwrap().len(), 10);
     assert_eq!(at(client.list_all_prompts().await.unwrap(), "/0/name"), "blog__prompt-greet");
     assert_eq!(
         at(client.list_all_resource_templates().await.unwrap(), "/0/uriTemplate"),

@@ -58,7 +58,13 @@ async fn assert_left_out(settings: &[(&str, &str)], files: &[(&str, &str)], skip
     ids.sort();
     assert_eq!(found, ids);
     for slug in closed {
-        assert!(text(&gateway, slug).await.is_err(), "{slug}");
+        let read = gateway.read(&format!("pdc://s/api/posts/{slug}.md")).await;
+        assert!(read.is_err(), "{slug}");
+        // `fetch` also takes a name, which a published post may have too.
+        if text(&gateway, slug).await.is_ok() {
+            let found = gateway.ask("fetch", json!({"id": format!("s/{slug}")})).await;
+            assert_eq!(found["id"], format!("s/open/{slug}"));
+        }
     }
     assert_eq!(check(&home).await.1["skipped"], skipped);
     home

@@ -11,7 +11,7 @@ use super::navigation::{self, Placed};
 use super::walk::stem;
 use crate::convert::markdown_file::front_matter::Note;
 use crate::location;
-use crate::site::{Site, Slug};
+use crate::site::{Format, Site, Slug};
 use crate::source::error::SourceError;
 
 /// Where a project keeps its site, if that is not at its top.
@@ -87,6 +87,18 @@ impl<'a> Addresses<'a> {
                 page
             }
         };
+        self.address(path, slug, page)
+    }
+
+    /// The same for a file that is not Markdown. A plain folder publishes those that a browser opens as they are;
+    /// what a generator makes of them is not known.
+    pub fn of_document(&mut self, path: &str, slug: &Slug, format: Format) -> Option<Url> {
+        let opens = matches!(format, Format::Html | Format::Txt | Format::Pdf) && self.publisher.is_none();
+        self.address(path, slug, Ok(opens.then(|| path.into())))
+    }
+
+    /// `page` is the file's path on the published site.
+    fn address(&mut self, path: &str, slug: &Slug, page: Result<Option<String>, Unknown>) -> Option<Url> {
         let source = self.files.scope.source();
         if let Some(page_url) = &source.page_url {
             let path = path.strip_prefix(&source.served_prefix()).unwrap_or(path);

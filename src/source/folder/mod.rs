@@ -6,6 +6,7 @@
 mod above;
 mod address;
 mod compose;
+mod document;
 mod files;
 mod generator;
 mod gitignore;
@@ -18,33 +19,61 @@ mod settings;
 mod tests;
 mod walk;
 
-use std::collections::HashSet;
+use std::collections::{BTreeMap, HashSet};
 use std::sync::Arc;
 
 use jiff::Timestamp;
 
+use crate::config::Source;
 use crate::limits;
-use crate::site::{Kind, Site};
+use crate::site::{Conversion, Format, Kind, LLMS_TXT, PDC_INDEX, Site, Skip};
 use crate::source::error::SourceError;
 use crate::source::listing::{Inline, Loaded};
+use crate::source::pages;
 use crate::source::reader::SiteReader;
 use crate::upstream::{self, Scope};
 use address::Addresses;
+use document::Documents;
 use files::Files;
 use generator::Generators;
 use post::PostFile;
 use publication::Publication;
 use walk::stem;
 
-pub(super) async fn load(reader: &mut SiteReader) -> Result<Loaded, SourceError> {
+pub(super) async fn load(reader: &mut SiteReader, previous: Option<&Site>) -> Result<Loaded, SourceError> {
     let scope = reader.scope.clone();
-    let (site, inline) =
-        reader.fetcher.cpu.run(move || scan(&above::generator_scope(&scope)?, Timestamp::now())).await??;
-    let reason = format!("the folder holds {} Markdown posts", site.posts.len());
+    let known = previous.map(|site| site.conversions.clone()).unwrap_or_default();
+    let (site, inline) = reader
+        .fetcher
+        .cpu
+        .run(move || scan(&above::generator_scope(&scope)?, Timestamp::now(), &known))
+        .await??;
+    let posts = if site.conversions.is_empty() { "Markdown posts" } else { "posts" };
+    let reason = format!("the folder holds {} {posts}", site.posts.len());
     Ok(Loaded { site, inline, reason })
 }
 
-fn scan(scope: &Scope, now: Timestamp) -> Result<(Site, Inline), SourceError> {
+/// The formats of the documents that a folder has and does not read. None if it is a built site. It blocks.
+pub fn unchosen_formats(source: Arc<Source>) -> Option<Vec<Format>> {
+    let scope = Scope::new(source);
+    let root = upstream::root(&scope).ok()?;
+    let files = Files { scope: &scope, root: &root, under: "" };
+    let has_pages = (files.has("index.html") || files.has("sitemap.xml")) && pages::is_built(files.folder()?);
+    if has_pages || files.has(PDC_INDEX) || files.has(LLMS_TXT) {
+        return None;
+    }
+    let generators = Generators::detect(&files, &mut Vec::new()).ok()?;
+    let found = walk::markdown_files(&scope, &root, &generators.machinery()).ok()?;
+    let mut publication =
+        Publication::new(&files, &generators, &found.files, Timestamp::now(), &mut Vec::new()).ok()?;
+    Some(document::count_unchosen(&found.unchosen, &generators, &mut publication).into_keys().collect())
+}
+
+fn scan(
+    scope: &Scope,
+    now: Timestamp,
+    known: &BTreeMap<String, Conversion>,
+) -> Result<(Site, Inline), SourceError> {
     let outage = |error| SourceError::Fetch { file: "the folder".into(), error };
     let root = upstream::root(scope).map_err(outage)?;
     let (files, mut warnings) = (Files { scope, root: &root, under: "" }, Vec::new());
@@ -53,8 +82,7 @@ fn scan(scope: &Scope, now: Timestamp) -> Result<(Site, Inline), SourceError> {
     let mut publication = Publication::new(&files, &generators, &found.files, now, &mut warnings)?;
     // Of a generator's tree, a repository's `dir` may be only a part.
     let served = scope.source().served_prefix();
-    found.files.retain(|path| path.starts_with(&served));
-    found.problems.retain(|(path, _)| path.starts_with(&served));
+    found.keep_under(&served);
     let inner_paths: Vec<_> = found.files.iter().map(|path| path[served.len()..].to_owned()).collect();
     for (path, problem) in &found.problems {
         if publication.leaves_out_path(path)?.is_none() {
@@ -71,8 +99,11 @@ fn scan(scope: &Scope, now: Timestamp) -> Result<(Site, Inline), SourceError> {
         ..Site::new(Kind::Markdown)
     };
     let mut unfinished = Vec::new();
+    let mut documents = Documents { scope, generators: &generators, known, conversions: BTreeMap::new() };
+    let markdown_slugs = slugs(&inner_paths);
+    let others = document::with_slugs(&found.documents, &served, &markdown_slugs);
     // Those that are left out keep their slugs, so that no post's id depends on what else is published.
-    for (path, slug) in found.files.iter().zip(slugs(&inner_paths)) {
+    for (path, slug) in found.files.iter().zip(markdown_slugs).chain(others) {
         let shows_comments = post::shows_comments(&files, &generators, path);
         let mut file = PostFile {
             scope,
@@ -84,6 +115,9 @@ fn scan(scope: &Scope, now: Timestamp) -> Result<(Site, Inline), SourceError> {
         };
         let post = match publication.leaves_out_path(path)? {
             Some(reason) => Err(reason),
+            None if Format::of_path(path) != Some(Format::Md) => {
+                documents.post(path, slug, &mut publication, &mut addresses, &mut file.warnings)
+            }
             None => file.post(slug, &files, &mut publication, &mut addresses),
         };
         match post {
@@ -95,10 +129,19 @@ fn scan(scope: &Scope, now: Timestamp) -> Result<(Site, Inline), SourceError> {
             return Err(SourceError::TooManyPosts);
         }
     }
-    if found.files.is_empty() {
-        site.warnings.push("the folder holds no Markdown files".into());
+    let unchosen = document::count_unchosen(&found.unchosen, &generators, &mut publication);
+    (0..unchosen.values().sum::<usize>()).for_each(|_| site.skipped.add(Skip::Format));
+    // Whoever wrote `formats` has chosen.
+    let has_chosen = scope.source().formats.is_some();
+    if !has_chosen && !unchosen.is_empty() {
+        site.warnings.insert(0, document::unchosen_warning(&unchosen));
     }
     addresses.finish(&mut site);
+    if found.files.is_empty() && found.documents.is_empty() {
+        let files = if has_chosen { "files of its `formats`" } else { "Markdown files" };
+        site.warnings.push(format!("the folder holds no {files}"));
+    }
+    site.conversions = documents.conversions;
     site.changes_at = publication.changes_at;
     let inline =
         compose::complete(&mut site, unfinished, &found.files, &files, &generators, &mut publication);

@@ -1,4 +1,4 @@
-//! Finds a folder's Markdown files. Everything here blocks.
+//! Finds a folder's Markdown files and other documents. Everything here blocks.
 
 use std::collections::HashSet;
 use std::path::Path;
@@ -8,17 +8,30 @@ use url::Url;
 use walkdir::WalkDir;
 
 use crate::location;
+use crate::site::Format;
 use crate::upstream::{self, FetchError, Root, Scope};
 
-const EXTENSIONS: [&str; 5] = ["md", "markdown", "mdx", "mdown", "mkd"];
 const SKIPPED_FOLDERS: [&str; 1] = ["node_modules"];
 
 #[derive(Default)]
 pub struct FoundFiles {
-    /// `/`-separated paths under the folder.
+    /// The Markdown files, as `/`-separated paths under the folder.
     pub files: Vec<String>,
+    /// Those of the other formats that the site reads.
+    pub documents: Vec<String>,
+    /// Those of formats that it could read, but does not.
+    pub unchosen: Vec<String>,
     /// Paths that could not be followed, each with its cause.
     pub problems: Vec<(String, String)>,
+}
+
+impl FoundFiles {
+    pub fn keep_under(&mut self, prefix: &str) {
+        for paths in [&mut self.files, &mut self.documents, &mut self.unchosen] {
+            paths.retain(|path| path.starts_with(prefix));
+        }
+        self.problems.retain(|(path, _)| path.starts_with(prefix));
+    }
 }
 
 /// `machinery` is the folders that are not entered.
@@ -28,8 +41,13 @@ pub fn markdown_files(scope: &Scope, root: &Root, machinery: &[String]) -> Resul
         Root::Sample(sample) => walk.sample(sample, sample.path()),
         Root::Folder(folder) => walk.folder(folder)?,
     }
-    walk.found.files.sort();
-    Ok(walk.found)
+    let mut found = walk.found;
+    found.files.sort();
+    let is_unchosen = |path: &str| Format::of_path(path).is_some_and(|format| !scope.source().reads(format));
+    found.problems.retain(|(path, _)| !is_unchosen(path));
+    found.unchosen = found.files.extract_if(.., |path| is_unchosen(path)).collect();
+    found.documents = found.files.extract_if(.., |path| Format::of_path(path) != Some(Format::Md)).collect();
+    Ok(found)
 }
 
 /// A path less its extension.
@@ -116,7 +134,7 @@ impl Walk<'_> {
         let is_content = if is_folder {
             !SKIPPED_FOLDERS.contains(&name.as_str()) && !self.machinery.iter().any(|folder| folder == path)
         } else {
-            name.rsplit_once('.').is_some_and(|(_, extension)| EXTENSIONS.contains(&extension))
+            Format::of_path(&name).is_some()
         };
         let is_excluded = || url_of(self.scope, path).is_some_and(|url| self.scope.is_excluded(&url));
         is_content && !name.starts_with('.') && !is_excluded()

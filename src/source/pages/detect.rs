@@ -40,7 +40,7 @@ pub async fn load(reader: &mut SiteReader) -> Result<Loaded, SourceError> {
     Ok(Loaded { site: Site::new(Kind::Pages), inline: Inline::new(), reason: reason.into() })
 }
 
-fn is_built(folder: &std::path::Path) -> bool {
+pub fn is_built(folder: &std::path::Path) -> bool {
     let is_content = |entry: &walkdir::DirEntry| {
         entry.depth() == 0
             || !entry.file_name().to_str().is_some_and(|name| name.starts_with('.') || name == "node_modules")

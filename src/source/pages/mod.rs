@@ -16,6 +16,6 @@ mod sitemap_file;
 mod sitemaps;
 mod step;
 
-pub use detect::{is_crawled, load};
+pub use detect::{is_built, is_crawled, load};
 pub use record::Crawl;
 pub use step::{Step, count_unlisted};

@@ -61,7 +61,7 @@ fn scope(root: &Path) -> Scope {
 }
 
 fn listed(root: &Path) -> Site {
-    let mut site = scan(&scope(root), Timestamp::now()).unwrap().0;
+    let mut site = scan(&scope(root), Timestamp::now(), &Default::default()).unwrap().0;
     site.tidy();
     site
 }

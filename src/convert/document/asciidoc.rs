@@ -1,0 +1,109 @@
+//! AsciiDoc. Includes and conditions stay as they are written, and no other file is read.
+
+use std::collections::HashMap;
+use std::sync::LazyLock;
+
+use regex::{Captures, Regex};
+
+use super::draft::{Converted, Draft, as_prose, dedented, rule};
+
+/// A longer attribute is not filled in, so that a small file cannot become a huge one.
+const MAX_ATTRIBUTE_BYTES: usize = 200;
+
+static ATTRIBUTE: LazyLock<Regex> = LazyLock::new(|| Regex::new(r"\{([\w-]+)\}").expect("a constant"));
+static INLINE: LazyLock<Regex> = LazyLock::new(|| {
+    let link = r"(?:link:|xref:|(?<scheme>https?:))(?<target>[^\s\[]+)\[(?<text>[^\]]*)\]";
+    Regex::new(&format!(r"`[^`]+`|{link}|<<(?:[^,<>]+,)?(?<label>[^<>]+)>>|<")).expect("a constant")
+});
+
+pub fn convert(text: &str) -> Converted {
+    let lines: Vec<_> = text.lines().map(str::trim_end).collect();
+    let (mut draft, mut attributes, mut at) = (Draft::default(), HashMap::new(), 0);
+    // What the `[…]` line above a block says of it.
+    let (mut style, mut starts_block) = ("", true);
+    while let rest @ [line, ..] = &lines[at..] {
+        let is_first = std::mem::replace(&mut starts_block, true);
+        let language = style.split(',').nth(1).unwrap_or_default().trim();
+        let delimiter = rule(line).filter(|_| line.len() >= 4 || *line == "--");
+        at += 1;
+        if line.starts_with("```") || matches!(delimiter, Some('-' | '.' | '/' | '+') if *line != "--") {
+            let (end, language) = line.strip_prefix("```").map_or((*line, language), |named| ("```", named));
+            let length = rest[1..].iter().take_while(|line| **line != end).count();
+            if delimiter != Some('/') {
+                draft.code(language, &rest[1..=length].join("\n"));
+            }
+            at = lines.len().min(at + length + 1);
+        } else if line.starts_with("//") {
+            continue;
+        } else if line.is_empty() || delimiter.is_some() || matches!(*line, "+" | "|===" | "<<<") {
+            draft.gap();
+        } else if let Some(inside) = line.strip_prefix('[').and_then(|line| line.strip_suffix(']'))
+            && is_first
+        {
+            if ["NOTE", "TIP", "IMPORTANT", "WARNING", "CAUTION"].contains(&inside) {
+                draft.paragraph(&format!("{inside}:"));
+            }
+            style = inside;
+            continue;
+        } else if let Some((name, value)) = attribute(line) {
+            if value.len() <= MAX_ATTRIBUTE_BYTES {
+                attributes.insert(name, value);
+            }
+        } else if let Some((level, text)) =
+            marked(line, '=').or_else(|| marked(line, '#')).filter(|_| is_first)
+        {
+            draft.heading(level, &inline(text.trim_end_matches('='), &attributes));
+        } else if let Some(caption) =
+            line.strip_prefix('.').filter(|rest| rest.starts_with(char::is_alphanumeric))
+        {
+            draft.paragraph(&format!("**{}**", inline(caption, &attributes)));
+            continue;
+        } else if let Some((depth, text)) =
+            marked(line.trim_start(), '*').or_else(|| marked(line.trim_start(), '.'))
+        {
+            let marker = if line.trim_start().starts_with('*') { "-" } else { "1." };
+            draft.line(&format!("{}{marker} {}", "   ".repeat(depth - 1), inline(text, &attributes)));
+            starts_block = false;
+        } else if is_first && (line.starts_with([' ', '\t']) || style.starts_with("source")) {
+            let length = rest.iter().take_while(|line| !line.is_empty()).count();
+            draft.code(language, &dedented(&rest[..length]).join("\n"));
+            at += length - 1;
+        } else {
+            draft.line(&as_prose(&inline(line, &attributes)));
+            starts_block = false;
+        }
+        style = "";
+    }
+    Converted::titled_by_heading(draft.finish())
+}
+
+/// How often `mark` is repeated at the start of the line, and the text after the space that follows.
+fn marked(line: &str, mark: char) -> Option<(usize, &str)> {
+    let rest = line.trim_start_matches(mark);
+    Some((line.len() - rest.len(), rest.strip_prefix(' ')?)).filter(|(count, _)| (1..=6).contains(count))
+}
+
+/// `:name: value`
+fn attribute(line: &str) -> Option<(&str, &str)> {
+    let (name, value) = line.strip_prefix(':')?.split_once(':')?;
+    let is_name = !name.is_empty() && name.chars().all(|c| c.is_alphanumeric() || "-_!".contains(c));
+    (is_name && (value.is_empty() || value.starts_with(' '))).then_some((name, value.trim()))
+}
+
+fn inline(text: &str, attributes: &HashMap<&str, &str>) -> String {
+    let text = ATTRIBUTE.replace_all(text, |found: &Captures<'_>| {
+        attributes.get(&found[1]).copied().unwrap_or(&found[0]).to_owned()
+    });
+    let markdown = INLINE.replace_all(&text, |found: &Captures<'_>| {
+        let part = |name| found.name(name).map_or("", |part| part.as_str());
+        let target = format!("{}{}", part("scheme"), part("target"));
+        match &found[0] {
+            "<" => "\\<".into(),
+            code if code.starts_with('`') => code.into(),
+            _ if target.is_empty() => part("label").trim().into(),
+            _ if part("text").is_empty() => format!("[{target}]({target})"),
+            _ => format!("[{}]({target})", part("text").trim_end_matches('^')),
+        }
+    });
+    markdown.into_owned()
+}

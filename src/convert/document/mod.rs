@@ -1,0 +1,68 @@
+//! A folder's files that are not Markdown, each made into Markdown with a title.
+
+mod asciidoc;
+mod draft;
+mod notebook;
+mod pdf;
+mod plain;
+mod rst;
+#[cfg(test)]
+mod tests;
+
+use url::Url;
+
+use super::error::ConvertError;
+use super::markdown_file::front_matter::Note;
+use super::{html, markdown_file};
+use crate::limits;
+use crate::site::{ENCRYPTED_MARKER, Format};
+use crate::upstream::{Fetched, Scope};
+pub use draft::Converted;
+
+/// Raise the first number when a file may give other Markdown, or another title, than before.
+pub const REVISION: u32 = 1 + (html::REVISION - 2);
+
+/// The file may have changed since it was listed, so its front matter decides afresh.
+pub fn convert(format: Format, scope: &Scope, file: &Fetched) -> Result<Converted, ConvertError> {
+    let mut converted = match format {
+        Format::Pdf => pdf::convert(file.bytes.clone())?,
+        Format::Ipynb => notebook::convert(&file.text())?,
+        _ => {
+            let text = markdown_file::text_of(file)?;
+            let mut note = Note::parse(&text);
+            note.access.draft &= !scope.source().unpublished;
+            match note.body() {
+                Some(body) => typed(format, body, scope.public_url(&file.url))?,
+                None if note.access.locked => Converted::untitled(ENCRYPTED_MARKER.into()),
+                None => return Err(ConvertError::Draft),
+            }
+        }
+    };
+    if converted.markdown.len() > limits::PAGE_BYTES {
+        let cut = format!("its text is cut at the limit of {} MiB", limits::PAGE_BYTES / limits::MIB);
+        converted.markdown.truncate(converted.markdown.floor_char_boundary(limits::PAGE_BYTES));
+        converted.markdown += &format!("\n\n({cut})\n");
+        converted.warnings.push(cut);
+    }
+    Ok(converted)
+}
+
+fn typed(format: Format, text: &str, public_url: Option<Url>) -> Result<Converted, ConvertError> {
+    Ok(match format {
+        Format::Rst => rst::convert(text),
+        Format::Adoc => asciidoc::convert(text),
+        Format::Html => page(text, public_url)?,
+        _ => plain::convert(text),
+    })
+}
+
+fn page(text: &str, public_url: Option<Url>) -> Result<Converted, ConvertError> {
+    // Nothing can be joined to this, so links stay as written and the folder's path is in none of them.
+    let url = public_url.unwrap_or_else(|| Url::parse("about:blank").expect("a constant"));
+    let mut converted = Converted::titled_by_heading(html::to_markdown(text, &url)?);
+    if converted.title.is_none() {
+        let page = html::parse(text)?;
+        converted.title = html::select(&page.root(), "head > title").first().map(|title| title.text().into());
+    }
+    Ok(converted)
+}

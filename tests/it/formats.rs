@@ -1,0 +1,178 @@
+//! Folders of documents that are not Markdown.
+
+use serde_json::{Value, json};
+
+use crate::support::{Gateway, Home, field, run, until};
+
+const SITE: &str = "[rate_limit]\nenabled = false\n[[sites]]\nnamespace = \"d\"\npath = \"docs\"\n";
+const ALL: &str = "formats = [\"md\", \"rst\", \"adoc\", \"ipynb\", \"html\", \"txt\", \"pdf\"]\n";
+
+/// A PDF with a page for each content stream. Its pages are objects 10, 12 and so on.
+fn pdf(pages: &[&str], catalog: &str, trailer: &str, more: &[&str]) -> String {
+    let stream =
+        |dict: &str, data: &str| format!("<<{dict}/Length {}>>\nstream\n{data}\nendstream", data.len());
+    let kids: String = (0..pages.len()).map(|page| format!("{} 0 R ", 10 + 2 * page)).collect();
+    let resources = "/Resources<</Font<</F 3 0 R/C 4 0 R>>/XObject<</I 5 0 R/Loop 6 0 R>>>>";
+    let mut objects = vec![
+        format!("<</Type/Catalog/Pages 2 0 R{catalog}>>"),
+        format!("<</Type/Pages/Kids[{kids}]/Count {}/MediaBox[0 0 600 800]{resources}>>", pages.len()),
+        "<</Type/Font/Subtype/Type1/BaseFont/Helvetica/Encoding<</Differences[1/fi]>>>>".into(),
+        "<</Type/Font/Subtype/Type0/Encoding/GBK-EUC-H/DescendantFonts[<</CIDSystemInfo<</Ordering(GB1)>>>>]>>".into(),
+        stream("/Subtype/Image/Width 1/Height 1", "x"),
+        stream("/Subtype/Form", "/Loop Do"),
+    ];
+    objects.extend((0..3).map(|at| more.get(at).unwrap_or(&"null").to_string()));
+    for content in pages {
+        objects.push(format!("<</Type/Page/Parent 2 0 R/Contents {} 0 R>>", objects.len() + 2));
+        objects.push(stream("", content));
+    }
+    let (mut file, mut table) = ("%PDF-1.4\n".to_owned(), String::new());
+    for (at, object) in objects.iter().enumerate() {
+        table += &format!("{:010} 00000 n \n", file.len());
+        file += &format!("{} 0 obj\n{object}\nendobj\n", at + 1);
+    }
+    let (size, start) = (objects.len() + 1, file.len());
+    format!(
+        "{file}xref\n0 {size}\n0000000000 65535 f \n{table}trailer\n<</Size {size}/Root 1 0 R{trailer}>>\nstartxref\n{start}\n%%EOF\n"
+    )
+}
+
+fn page(text: &str) -> String {
+    format!("BT /F 10 Tf 12 TL 50 700 Td {text} ET")
+}
+
+fn folder(config: &str, files: &[(&str, &str)]) -> Home {
+    let home = Home::new(&format!("{SITE}{config}"));
+    files.iter().for_each(|(name, text)| home.write(&format!("docs/{name}"), text));
+    home
+}
+
+async fn check(home: &Home) -> Value {
+    let (_, report, errors) = run(home, &["check", "--json"]).await;
+    serde_json::from_str::<Value>(&report).expect(&errors)["sites"][0].take()
+}
+
+async fn serve(home: &Home) -> Gateway {
+    let gateway = Gateway::start(home).await;
+    gateway.wait_until_ready().await;
+    gateway
+}
+
+#[tokio::test]
+async fn other_formats_are_counted_until_init_or_the_user_chooses_them() {
+    let files = [
+        ("README.md", "# Read me"),
+        ("kettle.rst", "Kettle\r\n======\r\nDescale monthly.\r\n"),
+        ("pot.adoc", "\u{feff}= Pot\nDescale."),
+        ("n.txt", "Descale."),
+        ("n.html", "<main><h1>N</h1><p>Descale.</p></main>"),
+        ("requirements.txt", "descale"),
+        ("_templates/page.html", "<p>Descale.</p>"),
+        ("ignored.rst", "Descale."),
+        (".gitignore", "ignored.*"),
+    ];
+    let home = folder("", &files);
+    let (report, setting) = (check(&home).await, r#"formats = ["md", "rst", "adoc", "html", "txt"]"#);
+    assert_eq!((&report["indexed"], &report["skipped"]), (&json!(1), &json!({"format": 4})));
+    let warning = report["warnings"][0].as_str().unwrap();
+    assert!(warning.starts_with("4 files") && warning.contains(setting), "{warning}");
+
+    run(&home, &["init", "-c", "new.toml", "--site", "docs"]).await;
+    assert!(std::fs::read_to_string(home.path("new.toml")).unwrap().contains(setting));
+
+    home.write_config(&format!("{SITE}{setting}"));
+    assert_eq!(check(&home).await["warnings"], json!([]));
+    let mut found = serve(&home).await.search("descale").await;
+    found.sort();
+    assert_eq!(found, ["d/kettle", "d/n", "d/n.txt", "d/pot"]);
+}
+
+#[tokio::test]
+async fn markdown_keeps_its_slugs_and_front_matter_keeps_its_say() {
+    let files = [
+        ("a/index.md", "Markdown"),
+        ("a.html", "<p>Page</p>"),
+        ("index.html", "<p>Home</p>"),
+        ("draft.adoc", "---\ndraft: true\n---\nSecret"),
+        ("locked.rst", "---\npassword: x\n---\nSecret\n======\n"),
+        ("moved.html", "<!doctype html><meta http-equiv=refresh content='0; url=draft.adoc'>"),
+    ];
+    let home = folder(ALL, &files);
+    assert_eq!(check(&home).await["skipped"], json!({"draft": 1, "duplicate": 1, "encrypted": 1}));
+    let gateway = serve(&home).await;
+    assert_eq!(gateway.ask("fetch", json!({"id": "d/a"})).await["text"], "Markdown");
+    assert_eq!(gateway.ask("fetch", json!({"id": "d/a.html"})).await["text"], "Page\n");
+    assert!(gateway.search("secret").await.is_empty());
+}
+
+#[tokio::test]
+async fn a_pdf_has_a_section_for_each_bookmark_or_else_each_page() {
+    let first = page(r"[(Use)-300(a)-300(\001l)20(ter, and de-)] TJ (scale.) ' (# not a heading) '");
+    let second = page("(Before.) Tj (2 Care) ' /C 10 Tf <B2E8BAF8> '");
+    // The bookmark is its own next one.
+    let more = ["<</Title(Kettle manual)>>", "<</Title(Care)/Dest[12 0 R/XYZ 50 699 null]/Next 8 0 R>>"];
+    let marked = pdf(&[&first, &second], "/Outlines<</First 8 0 R>>", "/Info 7 0 R", &more);
+    let home =
+        folder(ALL, &[("marked.pdf", &marked), ("Plain one.PDF", &pdf(&[&first, &second], "", "", &[]))]);
+    let gateway = serve(&home).await;
+    let marked = gateway.ask("fetch", json!({"id": "d/marked"})).await;
+    assert_eq!(marked["title"], "Kettle manual");
+    assert_eq!(
+        marked["text"],
+        "Use a filter, and descale.\n\\# not a heading\n\nBefore.\n\n## Care\n\n茶壶\n"
+    );
+    let outline = gateway.ask("outline", json!({"id": "d/Plain one"})).await;
+    assert_eq!(field(&outline["sections"], "section"), ["page-1", "page-2"]);
+
+    home.write("docs/marked.pdf", pdf(&[&page("(Quince) Tj")], "", "", &[]));
+    until("the edit is served", async || {
+        let post = gateway.ask("fetch", json!({"id": "d/marked"})).await;
+        post["title"] == "marked" && post["text"] == "## Page 1\n\nQuince\n"
+    })
+    .await;
+}
+
+#[tokio::test]
+async fn a_file_that_cannot_be_read_is_named_and_costs_only_itself() {
+    let text = page("(Tea) Tj");
+    let key = format!("<{}>", "ab".repeat(32));
+    let lock = format!("<</Filter/Standard/V 1/R 2/P -4/O{key}/U{key}>>");
+    let files = [
+        ("scan.pdf", pdf(&["/I Do"], "", "", &[]), "OCR"),
+        ("part.pdf", pdf(&[&text, "/I Do"], "", "", &[]), "give no text: 2"),
+        ("loop.pdf", pdf(&[&text, "/Loop Do"], "", "", &[]), "damaged, so text is missing: 2"),
+        ("locked.pdf", pdf(&[&text], "", "/Encrypt 7 0 R/ID[<01><01>]", &[&lock]), "encrypted"),
+        ("cut.pdf", pdf(&[&text], "", "", &[])[..90].to_owned(), "damaged"),
+        ("empty.pdf", String::new(), "damaged"),
+        ("merged.ipynb", "<<<<<<< HEAD\n{}".into(), "damaged"),
+    ];
+    let home = folder(ALL, &files.each_ref().map(|(name, bytes, _)| (*name, bytes.as_str())));
+    // The second time, they are known from the stored listing.
+    for report in [check(&home).await, check(&home).await] {
+        assert_eq!(
+            (&report["indexed"], &report["skipped"]),
+            (&json!(2), &json!({"unreadable": 5})),
+            "{report}"
+        );
+        for (name, _, cause) in &files {
+            let mut warnings =
+                report["warnings"].as_array().unwrap().iter().map(|warning| warning.as_str().unwrap());
+            assert!(
+                warnings.any(|warning| warning.starts_with(name) && warning.contains(cause)),
+                "{name}: {report}"
+            );
+        }
+    }
+}
+
+#[tokio::test]
+async fn a_wrong_formats_is_refused() {
+    for (config, problem) in [
+        ("formats = [\"docx\"]", "choose among md, rst"),
+        ("formats = []", "is empty"),
+        ("formats = [\"pdf\"]\nkind = \"feed\"", "read another way"),
+    ] {
+        let (status, _, errors) = run(&folder(config, &[("a.md", "A")]), &["check"]).await;
+        assert!(status == 2 && errors.contains(problem), "{errors}");
+    }
+}
