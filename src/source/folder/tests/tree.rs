@@ -130,9 +130,9 @@ fn an_unchanged_document_is_not_converted_again() {
     let base = Url::from_directory_path(folder.root.path()).unwrap();
     let scope = Scope::new(Source { formats: Some([Format::Rst].into()), ..Source::at(base) }.into());
     write("Old\n===\n");
-    let mut known = scan(&scope, Timestamp::now(), &Default::default()).unwrap().conversions;
+    let mut known = scan(&scope, Timestamp::now(), &Default::default()).unwrap().0.conversions;
     known.get_mut("a.rst").unwrap().title = Some("Remembered".into());
-    let title = || scan(&scope, Timestamp::now(), &known).unwrap().posts[0].title.clone();
+    let title = || scan(&scope, Timestamp::now(), &known).unwrap().0.posts[0].title.clone();
     assert_eq!(title(), "Remembered");
     write("New\n===\n");
     assert_eq!(title(), "New");
