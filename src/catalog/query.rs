@@ -13,7 +13,8 @@ use crate::limits;
 use crate::search::{Filter, Query, SiteKey, post_fingerprint};
 use crate::site::{Post, Slug};
 
-const MAX_SITE_NOTES: usize = 10;
+/// More sites than this in one state are counted, not named.
+const MAX_NAMED_SITES: usize = 3;
 
 /// Which posts, and which page of them.
 #[derive(Debug, Clone, Default)]
@@ -138,17 +139,26 @@ impl View<'_> {
         Ok(if sites.is_empty() { self.sites().collect() } else { sites })
     }
 
+    /// One short line for all that are not ready: it comes with every answer, for as long as they are not.
     pub(super) fn notes(&self, sites: &[&Arc<ServedSite>]) -> Vec<String> {
         if self.snapshot.unready == 0 {
             return Vec::new();
         }
-        let mut unready = sites.iter().filter(|site| site.state() != State::Ready);
-        let mut notes: Vec<_> =
-            unready.by_ref().take(MAX_SITE_NOTES).filter_map(|site| site.note()).collect();
-        if let more @ 1.. = unready.count() {
-            notes.push(format!("{more} more sites are loading, stale or down; `list_sites` shows them."));
-        }
-        notes
+        let in_state = |state| {
+            let found: Vec<_> = sites.iter().filter(|site| site.state() == state).collect();
+            let names = || found.iter().map(|site| format!("`{}`", site.namespace())).collect::<Vec<_>>();
+            match found.len() {
+                0 => None,
+                1 => Some(format!("{} is {state}", names().concat())),
+                2..=MAX_NAMED_SITES => Some(format!("{} are {state}", names().join(", "))),
+                count => Some(format!("{count} sites are {state}")),
+            }
+        };
+        let parts: Vec<_> =
+            [State::Down, State::Stale, State::Loading].into_iter().filter_map(in_state).collect();
+        Vec::from_iter(
+            (!parts.is_empty()).then(|| format!("Results may be incomplete: {}.", parts.join("; "))),
+        )
     }
 }
 

@@ -45,6 +45,9 @@ pub async fn run(config: Config, options: &Search, out: &mut impl Write) -> Resu
     let page = view.search(&query, &selection).await.map_err(Failure::Usage)?;
     let has_failed = any_selected(&view, |site| site.state() == State::Down);
     if options.json { print_json(out, &SearchResults::from(page)) } else { print_hits(out, &page) }?;
+    if has_failed {
+        writeln!(anstream::stderr(), "{YELLOW}note:{YELLOW:#} `pdc-gateway check` says why a site is down.")?;
+    }
     supervisor.stop();
     if has_failed { Err(Failure::Status(1)) } else { Ok(()) }
 }

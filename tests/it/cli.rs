@@ -106,6 +106,11 @@ async fn a_search_fails_only_for_a_site_that_it_covers() {
     for (sites, expected) in [("up", 0), ("up,down", 1), ("", 1)] {
         let (status, found, notes) = run(&home, &["search", "kettle", "--in", sites]).await;
         assert_eq!((status, found.contains("up/one")), (expected, true), "{sites}: {notes}");
+        assert_eq!(
+            notes.contains("`down` is down") && notes.contains("pdc-gateway check"),
+            expected == 1,
+            "{notes}"
+        );
     }
 }
 

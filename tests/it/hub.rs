@@ -113,6 +113,27 @@ async fn filters_and_pages_span_sites() {
 }
 
 #[tokio::test]
+async fn sites_that_are_down_take_one_short_line() {
+    let (up, down) = (Site::with_posts(&[("one", "A kettle")]).await, Site::empty().await);
+    let names = ["a", "b", "c", "d"];
+    let gateway = Gateway::ready(&up.entry("up")).await;
+    gateway.reload(&(up.entry("up") + &names.map(|name| down.entry(name)).concat())).await;
+    for name in names {
+        gateway.wait_for_state(name, "down").await;
+    }
+    for (sites, line) in [("", "4 sites are down"), ("up,a,b", "`a`, `b` are down"), ("c", "`c` is down")] {
+        let notes = json!([format!("Results may be incomplete: {line}.")]);
+        assert_eq!(gateway.ask("search", json!({"query": "kettle", "site": sites})).await["notes"], notes);
+        assert_eq!(gateway.ask("recent_posts", json!({"site": sites})).await["notes"], notes);
+    }
+    let listed = gateway.ask("list_sites", json!({"limit": 2})).await;
+    assert_eq!(
+        listed["notes"],
+        json!([format!("Site `a` is down ({}).", listed["sites"][1]["error"].as_str().unwrap())])
+    );
+}
+
+#[tokio::test]
 async fn titles_are_found_before_bodies_arrive() {
     let site = Site::with_posts(&[("kettle", "citric acid")]).await;
     site.fail("api/posts/", Fault::Hang);

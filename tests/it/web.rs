@@ -103,9 +103,9 @@ async fn the_front_page_shows_each_sites_state() {
     assert_eq!(home.texts(".posts h3"), ["Title of a", "Title of b"]);
     assert_eq!(home.texts(".sites .meta"), ["ready 2 posts copied just now", "down"]);
     assert_eq!(Page::at(&gateway, "/sites?q=DOWN").await.links(".sites a"), ["/sites/dead"]);
-    for path in ["/sites/dead", "/search?q=title"] {
-        assert!(Page::at(&gateway, path).await.texts(".notice")[0].contains("HTTP 500"), "{path}");
-    }
+    assert!(Page::at(&gateway, "/sites/dead").await.texts(".notice")[0].contains("HTTP 500"));
+    let found = Page::at(&gateway, "/search?q=title").await;
+    assert_eq!(found.texts(".notice"), ["Results may be incomplete: dead is down."]);
     assert_eq!(Page::at(&gateway, "/posts/dead/a").await.status, 503);
 }
 

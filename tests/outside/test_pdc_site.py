@@ -58,7 +58,7 @@ def test_a_dead_site_keeps_its_tools_and_fails_alone(client):
     assert client.result("tools/call", name="dead__search_posts", arguments={})["isError"]
     answer = client.tool("search", query="Syncthing")
     assert {hit["site"] for hit in answer["results"]} == {"blog", "mirror"}
-    assert "dead" in json.dumps(answer["notes"])
+    assert answer["notes"] == ["Results may be incomplete: `dead` is down."]
 
 
 @both_namespaces

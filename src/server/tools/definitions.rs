@@ -86,7 +86,7 @@ static HUB_TOOLS: [Definition; 7] = [
     Definition {
         name: "list_sites",
         title: "List the sites",
-        description: "List the sites with their namespace, subject, post count and state. Also gives the current time.",
+        description: "List the sites with their namespace, subject, post count and state, and why any is not ready. Also gives the current time.",
         properties: &[
             text("query", "Part of a namespace, title, description or URL"),
             number("limit", "Default 50"),

@@ -221,12 +221,16 @@ pub fn list_sites(view: &View<'_>, arguments: &Arguments) -> ToolResult {
         now: Timestamp,
         total: usize,
         sites: Vec<SiteSummary<'a>>,
+        #[serde(skip_serializing_if = "Vec::is_empty")]
+        notes: Vec<String>,
     }
     let (needle, limit, offset) =
         (arguments.needle()?, arguments.size("limit", 50, limits::SITES)?, arguments.count("offset")?);
     let matching: Vec<_> = view.sites().filter(|site| site.mentions(&needle)).collect();
-    let sites = matching.iter().skip(offset.unwrap_or(0)).take(limit).map(|&site| SiteSummary::from(&**site));
-    Output::json(&Sites { now: to_second(Timestamp::now()), total: matching.len(), sites: sites.collect() })
+    let page = matching.iter().skip(offset.unwrap_or(0)).take(limit);
+    let sites = page.clone().map(|&site| SiteSummary::from(&**site)).collect();
+    let notes = page.filter_map(|site| site.note()).collect();
+    Output::json(&Sites { now: to_second(Timestamp::now()), total: matching.len(), sites, notes })
 }
 
 fn to_second(time: Timestamp) -> Timestamp {

@@ -243,7 +243,9 @@ async fn a_site_waits_while_a_restricted_directory_has_not_said_what_is_private(
         gateway.wait_for_state("notes", "ready").await;
         let recent = gateway.ask("recent_posts", json!({})).await;
         assert_eq!(field(&recent["results"], "id"), ["notes/a"]);
-        let notes = recent["notes"].to_string();
+        let line = recent["notes"].to_string();
+        assert!(line.contains("`outer` is ") && !line.contains(&hub.url), "{line}");
+        let notes = gateway.ask("list_sites", json!({})).await["notes"].to_string();
         assert!(notes.contains("waits until a restricted directory") && !notes.contains(&hub.url), "{notes}");
         assert!(host.visits().is_empty());
 

@@ -24,7 +24,9 @@ async fn a_start_with_no_network_serves_everything_as_stale() {
     assert_eq!(gateway.result("resources/list", json!({})).await, listed);
     let found = gateway.ask("search", json!({"query": "quince"})).await;
     assert_eq!(field(&found["results"], "id"), ["notes/first"]);
-    assert!(found["notes"].to_string().contains("Site `blog` is stale: its copy is"), "{found}");
+    assert_eq!(found["notes"], json!(["Results may be incomplete: `blog`, `notes` are stale."]));
+    let sites = gateway.ask("list_sites", json!({})).await;
+    assert!(sites["notes"].to_string().contains("Site `blog` is stale: its copy is"), "{sites}");
     let metadata = &gateway.ask("fetch", json!({"id": "blog/a"})).await["metadata"];
     assert!(metadata["stale"] == true && metadata["fetched_at"].is_string(), "{metadata}");
 
