@@ -44,6 +44,7 @@ impl Storage {
 
     fn on_disk(folder: &Path) -> tantivy::Result<Option<(Self, IndexSnapshot)>> {
         fs::create_dir_all(folder)?;
+        remove_other_layouts(folder);
         let path = folder.join(LAYOUT);
         let lock = File::create(path.with_extension("lock"))?;
         match lock.try_lock() {
@@ -90,15 +91,38 @@ impl Storage {
     }
 }
 
-/// Deletes the indexes of configs that have not been started for a month and are not running. It blocks.
+fn entries(folder: &Path) -> impl Iterator<Item = PathBuf> + use<> {
+    fs::read_dir(folder).into_iter().flatten().flatten().map(|entry| entry.path())
+}
+
+/// Nothing updates another release's index, so it would keep the text of posts that have been withdrawn.
+fn remove_other_layouts(folder: &Path) {
+    let is_other = |path: &PathBuf| {
+        let name = path.file_name().and_then(|name| name.to_str()).filter(|&name| name != LAYOUT);
+        name.and_then(|name| name.strip_prefix("index-v")).is_some_and(|number| number.parse::<u32>().is_ok())
+    };
+    for path in entries(folder).filter(is_other) {
+        // That release may still be running.
+        let lock = File::open(path.with_extension("lock")).ok();
+        if lock.as_ref().is_none_or(|lock| lock.try_lock().is_ok())
+            && let Err(error) = fs::remove_dir_all(&path)
+            && error.kind() != std::io::ErrorKind::NotFound
+        {
+            tracing::warn!("cannot delete the old search index in {} ({error})", path.display());
+        }
+    }
+}
+
+/// Deletes the indexes that are not in use and have another layout, or whose config has not been started for
+/// a month. It blocks.
 pub fn remove_abandoned(cache_folder: &Path) {
-    let entries =
-        |folder: &Path| fs::read_dir(folder).into_iter().flatten().flatten().map(|entry| entry.path());
     let is_index = |folder: &PathBuf| {
         let id = folder.file_name().and_then(|name| name.to_str()?.strip_prefix("index-"));
         id.is_some_and(|id| id.len() == 16 && id.bytes().all(|byte| byte.is_ascii_hexdigit()))
     };
-    let files = entries(cache_folder).filter(is_index).flat_map(|folder| entries(&folder));
+    let folders: Vec<_> = entries(cache_folder).filter(is_index).collect();
+    folders.iter().for_each(|folder| remove_other_layouts(folder));
+    let files = folders.iter().flat_map(|folder| entries(folder));
     for path in files.filter(|path| path.extension().is_some_and(|extension| extension == "lock")) {
         // Every start creates the lock file anew.
         let age = path.metadata().ok().and_then(|found| found.modified().ok()?.elapsed().ok());
@@ -120,6 +144,24 @@ pub fn contained<T>(work: impl FnOnce() -> tantivy::Result<T>) -> tantivy::Resul
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn an_index_of_another_layout_goes_once_nothing_uses_it() {
+        let cache = tempfile::tempdir().unwrap();
+        let folder = cache.path().join(format!("index-{:016}", 1));
+        let [unused, used] = ["index-v0", "index-v1"].map(|layout| folder.join(layout));
+        for path in [&unused, &used] {
+            fs::create_dir_all(path).unwrap();
+            fs::write(path.join("segment"), "withdrawn").unwrap();
+        }
+        let lock = File::create(used.with_extension("lock")).unwrap();
+        lock.lock().unwrap();
+        let _storage = Storage::open(Some(&folder)).unwrap();
+        assert!(!unused.exists() && used.exists());
+        lock.unlock().unwrap();
+        remove_abandoned(cache.path());
+        assert!(!used.exists() && folder.join(LAYOUT).exists());
+    }
 
     #[test]
     fn only_an_index_that_is_old_and_unlocked_is_removed() {
