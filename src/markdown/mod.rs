@@ -3,6 +3,7 @@
 mod anchors;
 mod dialect;
 mod heading;
+mod link_list;
 pub mod links;
 mod markers;
 mod notes;

@@ -3,6 +3,7 @@
 use pulldown_cmark::{Event, Tag, TagEnd};
 
 use super::anchors::anchors;
+use super::link_list::LinkTally;
 use super::parts::{Part, shown_parts};
 use crate::text::is_hidden;
 
@@ -14,6 +15,8 @@ pub struct PlainSection {
     pub heading: String,
     /// One line a block, table row or line of code, with single spaces.
     pub text: String,
+    /// It is mostly links or references.
+    pub is_link_list: bool,
 }
 
 pub fn plain_sections(markdown: &str) -> Vec<PlainSection> {
@@ -21,16 +24,19 @@ pub fn plain_sections(markdown: &str) -> Vec<PlainSection> {
     let mut section = PlainSection::default();
     let mut headings = Vec::new();
     let mut html = String::new();
+    let mut links = LinkTally::default();
     for part in shown_parts(markdown) {
         let (event, range) = match part {
             Part::Other(event) => event,
             Part::Heading(heading) => {
+                section.is_link_list = std::mem::take(&mut links).is_link_list(&section.heading);
                 let next = PlainSection { heading: heading.text.clone(), ..PlainSection::default() };
                 sections.push(std::mem::replace(&mut section, next));
                 headings.push(heading);
                 continue;
             }
         };
+        links.add(&event, markdown, &range);
         let text = &mut section.text;
         match event {
             Event::Text(words) | Event::Code(words) => push_words(text, &words),
@@ -50,6 +56,7 @@ pub fn plain_sections(markdown: &str) -> Vec<PlainSection> {
             _ => {}
         }
     }
+    section.is_link_list = links.is_link_list(&section.heading);
     sections.push(section);
     for (section, anchor) in sections[1..].iter_mut().zip(anchors(&headings)) {
         section.anchor = Some(anchor);

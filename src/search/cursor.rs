@@ -71,8 +71,8 @@ pub struct PhraseCursor {
 
 impl PhraseCursor {
     pub fn open(text: &InvertedIndexReader, phrase: &Phrase) -> io::Result<Self> {
-        let open = |(offset, term): &(u32, String)| {
-            Ok((*offset, AnyOf::look_up(text, &[term], IndexRecordOption::WithFreqsAndPositions)?))
+        let open = |(offset, terms): &(u32, Vec<String>)| {
+            Ok((*offset, AnyOf::look_up(text, terms, IndexRecordOption::WithFreqsAndPositions)?))
         };
         Ok(Self { terms: phrase.terms.iter().map(open).collect::<io::Result<_>>()?, positions: Vec::new() })
     }

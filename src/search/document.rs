@@ -87,7 +87,11 @@ pub fn documents(
     let post = &draft.entry.post;
     let labels = [&post.tags[..], &post.aliases, &post.keywords].concat();
     let summary = format!("{}\n{}", post.description, labels.join(", "));
-    let head = PlainSection { anchor: None, heading: post.title.clone(), text: summary.trim().to_owned() };
+    let head = PlainSection {
+        heading: post.title.clone(),
+        text: summary.trim().to_owned(),
+        ..PlainSection::default()
+    };
     let keys = [Key::site(site), Key::post(site, &post.slug)];
 
     let mut documents = Vec::new();
@@ -102,7 +106,9 @@ pub fn documents(
             let heading = (index == 0).then(|| u8::try_from(heading_len).unwrap_or(u8::MAX));
             let mut document = TantivyDocument::new();
             keys.iter().for_each(|key| fields.add_key(&mut document, key));
-            document.add_u64(fields.place, PassagePosition { start: base + position, heading }.to_number());
+            let place =
+                PassagePosition { start: base + position, heading, is_link_list: section.is_link_list };
+            document.add_u64(fields.place, place.to_number());
             document.add_text(fields.slug, post.slug.as_str());
             document.add_text(fields.anchor, section.anchor.as_deref().unwrap_or_default());
             document.add_text(fields.passage, passage);

@@ -5,6 +5,7 @@
 
 use frostem::{Algorithm, Stemmer};
 
+use super::han;
 use super::spelling::unaccented;
 use super::stop_words;
 
@@ -19,6 +20,8 @@ enum Script {
     Arabic,
     Devanagari,
     Tamil,
+    /// Has characters and no words.
+    Japanese,
 }
 
 #[derive(Clone, Copy)]
@@ -75,15 +78,19 @@ const LANGUAGES: &[(&str, &str, Script, Stemming)] = {
         ("tr", "tur", Latin, Prefix(5)),
         ("uk", "ukr", Cyrillic, Prefix(5)),
         ("vi", "vie", Latin, KeepAccents),
+        ("ja", "jpn", Japanese, KeepAccents),
     ]
 };
+
+/// These write a compound as one word.
+const COMPOUNDING: [&str; 8] = ["da", "de", "et", "fi", "hu", "nl", "no", "sv"];
 
 /// A row of the table above; English by default.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Hash, PartialOrd, Ord)]
 pub struct Language(u8);
 
 impl Language {
-    /// Starts every stem's term, and no other term.
+    /// Starts every term that belongs to one language, and no other term.
     pub const STEM_MARK: char = '~';
 
     /// Reads a tag such as `pt-BR`. A well-formed one that needs no stemmer of its own gives the default.
@@ -110,6 +117,28 @@ impl Language {
 
     pub fn from_number(number: u64) -> Self {
         if number < LANGUAGES.len() as u64 { Self(number as u8) } else { Self::default() }
+    }
+
+    /// Appends the term for one or two characters of an unspaced script. Japanese keeps its own, as it tells
+    /// apart many that Chinese has merged: `机` is a desk and `機` a machine.
+    pub fn push_character_term(self, term: &mut String, spelling: &str) {
+        let (tag, _, script, _) = LANGUAGES[usize::from(self.0)];
+        if script == Script::Japanese {
+            term.push(Self::STEM_MARK);
+            term.extend([tag, spelling]);
+        } else {
+            term.extend(spelling.chars().map(han::folded));
+        }
+    }
+
+    pub fn has_compounds(self) -> bool {
+        COMPOUNDING.contains(&LANGUAGES[usize::from(self.0)].0)
+    }
+
+    /// The term for a lower-case word as the start or end of a compound.
+    pub fn part_term(self, lower: &str) -> Option<String> {
+        let applies = self.has_compounds() && script(lower.chars().next()?) == Some(Script::Latin);
+        Some(applies.then(|| self.stem_term(lower))?? + "-")
     }
 
     /// The term for a lower-case word's stem in a post of this language. It names the stemmer, so that a

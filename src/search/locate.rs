@@ -22,6 +22,8 @@ const SECTION_SHARE: f32 = 0.5;
 const WINDOW_SHARE: f32 = 0.3;
 /// A section can be fetched and the title cannot, so a section that comes this close to it is shown.
 const SECTION_PREFERENCE: f32 = 0.6;
+/// Prose is shown instead of a list of links if it holds this share of what the list holds of the query.
+const PROSE_PREFERENCE: f32 = 0.25;
 
 /// A candidate, with where in the post it matches best.
 pub struct Located {
@@ -90,6 +92,8 @@ fn within(matches: &[Match], positions: Range<u32>) -> &[Match] {
 #[derive(Clone, Default)]
 struct ScoredRange {
     score: f32,
+    /// The weight of the clauses in `focus`.
+    held: f32,
     focus: Range<u32>,
 }
 
@@ -118,17 +122,39 @@ impl<'a> SectionScorer<'a> {
         matches: &[Match],
     ) -> Located {
         let places: Vec<_> = post.docs.clone().map(|doc| segment.place(doc)).collect();
-        let mut sections = places.iter().filter_map(|place| Some((place.start, place.heading?))).peekable();
+        let mut sections = places
+            .iter()
+            .filter_map(|place| Some((place.start, place.heading?, place.is_link_list)))
+            .peekable();
         let (mut head, mut body) = (ScoredRange::default(), ScoredRange::default());
+        let mut links = ScoredRange::default();
         let mut rest = matches;
-        while let Some((start, heading)) = sections.next() {
+        while let Some((start, heading, is_link_list)) = sections.next() {
             let end = sections.peek().map_or(post.length, |next| next.0);
             let inside;
             (inside, rest) = rest.split_at(rest.iter().take_while(|found| found.position < end).count());
-            let best = if start == 0 { &mut head } else { &mut body };
+            let best = if start == 0 {
+                &mut head
+            } else if is_link_list {
+                &mut links
+            } else {
+                &mut body
+            };
             self.section(inside, start..end, start + u32::from(heading), best);
         }
-        candidate.points += (head.score.max(body.score) * POINTS) as u64;
+        candidate.points += (head.score.max(body.score).max(links.score) * POINTS) as u64;
+
+        // Titles of other pages are dense with a post's words, but answer nothing.
+        let has_phrase = |range: &ScoredRange| {
+            within(matches, range.focus.clone())
+                .iter()
+                .any(|found| found.clause as usize >= self.plan.clauses.len())
+        };
+        let prose_will_do =
+            body.held >= PROSE_PREFERENCE * links.held && (has_phrase(&body) || !has_phrase(&links));
+        if !prose_will_do && links.held > head.held * 1.001 {
+            body = links;
+        }
 
         let focus = if body.score >= SECTION_PREFERENCE * head.score { body.focus } else { head.focus };
         // A stretch may cross passages. Its weightiest match decides which one is shown.
@@ -184,7 +210,7 @@ impl<'a> SectionScorer<'a> {
             let window = self.window(matches);
             score += WINDOW_SHARE * window.score;
             if score > best.score {
-                *best = ScoredRange { score, focus: window.focus };
+                *best = ScoredRange { score, ..window };
             }
         }
     }
@@ -205,7 +231,11 @@ impl<'a> SectionScorer<'a> {
             self.counts[clause] += 1;
             // The margin keeps rounding from preferring a later stretch of the same weight.
             if weight > best.score * 1.001 {
-                best = ScoredRange { score: weight, focus: matches[first].position..found.position + 1 };
+                best = ScoredRange {
+                    score: weight,
+                    held: weight,
+                    focus: matches[first].position..found.position + 1,
+                };
             }
         }
         matches[first..].iter().for_each(|found| self.counts[found.clause as usize] = 0);

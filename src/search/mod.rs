@@ -5,12 +5,15 @@
 //! scores candidates with [`rank`] and [`locate`]. Only then does it cut a page, and give each hit a [`snippet`].
 
 mod answer;
+mod compounds;
 mod corpus;
 mod cursor;
 mod document;
 mod filter;
+mod han;
 mod language;
 mod locate;
+mod numbers;
 mod plan;
 mod post;
 mod query;

@@ -1,9 +1,11 @@
 //! Reads what a person typed. Any text is a query.
 
+use super::compounds::MIN_PART_LETTERS;
 use super::language::Language;
+use super::numbers::{dotted, prefixed};
 use super::spelling::{camel_parts, lower, unaccented};
 use super::stop_words::{is_korean_particle, is_particle, is_stop_word, question_word_len};
-use super::terms::{camel_pairs, push_spelling};
+use super::terms::{camel_pairs, push_spelling, word_pair};
 use super::units::{Unit, UnitKind, units};
 use crate::limits;
 
@@ -11,6 +13,7 @@ use crate::limits;
 const STEM: f32 = 0.8;
 const SPELLING: f32 = 0.2;
 const WORD_PAIR: f32 = 0.7;
+const THREE_NUMBERS: f32 = 1.0;
 const CAMEL_PAIR: f32 = 0.3;
 const CHARACTER_PAIR: f32 = 0.6;
 const CHARACTER: f32 = 0.5;
@@ -37,8 +40,8 @@ pub struct Wanted {
 }
 
 pub struct Phrase {
-    /// Each with its distance from the phrase's start.
-    pub terms: Vec<(u32, String)>,
+    /// Each distance from the phrase's start, with the terms that may stand there. A post has only one of them.
+    pub terms: Vec<(u32, Vec<String>)>,
     pub span: u32,
 }
 
@@ -52,7 +55,7 @@ impl ParsedQuery {
             for (part, quoted) in split_quotes(&text) {
                 let mut units: Vec<_> = units(part).collect();
                 if quoted {
-                    parsed.phrases.extend(phrase(part, &units));
+                    parsed.phrases.extend(phrase(part, &units, languages));
                 } else if !keep_all {
                     drop_question_words(part, &mut units);
                 }
@@ -71,13 +74,18 @@ impl ParsedQuery {
         for (index, unit) in units.iter().enumerate() {
             let previous = index.checked_sub(1).map(|index| &units[index]).filter(|_| unit.joined);
             let next = units.get(index + 1).filter(|next| next.joined);
-            if let Some(next) = next {
-                let weight = if unit.kind == UnitKind::Word { WORD_PAIR } else { CHARACTER_PAIR };
-                self.want(vec![spelling(text, &[unit, next])], weight, 2, true);
-            }
             if unit.kind == UnitKind::Word {
-                self.add_word(written(unit), languages, quoted, keep_all);
-            } else if !is_particle(written(unit)) || (previous.is_none() && next.is_none()) {
+                let from_here = &units[index..];
+                self.want(Vec::from_iter(word_pair(text, from_here)), WORD_PAIR, 2, true);
+                self.want(Vec::from_iter(dotted(text, from_here, 3)), THREE_NUMBERS, 3, true);
+                let number = without_v(text, from_here);
+                self.add_word(number.as_deref().unwrap_or(written(unit)), languages, quoted, keep_all);
+                continue;
+            }
+            if let Some(next) = next {
+                self.want(terms(text, &[unit, next], languages), CHARACTER_PAIR, 2, true);
+            }
+            if !is_particle(written(unit)) || (previous.is_none() && next.is_none()) {
                 // A Korean noun of one syllable shares no pair with itself under another particle.
                 let is_korean_noun = previous.is_none()
                     && next.is_some_and(|next| is_korean_particle(written(next)))
@@ -85,7 +93,7 @@ impl ParsedQuery {
                 let stands_alone = is_korean_noun
                     || [previous, next].into_iter().flatten().all(|other| is_particle(written(other)));
                 let weight = if stands_alone { CHARACTER + CHARACTER_PAIR / 2.0 } else { CHARACTER };
-                self.want(vec![spelling(text, &[unit])], weight, 1, stands_alone);
+                self.want(terms(text, &[unit], languages), weight, 1, stands_alone);
             }
         }
     }
@@ -104,7 +112,15 @@ impl ParsedQuery {
         stems.sort_unstable();
         stems.dedup();
         self.want(vec![spelling], if stems.is_empty() { STEM + SPELLING } else { SPELLING }, 1, true);
-        self.want(stems, STEM, 1, true);
+        let parts = languages.iter().filter(|_| word.chars().count() >= MIN_PART_LETTERS);
+        let parts: Vec<_> = parts.filter_map(|language| language.part_term(&word)).collect();
+        if parts.is_empty() {
+            self.want(stems, STEM, 1, true);
+        } else {
+            // The word on its own earns both halves, so it wins however rare the compound is.
+            self.want([&stems[..], &parts].concat(), STEM / 2.0, 1, true);
+            self.want(stems, STEM / 2.0, 1, true);
+        }
         for pair in camel_pairs(&camel_parts(written)) {
             self.want(vec![pair], CAMEL_PAIR, 1, true);
         }
@@ -121,19 +137,38 @@ impl ParsedQuery {
     }
 }
 
-fn spelling(text: &str, units: &[&Unit]) -> String {
-    let mut term = String::new();
-    units.iter().for_each(|unit| push_spelling(&mut term, text, unit));
-    term
+/// The terms for a word as it is spelled, or for one or two characters in each of `languages`.
+fn terms(text: &str, units: &[&Unit], languages: &[Language]) -> Vec<String> {
+    let mut spelling = String::new();
+    units.iter().for_each(|unit| push_spelling(&mut spelling, text, unit));
+    if units.iter().any(|unit| unit.kind == UnitKind::Word) {
+        return vec![spelling];
+    }
+    let mut terms = vec![String::new(); languages.len()];
+    languages
+        .iter()
+        .zip(&mut terms)
+        .for_each(|(language, term)| language.push_character_term(term, &spelling));
+    terms.sort_unstable();
+    terms.dedup();
+    terms
 }
 
-fn phrase(text: &str, units: &[Unit]) -> Option<Phrase> {
+/// The `2` of `v2.4`. Other letters there name something, but a `v` only says that a version follows.
+fn without_v(text: &str, units: &[Unit]) -> Option<String> {
+    prefixed(text, units).filter(|(prefix, _)| prefix == "v").map(|(_, number)| number)
+}
+
+fn phrase(text: &str, units: &[Unit], languages: &[Language]) -> Option<Phrase> {
     let term = |(index, unit): (usize, &Unit)| {
+        if let Some(number) = without_v(text, &units[index..]) {
+            return Some((unit.position, vec![number]));
+        }
         // Pairs are rarer than characters, and cannot match across punctuation.
         match units.get(index + 1).filter(|next| next.joined && next.kind == UnitKind::Character) {
-            Some(next) => Some((unit.position, spelling(text, &[unit, next]))),
+            Some(next) => Some((unit.position, terms(text, &[unit, next], languages))),
             None if unit.joined && unit.kind == UnitKind::Character => None,
-            None => Some((unit.position, spelling(text, &[unit]))),
+            None => Some((unit.position, terms(text, &[unit], languages))),
         }
     };
     Some(Phrase {

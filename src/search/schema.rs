@@ -11,7 +11,7 @@ use super::filter::caseless;
 use crate::site::Slug;
 
 /// Names the index's folder. Raise it with any change to fields or terms.
-pub const LAYOUT: &str = "index-v1";
+pub const LAYOUT: &str = "index-v2";
 pub const TOKENIZER: &str = "term-list";
 
 /// Numbers kept for each post; `PLACE` for each passage.
@@ -125,14 +125,22 @@ pub struct PassagePosition {
     pub start: u32,
     /// If it opens a section: how many positions the heading takes.
     pub heading: Option<u8>,
+    /// Its section is mostly links or references.
+    pub is_link_list: bool,
 }
 
 impl PassagePosition {
     pub fn to_number(self) -> u64 {
-        u64::from(self.start) << 9 | self.heading.map_or(0, |len| 0x100 | u64::from(len))
+        u64::from(self.start) << 10
+            | u64::from(self.is_link_list) << 9
+            | self.heading.map_or(0, |len| 0x100 | u64::from(len))
     }
 
     pub fn from_number(number: u64) -> Self {
-        Self { start: (number >> 9) as u32, heading: (number & 0x100 != 0).then_some(number as u8) }
+        Self {
+            start: (number >> 10) as u32,
+            heading: (number & 0x100 != 0).then_some(number as u8),
+            is_link_list: number & 0x200 != 0,
+        }
     }
 }

@@ -2,6 +2,9 @@
 
 use unicode_normalization::UnicodeNormalization;
 
+pub const SOFT_HYPHEN: char = '\u{ad}';
+pub const ZERO_WIDTH_SPACE: char = '\u{200b}';
+
 /// Longer words are cut: they are hashes or encoded data, and their start tells them apart.
 const MAX_WORD_CHARS: usize = 64;
 
@@ -65,9 +68,15 @@ pub fn camel_parts(word: &str) -> Vec<&str> {
     parts
 }
 
-/// Invisible joiners, glyph variants, and the optional vowel points of Hebrew and Arabic.
+/// What only steers line breaks, joining or direction. A reader sees one word on both sides of it.
+pub fn is_invisible(c: char) -> bool {
+    matches!(c, SOFT_HYPHEN | '\u{61c}' | '\u{180e}' | ZERO_WIDTH_SPACE..='\u{200f}' | '\u{2060}'..='\u{2064}' | '\u{feff}')
+}
+
+/// Also glyph variants, and the optional vowel points of Hebrew and Arabic.
 fn is_decoration(c: char) -> bool {
-    matches!(c, '\u{ad}' | '\u{200c}' | '\u{200d}' | '\u{2060}' | '\u{fe00}'..='\u{fe0f}' | '\u{e0100}'..='\u{e01ef}')
+    is_invisible(c)
+        || matches!(c, '\u{fe00}'..='\u{fe0f}' | '\u{e0100}'..='\u{e01ef}')
         || matches!(c, '\u{591}'..='\u{5c7}' | '\u{640}' | '\u{64b}'..='\u{652}' | '\u{670}')
 }
 

@@ -25,7 +25,8 @@ const WORDS: &str = "
 
 /// Longer ones come before their beginnings.
 const UNSPACED: &str = "
-    为什么 為什麼 什么 什麼 怎么样 怎么 怎麼 怎样 如何 哪些 哪个 哪里 多少 请问 哪 谁 誰
+    为什么 為什麼 什么 什麼 怎么样 怎麼樣 怎么 怎麼 怎样 怎樣 如何
+    哪些 哪个 哪個 哪里 哪裡 哪裏 多少 请问 請問 哪 谁 誰
     อะไร ใคร อย่างไร ทำไม 무엇";
 
 /// These ask only at the end of a sentence. Before another character they begin a word, such as 吗啡.

@@ -2,16 +2,19 @@
 //!
 //! | unit | terms at its position |
 //! | --- | --- |
-//! | word | its unaccented spelling, its stem, and the parts of a `camelCase` word |
-//! | character | itself |
+//! | word | its unaccented spelling, its stem, and its parts if it is `camelCase` or a compound |
+//! | character | itself; outside Japanese, one form for simplified and traditional |
 //! | either, when joined to the next | the two run together |
+//! | start of a dotted number | its first two and three numbers, and the first without letters before it |
 
 use std::collections::HashMap;
 
 use tantivy::tokenizer::{Token, TokenStream, Tokenizer};
 
+use super::compounds::{marked_parts, starts_and_ends};
 use super::language::Language;
-use super::spelling::{camel_parts, lower, push_character, unaccented};
+use super::numbers::{dotted, prefixed};
+use super::spelling::{camel_parts, is_invisible, lower, push_character, unaccented};
 use super::units::{Unit, UnitKind};
 
 const MAX_REMEMBERED_WORDS: usize = 50_000;
@@ -38,15 +41,24 @@ impl Analyzer {
         }
         let words = self.words.entry(language).or_default();
         let out = &mut list.encoded;
+        let mut characters = String::new();
         for (index, unit) in units.iter().enumerate() {
             let position = base + unit.position;
             out.extend((list.position..position).map(|_| '\n'));
             list.position = position;
 
             let written = &text[unit.range.clone()];
+            let next = units.get(index + 1).filter(|next| next.joined);
             if unit.kind == UnitKind::Character {
-                push_character(out, written);
-            } else if let Some(terms) = words.get(written) {
+                characters.clear();
+                for unit in std::iter::once(unit).chain(next) {
+                    push_spelling(&mut characters, text, unit);
+                    language.push_character_term(out, &characters);
+                    out.push(' ');
+                }
+                continue;
+            }
+            if let Some(terms) = words.get(written) {
                 out.push_str(terms);
             } else {
                 let terms = word_terms(written, language).join(" ");
@@ -56,16 +68,29 @@ impl Analyzer {
                 }
             }
             out.push(' ');
-            if let Some(next) = units.get(index + 1).filter(|next| next.joined) {
-                push_spelling(out, text, unit);
-                push_spelling(out, text, next);
-                out.push(' ');
+            if next.is_some() {
+                let from_here = &units[index..];
+                let number = prefixed(text, from_here).map(|(_, number)| number);
+                for term in [word_pair(text, from_here), dotted(text, from_here, 3), number].iter().flatten()
+                {
+                    out.extend([term, " "]);
+                }
             }
         }
     }
 }
 
-/// Appends the term for a unit as it is spelled.
+/// The term for the first two of `units`, if they are joined words.
+pub fn word_pair(text: &str, units: &[Unit]) -> Option<String> {
+    let pair = units.get(..2).filter(|pair| pair[1].joined)?;
+    dotted(text, pair, 2).or_else(|| {
+        let mut term = String::new();
+        pair.iter().for_each(|unit| push_spelling(&mut term, text, unit));
+        Some(term)
+    })
+}
+
+/// Appends a unit as it is spelled.
 pub fn push_spelling(term: &mut String, text: &str, unit: &Unit) {
     let written = &text[unit.range.clone()];
     match unit.kind {
@@ -81,11 +106,19 @@ pub fn camel_pairs(parts: &[&str]) -> impl Iterator<Item = String> {
 
 fn word_terms(written: &str, language: Language) -> Vec<String> {
     let word = lower(written);
-    let parts = camel_parts(written);
+    let visible = written.replace(is_invisible, "");
+    let parts = camel_parts(&visible);
     let mut terms = vec![unaccented(&word)];
     terms.extend(language.stem_term(&word));
     terms.extend(parts.iter().filter_map(|part| language.stem_term(&lower(part))));
     terms.extend(camel_pairs(&parts));
+    terms.extend(marked_parts(written).iter().filter_map(|part| language.stem_term(&lower(part))));
+    if language.has_compounds() {
+        // A word less its ending is no part of it.
+        let whole = language.part_term(&word);
+        let parts = starts_and_ends(&word).into_iter().filter_map(|part| language.part_term(part));
+        terms.extend(parts.filter(|part| Some(part) != whole.as_ref()));
+    }
     terms.sort_unstable();
     terms.dedup();
     terms

@@ -4,6 +4,8 @@ use std::ops::Range;
 
 use unicode_normalization::char::is_combining_mark;
 
+use super::spelling::is_invisible;
+
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum UnitKind {
     Word,
@@ -51,11 +53,11 @@ pub fn units(text: &str) -> impl Iterator<Item = Unit> {
             end += language_suffix_len(&text[end..]);
         }
         let joined = previous.is_some_and(|(before, before_end)| {
-            let between = &text[before_end..start];
+            let between = text[before_end..start].trim_end_matches(is_invisible);
             before == kind
                 && match kind {
                     UnitKind::Word => matches!(between, "_" | "-" | "." | "::" | "__" | "＿" | "－" | "．"),
-                    UnitKind::Character => matches!(between, "" | "\u{200b}"),
+                    UnitKind::Character => between.is_empty(),
                 }
         });
         previous = Some((kind, end));
@@ -87,11 +89,9 @@ fn class(c: char) -> Class {
 
 fn rarer_class(c: char) -> Class {
     match c {
-        // Soft hyphen, joiners, half-width voicing marks, and the later letters of a decomposed Hangul syllable.
-        '\u{ad}' | '\u{200c}' | '\u{200d}' | '\u{2060}' | '\u{ff9e}' | '\u{ff9f}' | '\u{1160}'..='\u{11ff}' => {
-            Class::Continues
-        }
-        _ if is_combining_mark(c) => Class::Continues,
+        // Half-width voicing marks, and the later letters of a decomposed Hangul syllable.
+        '\u{ff9e}' | '\u{ff9f}' | '\u{1160}'..='\u{11ff}' => Class::Continues,
+        _ if is_invisible(c) || is_combining_mark(c) => Class::Continues,
         // Fractions and raised digits are no part of the number or word that they touch.
         '¼'..='¾' | '²' | '³' | '¹' => Class::Separates,
         _ if !c.is_alphanumeric() => Class::Separates,

@@ -3,6 +3,8 @@
 mod lifecycle;
 mod matching;
 mod ranking;
+mod showing;
+mod spellings;
 
 use super::*;
 use crate::site::{Document, Post};
@@ -37,6 +39,10 @@ fn query(text: &str) -> Query<'_> {
     static ANY: Filter =
         Filter { category: None, tag: None, since: None, until: None, path: None, updated_since: None };
     Query { text, sites: None, filter: &ANY, only: None, limit: 10, offset: 0 }
+}
+
+fn marked(hit: &Hit) -> Vec<&str> {
+    hit.highlights.iter().map(|range| &hit.snippet[range.clone()]).collect()
 }
 
 fn slugs(index: &SearchIndex, query: &Query<'_>) -> Vec<String> {
