@@ -68,15 +68,16 @@ impl LinkTally {
         }
     }
 
-    /// Whether two thirds of the section are links or references.
-    pub fn is_link_list(mut self, heading: &str) -> bool {
+    /// Whether two thirds of the section are links or references. The next one is counted from nothing.
+    pub fn end_section(&mut self, heading: &str) -> bool {
         self.end_block();
-        let is_most = |bytes: usize| bytes > 0 && bytes * 3 >= self.all * 2;
+        let Self { all, in_items, in_link_blocks, .. } = std::mem::take(self);
+        let is_most = |bytes: usize| bytes > 0 && bytes * 3 >= all * 2;
         let names_references = || {
             let name = heading.trim_matches(|c: char| !c.is_alphabetic()).to_lowercase();
             HEADINGS.split('|').any(|known| known == name)
         };
-        is_most(self.in_link_blocks) || (is_most(self.in_items) && names_references())
+        is_most(in_link_blocks) || (is_most(in_items) && names_references())
     }
 
     fn add_text(&mut self, len: usize, linked: usize, opens_with_link: bool) {

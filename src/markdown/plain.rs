@@ -29,7 +29,7 @@ pub fn plain_sections(markdown: &str) -> Vec<PlainSection> {
         let (event, range) = match part {
             Part::Other(event) => event,
             Part::Heading(heading) => {
-                section.is_link_list = std::mem::take(&mut links).is_link_list(&section.heading);
+                section.is_link_list = links.end_section(&section.heading);
                 let next = PlainSection { heading: heading.text.clone(), ..PlainSection::default() };
                 sections.push(std::mem::replace(&mut section, next));
                 headings.push(heading);
@@ -56,7 +56,7 @@ pub fn plain_sections(markdown: &str) -> Vec<PlainSection> {
             _ => {}
         }
     }
-    section.is_link_list = links.is_link_list(&section.heading);
+    section.is_link_list = links.end_section(&section.heading);
     sections.push(section);
     for (section, anchor) in sections[1..].iter_mut().zip(anchors(&headings)) {
         section.anchor = Some(anchor);

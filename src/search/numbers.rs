@@ -4,7 +4,7 @@ use super::spelling::{lower, unaccented};
 use super::units::Unit;
 
 /// The term for the first `count` of `units`, if they are numbers with dots between: `2.4` of `v2.4.1`.
-/// The dots stay, so that it is not `24`.
+/// The dots stay, so that it is not `24`, unless one may mark thousands as in `1.000`.
 pub fn dotted(text: &str, units: &[Unit], count: usize) -> Option<String> {
     let units = units.get(..count)?;
     let is_dotted = |pair: &[Unit]| {
@@ -17,7 +17,8 @@ pub fn dotted(text: &str, units: &[Unit], count: usize) -> Option<String> {
     }
     let mut words: Vec<_> = units.iter().map(|unit| unaccented(&lower(&text[unit.range.clone()]))).collect();
     words[0] = split_prefix(&words[0])?.1.to_owned();
-    Some(words.join("."))
+    let may_be_thousands = count == 2 && words[1].len() == 3;
+    Some(words.join(if may_be_thousands { "" } else { "." }))
 }
 
 /// The letters and the number of the first unit, if it starts a dotted number as in `v2.4` or `go1.22`.

@@ -49,7 +49,8 @@ async fn a_version_is_found_with_or_without_its_v() {
             assert!(!found(&index, text).contains(&"3".into()));
         }
     }
-    let index = index_of(&["v3.7.2", "3 apples"]).await;
+    let index = index_of(&["v3.7.2", "3 apples", "25.000 Euro"]).await;
+    assert_eq!(found(&index, "25000"), ["2"]);
     assert_eq!(found(&index, "v3"), ["0"]);
     assert_eq!(marked(&index.search(&query("3.7.2")).unwrap().hits[0]), ["v3.7.2"]);
 }
