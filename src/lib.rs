@@ -22,6 +22,7 @@ mod limits;
 mod location;
 mod markdown;
 mod mcp;
+mod model;
 mod prompt;
 mod search;
 mod server;
