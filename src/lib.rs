@@ -14,6 +14,7 @@ mod config;
 mod content;
 mod convert;
 mod digest;
+mod embed;
 #[cfg(fuzzing)]
 pub mod fuzzing;
 mod http_client;

@@ -66,3 +66,11 @@ pub fn check_query(query: &str) -> Result<(), String> {
         None => Ok(()),
     }
 }
+
+/// A post's text past these, about 600 KB, is found by its words only.
+pub const PIECES_PER_POST: usize = 1_000;
+pub const DIMENSIONS: usize = 8_192;
+/// One answer of the server at `model_url`.
+pub const EMBEDDINGS_BYTES: usize = 32 * MIB;
+pub const EMBED_QUERY_TIMEOUT: Duration = Duration::from_secs(2);
+pub const EMBED_POSTS_TIMEOUT: Duration = Duration::from_secs(60);

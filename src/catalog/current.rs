@@ -13,6 +13,7 @@ use super::snapshot::Snapshot;
 use super::status::SiteStatus;
 use crate::config::Config;
 use crate::content::{BodyCache, BodyCounts, MemoryCache};
+use crate::embed::Embedder;
 use crate::search::SearchIndex;
 
 /// How long after the start a list waits for sites that are loading.
@@ -26,6 +27,7 @@ pub struct Catalog {
     pub(super) has_loaded: AtomicBool,
     memory: Arc<MemoryCache>,
     pub(super) index: Arc<SearchIndex>,
+    embedder: watch::Receiver<Option<Arc<Embedder>>>,
     /// Apart from the fetcher's, so that a query does not queue behind a thousand pages.
     pub(super) query_pool: FairPool,
 }
@@ -45,6 +47,11 @@ impl Catalog {
         self.started + LIST_WAIT
     }
 
+    /// `None` where search is by words alone.
+    pub fn embedder(&self) -> Option<Arc<Embedder>> {
+        self.embedder.borrow().clone()
+    }
+
     pub fn body_counts(&self) -> &BodyCounts {
         &self.memory.counts
     }
@@ -55,7 +62,12 @@ pub struct CatalogWriter(Arc<Catalog>);
 
 impl CatalogWriter {
     /// Of a catalog with no sites yet.
-    pub fn new(config: Arc<Config>, index: Arc<SearchIndex>, memory: Arc<MemoryCache>) -> Self {
+    pub fn new(
+        config: Arc<Config>,
+        index: Arc<SearchIndex>,
+        embedder: watch::Receiver<Option<Arc<Embedder>>>,
+        memory: Arc<MemoryCache>,
+    ) -> Self {
         Self(Arc::new(Catalog {
             snapshot: ArcSwap::from_pointee(Snapshot::new(config, Vec::new(), Vec::new())),
             changes: watch::Sender::new(()),
@@ -63,6 +75,7 @@ impl CatalogWriter {
             has_loaded: AtomicBool::new(false),
             memory,
             index,
+            embedder,
             query_pool: FairPool::default(),
         }))
     }

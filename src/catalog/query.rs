@@ -5,12 +5,13 @@ use std::collections::{BinaryHeap, HashSet};
 use std::ops::Range;
 use std::sync::Arc;
 
+use super::meaning::Mode;
 use super::post_ref::PostRef;
 use super::served_site::ServedSite;
 use super::status::State;
 use super::view::View;
 use crate::limits;
-use crate::search::{Filter, Query, SiteKey, post_fingerprint};
+use crate::search::{Filter, Meaning, Query, SiteKey, post_fingerprint};
 use crate::site::{Post, Slug};
 
 /// More sites than this in one state are counted, not named.
@@ -33,6 +34,8 @@ pub struct SearchHit<'a> {
     pub snippet: String,
     /// Byte ranges in `snippet`.
     pub highlights: Vec<Range<usize>>,
+    /// It does not seem to answer the query.
+    pub is_weak: bool,
 }
 
 /// A run of posts, with notes for the caller on whatever may be missing from it.
@@ -53,12 +56,18 @@ impl View<'_> {
         self.catalog.query_pool.run(&self.identity, work).await.map_err(|error| error.to_string())
     }
 
-    pub async fn search(&self, text: &str, selection: &Selection) -> Result<PostList<SearchHit<'_>>, String> {
+    pub async fn search(
+        &self,
+        text: &str,
+        mode: Mode,
+        selection: &Selection,
+    ) -> Result<PostList<SearchHit<'_>>, String> {
         limits::check_query(text)?;
         let sites = self.selected(selection)?;
         // Named even if they are all there are: around a reload, the index holds another config's sites too.
         let served = sites.iter().filter(|site| self.snapshot.unready == 0 || site.is_served());
         let keys: Vec<_> = served.map(|site| site.key()).collect();
+        let (embedded, meaning_note) = self.embed_query(text, mode, &sites).await;
         let (index, text, Selection { filter, limit, offset, .. }) =
             (self.catalog.index.clone(), text.to_owned(), selection.clone());
         let reads_posts = filter.has_dates() || filter.path.is_some();
@@ -72,8 +81,15 @@ impl View<'_> {
             });
             let only: Option<HashSet<_>> =
                 (filter.path.is_some() || filter.updated_since.is_some()).then(|| admitted.collect());
+            let meaning = embedded.as_ref().map(|(embedder, query)| Meaning {
+                vector: &query.vector,
+                scale: query.scale,
+                index: &embedder.index,
+                is_alone: mode == Mode::Meaning,
+            });
             let query = Query {
                 text: &text,
+                meaning,
                 sites: Some(&keys),
                 filter: &filter,
                 only: only.as_ref(),
@@ -96,14 +112,17 @@ impl View<'_> {
                 section: hit.section,
                 snippet: hit.snippet,
                 highlights: hit.highlights,
+                is_weak: !hit.is_strong,
             })
         };
         let items: Vec<_> = found.hits.into_iter().filter_map(still_served).collect();
-        let mut notes = self.notes(&sites);
-        notes.extend(undated);
+        let mut notes = Vec::new();
         if found.typos_allowed && !items.is_empty() {
-            notes.insert(0, "Nothing matched as written, so these results allow one typo a word.".into());
+            notes.push("Nothing matched as written, so these results allow one typo a word.".into());
+        } else if offset == 0 && !items.is_empty() && items.iter().all(|hit| hit.is_weak) {
+            notes.push("These matches are all weak: the sites may have no answer to this.".into());
         }
+        notes.extend(meaning_note.into_iter().chain(self.notes(&sites)).chain(undated));
         Ok(PostList { items, more: found.more, notes })
     }
 

@@ -53,6 +53,9 @@ pub struct Sources {
     /// Serve the built-in sample sites
     #[arg(long, global = true)]
     pub demo: bool,
+    /// Search by meaning too, with the default model; it is downloaded once, from Hugging Face
+    #[arg(long, global = true)]
+    pub semantic: bool,
 }
 
 #[derive(clap::Args)]
@@ -131,6 +134,9 @@ pub struct Search {
     /// The latest date, inclusive
     #[arg(long, value_name = "DATE")]
     pub until: Option<String>,
+    /// Rank by words, by meaning, or (auto) by both
+    #[arg(long, default_value = "auto", value_parser = ["auto", "words", "meaning"])]
+    pub mode: String,
     /// How many posts to show
     #[arg(long, default_value_t = 10, value_parser = clap::value_parser!(u8).range(1..=50))]
     pub limit: u8,

@@ -8,9 +8,10 @@ use serde::Serialize;
 
 use super::args::Check;
 use super::output::{BOLD, DIM, Failure, GREEN, RED, YELLOW, print_json};
-use super::progress;
+use super::{model, progress};
 use crate::catalog::{Coverage, DirectoryStatus, PostRef, ServedSite, SkippedPages, State};
-use crate::config::{Config, ConfigError};
+use crate::config::{Config, ConfigError, SearchConfig};
+use crate::embed::Embedder;
 use crate::location::shown;
 use crate::server::SiteSummary;
 use crate::site::Skipped;
@@ -24,6 +25,14 @@ struct Report<'a> {
     warnings: Vec<String>,
     sites: Vec<SiteReport<'a>>,
     directories: Vec<DirectoryReport<'a>>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    search: Option<ModelReport>,
+}
+
+#[derive(Serialize)]
+struct ModelReport {
+    model: String,
+    error: Option<String>,
 }
 
 #[derive(Serialize)]
@@ -98,8 +107,11 @@ pub async fn run(
         )?);
     }
 
+    if let Some(search) = &config.search {
+        report.search = Some(model_report(search).await);
+    }
     // A stored copy would hide what is wrong with the site today.
-    let supervisor = Supervisor::start(Config { cache_dir: None, ..config }.into());
+    let supervisor = Supervisor::start(Config { cache_dir: None, search: None, ..config }.into());
     let view = progress::wait_for_sites(&supervisor.catalog).await;
     let unlisted = join_all(view.sites().map(|site| supervisor.count_unlisted(site))).await;
     supervisor.stop();
@@ -107,9 +119,17 @@ pub async fn run(
     report.sites = view.sites().zip(unlisted).map(|(site, unlisted)| site_report(site, unlisted)).collect();
     report.directories = view.directories().map(directory_report).collect();
     report.ok = view.sites().all(|site| site.error().is_none())
-        && view.directories().all(|status| status.progress.error.is_none());
+        && view.directories().all(|status| status.progress.error.is_none())
+        && report.search.as_ref().is_none_or(|search| search.error.is_none());
     if options.json { print_json(out, &report) } else { print_table(out, &report) }?;
     if report.ok { Ok(()) } else { Err(Failure::Status(1)) }
+}
+
+/// It tries the model on a few fixed texts, and on no post.
+async fn model_report(search: &SearchConfig) -> ModelReport {
+    model::download(Some(search)).await;
+    let error = model::wait_until_loaded(&Embedder::start(search.clone(), None)).await.err();
+    ModelReport { model: search.model.to_string(), error }
 }
 
 fn site_report(site: &Arc<ServedSite>, unlisted: usize) -> SiteReport<'_> {
@@ -184,6 +204,13 @@ fn print_table(out: &mut impl Write, report: &Report<'_>) -> io::Result<()> {
         writeln!(out, "\n{BOLD}directory{BOLD:#}  {DIM}{source}{DIM:#}\n  {state}; members: {members}")?;
         print_error(out, *error, *remedy)?;
         print_warnings(out, "  ", warnings)?;
+    }
+    if let Some(ModelReport { model, error }) = &report.search {
+        writeln!(out, "\n{BOLD}search by meaning{BOLD:#}  {DIM}{model}{DIM:#}")?;
+        match error {
+            Some(error) => writeln!(out, "  {RED}error:{RED:#} {}", one_line(error, 1_000)),
+            None => writeln!(out, "  the model works"),
+        }?;
     }
     Ok(())
 }

@@ -4,6 +4,7 @@ mod args;
 mod check;
 mod log_line;
 mod logging;
+mod model;
 mod output;
 mod progress;
 mod search;
@@ -58,9 +59,12 @@ fn run(Args { sources, serve, command, .. }: Args) -> Result<(), Failure> {
         }
         Some(Command::Search(options)) => block_on(search::run(sources.inputs(None)?.load()?, &options, out)),
         Some(Command::Token { name }) => setup::token(&name, out),
-        Some(Command::Init) => {
-            setup::init(sources.config.as_deref().unwrap_or(Path::new(DEFAULT_FILE)), sources.site, out)
-        }
+        Some(Command::Init) => setup::init(
+            sources.config.as_deref().unwrap_or(Path::new(DEFAULT_FILE)),
+            sources.site,
+            sources.semantic,
+            out,
+        ),
         Some(Command::Schema) => Ok(writeln!(out, "{:#}", crate::config::schema())?),
         Some(Command::Completions { shell }) => {
             // The generator panics on a closed pipe, so it writes to memory.
@@ -88,6 +92,7 @@ impl Sources {
             file: self.config,
             sites: self.site,
             demo: self.demo,
+            semantic: self.semantic,
             listen,
             ..Inputs::from_environment()
         };

@@ -7,9 +7,10 @@ use jiff::Timestamp;
 use tokio::time::Instant;
 
 use super::args::Search;
+use super::model;
 use super::output::{BOLD, DIM, Failure, YELLOW, print_json};
 use crate::access::Audience;
-use crate::catalog::{Need, PostList, SearchHit, Selection, ServedSite, State, View};
+use crate::catalog::{Mode, Need, PostList, SearchHit, Selection, ServedSite, State, View};
 use crate::config::Config;
 use crate::limits;
 use crate::search::Filter;
@@ -20,7 +21,7 @@ use crate::text::{is_hidden, one_line};
 /// How long a site may take to answer at all. One that is sending its posts is waited for.
 const PATIENCE: Duration = Duration::from_secs(10);
 
-pub async fn run(config: Config, options: &Search, out: &mut impl Write) -> Result<(), Failure> {
+pub async fn run(mut config: Config, options: &Search, out: &mut impl Write) -> Result<(), Failure> {
     let query = options.query.join(" ");
     limits::check_query(&query).map_err(Failure::Usage)?;
     let labels = Filter { category: options.category.clone(), tag: options.tag.clone(), ..Filter::default() };
@@ -34,6 +35,9 @@ pub async fn run(config: Config, options: &Search, out: &mut impl Write) -> Resu
         offset: 0,
     };
 
+    let mode = options.mode.parse().map_err(Failure::Usage)?;
+    config.search.take_if(|_| mode == Mode::Words);
+    model::download(config.search.as_ref()).await;
     let supervisor = Supervisor::start(config.into());
     let mut view = supervisor.catalog.view(&Audience::Everything);
     let any_selected = |view: &View<'_>, test: fn(&ServedSite) -> bool| {
@@ -42,7 +46,10 @@ pub async fn run(config: Config, options: &Search, out: &mut impl Write) -> Resu
     while !view.wait_until(Need::FirstLoad(&selection), Instant::now() + PATIENCE).await
         && any_selected(&view, |site| site.state() == State::Loading && !site.awaits_listing())
     {}
-    let page = view.search(&query, &selection).await.map_err(Failure::Usage)?;
+    if let Err(error) = model::wait_until_embedded(&supervisor.catalog, &selection).await {
+        writeln!(anstream::stderr(), "{YELLOW}warning:{YELLOW:#} {error}")?;
+    }
+    let page = view.search(&query, mode, &selection).await.map_err(Failure::Usage)?;
     let has_failed = any_selected(&view, |site| site.state() == State::Down);
     if options.json { print_json(out, &SearchResults::from(page)) } else { print_hits(out, &page) }?;
     if has_failed {
@@ -60,14 +67,15 @@ fn print_hits(out: &mut impl Write, page: &PostList<SearchHit<'_>>) -> io::Resul
         return writeln!(out, "No post matches. Try other words, or fewer filters.");
     }
     let visible = |text: &str| text.replace(is_hidden, "");
-    for SearchHit { found, section, snippet, highlights } in &page.items {
+    for SearchHit { found, section, snippet, highlights, is_weak } in &page.items {
         let section =
             section.as_ref().map(|anchor| format!("  #{}", one_line(anchor, 200))).unwrap_or_default();
         let date = found.post.date.map(|date| format!("  {date}")).unwrap_or_default();
         let lock = if found.post.encrypted { "  encrypted" } else { "" };
+        let weak = if *is_weak { "  weak match" } else { "" };
         write!(
             out,
-            "{BOLD}{}{BOLD:#}  {DIM}{}{section}{date}{lock}{DIM:#}\n  ",
+            "{BOLD}{}{BOLD:#}  {DIM}{}{section}{date}{lock}{weak}{DIM:#}\n  ",
             found.post.title,
             found.id()
         )?;

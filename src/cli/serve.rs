@@ -20,6 +20,10 @@ pub async fn run(config: Config, transport: Option<Transport>) -> Result<(), Fai
             config.check_way_in().map_err(Error::from).and_then(|()| app::bind(listen)).map_err(explained)?,
         ),
     };
+    // An assistant must not be kept waiting, so without a terminal it is downloaded in the background.
+    if io::stderr().is_terminal() && is_terminal {
+        super::model::download(config.search.as_ref()).await;
+    }
     let mut gateway = Gateway::new(config);
     if let Some(listener) = listener {
         gateway = gateway.http(listener);

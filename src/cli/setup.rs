@@ -8,7 +8,7 @@ use base64::Engine;
 use toml::Value;
 
 use super::output::Failure;
-use crate::config::{Hosting, Inputs, SiteConfig};
+use crate::config::{DEFAULT_MODEL, Hosting, Inputs, SiteConfig};
 use crate::digest::{hex, sha256};
 use crate::location::shown;
 use crate::site::Format;
@@ -17,12 +17,16 @@ use crate::text::is_hidden;
 
 const FIRST_CONFIG: &str = include_str!("first-config.toml");
 
-pub fn init(file: &Path, sites: Vec<String>, out: &mut impl Write) -> Result<(), Failure> {
+pub fn init(file: &Path, sites: Vec<String>, semantic: bool, out: &mut impl Write) -> Result<(), Failure> {
     let has_sites = !sites.is_empty();
     let entries: String = Inputs { sites, ..Inputs::default() }.load()?.sites.iter().map(entry).collect();
+    let off = if semantic { "" } else { "# " };
+    let search = format!(
+        "\n# Search by meaning, and across languages. The model is downloaded once.\n{off}[search]\n{off}model = \"{DEFAULT_MODEL}\"\n"
+    );
     let name = file.display();
     let written = File::create_new(file)
-        .and_then(|mut new| new.write_all(format!("{FIRST_CONFIG}{entries}").as_bytes()));
+        .and_then(|mut new| new.write_all(format!("{FIRST_CONFIG}{search}{entries}").as_bytes()));
     written.map_err(|error| match error.kind() {
         io::ErrorKind::AlreadyExists => Failure::Usage(format!(
             "{name} exists already, and is left as it is\n  help: name another file with -c"

@@ -12,6 +12,8 @@ pub struct Inputs {
     /// Each `[NAMESPACE=]URL_OR_DIR`.
     pub sites: Vec<String>,
     pub demo: bool,
+    /// Use the default model, unless another is named.
+    pub semantic: bool,
 }
 
 impl Inputs {

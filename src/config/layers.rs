@@ -10,7 +10,7 @@ use toml::{Table, Value};
 
 use super::mistake::{ConfigError, Key, Mistake, Mistakes, place_in, syntax_mistake};
 use super::values::Values;
-use super::{Config, Inputs, Source, repository, shape, sites, validate, written};
+use super::{Config, DEFAULT_MODEL, Inputs, Source, repository, shape, sites, validate, written};
 use crate::site::Namespace;
 
 /// The `__` keeps out variables such as the `PDC_GATEWAY_PORT` that Kubernetes sets.
@@ -67,6 +67,9 @@ impl Inputs {
         let unreadable =
             |error: figment::Error| Mistake::new(&name, error.to_string(), "see `pdc-gateway schema`");
         let mut written: written::File = layers.extract().map_err(unreadable)?;
+        if self.semantic {
+            written.search.model.get_or_insert_with(|| DEFAULT_MODEL.into());
+        }
         self.add_flag_sites(&mut written.sites, &mut mistakes);
 
         let folder = self.file.as_deref().and_then(Path::parent).unwrap_or(Path::new(""));

@@ -8,6 +8,7 @@ mod layers;
 mod mistake;
 mod page_url;
 mod repository;
+mod search;
 mod secret;
 mod shape;
 mod sites;
@@ -29,6 +30,7 @@ pub use http::{Http, Tls};
 pub use inputs::Inputs;
 pub use mistake::{ConfigError, Mistake};
 pub use repository::Repository;
+pub use search::{DEFAULT_MODEL, ModelServer, ModelSource, SearchConfig};
 pub use secret::Secret;
 pub use shape::schema;
 pub use sites::{DirectoryConfig, SiteConfig, first_label};
@@ -52,6 +54,8 @@ pub struct Config {
     pub(crate) cache_dir: Option<PathBuf>,
     pub(crate) ca_roots: Option<Bytes>,
     pub(crate) max_stale: Duration,
+    /// `None` searches by words alone.
+    pub(crate) search: Option<SearchConfig>,
     pub(crate) http: Http,
     pub(crate) rate_limit: RateLimit,
     pub(crate) auth: Auth,

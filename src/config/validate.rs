@@ -8,7 +8,7 @@ use rustls::pki_types::pem::PemObject;
 
 use super::mistake::Key;
 use super::values::Values;
-use super::{Config, Inputs, Mistake, OwnResource, access, http, sites, written};
+use super::{Config, Inputs, Mistake, OwnResource, access, http, search, sites, written};
 use crate::limits;
 use crate::site::{Content, is_textual};
 use crate::text::{nearest, one_line};
@@ -17,7 +17,8 @@ const DEFAULT_REFRESH: Duration = Duration::from_secs(5 * 60);
 const DEFAULT_MAX_STALE: Duration = Duration::from_secs(30 * 24 * 3600);
 
 pub fn config(file: written::File, inputs: &Inputs, values: &mut Values<'_>) -> Config {
-    let written::File { gateway, http, rate_limit, auth, clients, sites, directories, resources } = file;
+    let written::File { gateway, search, http, rate_limit, auth, clients, sites, directories, resources } =
+        file;
     let key = Key::of("gateway");
     let refresh = values.duration(&key.field("refresh"), gateway.refresh).unwrap_or(DEFAULT_REFRESH);
     let ca_roots = gateway.ca_file.and_then(|path| {
@@ -41,6 +42,7 @@ pub fn config(file: written::File, inputs: &Inputs, values: &mut Values<'_>) -> 
         refresh,
         site_tools: gateway.site_tools,
         cache_dir: gateway.cache_dir.map(|path| values.path(&path)).or_else(platform_cache),
+        search: search::validate(search, ca_roots.clone(), values),
         ca_roots,
         max_stale: values.duration(&key.field("max_stale"), gateway.max_stale).unwrap_or(DEFAULT_MAX_STALE),
         auth: access::auth(auth, clients, &http, rate_limit.quota, values),

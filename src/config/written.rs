@@ -14,6 +14,7 @@ use serde::Deserialize;
 #[schemars(title = "pdc-gateway")]
 pub struct File {
     pub gateway: Gateway,
+    pub search: Search,
     /// Serving over HTTP. Writing this table turns it on.
     pub http: Option<Http>,
     pub rate_limit: RateLimit,
@@ -46,6 +47,21 @@ pub struct Gateway {
     pub ca_file: Option<String>,
     /// An older copy of an unreachable site is no longer served. Default "30d".
     pub max_stale: Option<String>,
+}
+
+/// Search by meaning. Without `model`, search is by words alone.
+#[derive(Default, Deserialize, JsonSchema)]
+#[serde(default, deny_unknown_fields)]
+pub struct Search {
+    /// A sentence model: its name on Hugging Face, a folder, or with `model_url` its name there.
+    pub model: Option<String>,
+    /// For embedding posts; with `model_url`, requests at once. Default 1.
+    #[schemars(range(min = 1, max = 64))]
+    pub threads: Option<u8>,
+    /// An OpenAI-compatible server that runs `model` instead. Posts and queries are sent there.
+    pub model_url: Option<String>,
+    /// Sent to `model_url` as a bearer token.
+    pub api_key: Option<Secret>,
 }
 
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Deserialize, JsonSchema)]

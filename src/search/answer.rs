@@ -2,58 +2,21 @@
 
 use std::cmp::Reverse;
 use std::collections::HashSet;
-use std::ops::Range;
 
 use super::corpus::Corpus;
-use super::filter::Filter;
+use super::fusion::{Fused, fuse};
 use super::locate::{Located, locate};
 use super::plan::{Plan, allow_typos};
-use super::post::SiteKey;
 use super::query::ParsedQuery;
 use super::rank::{Candidate, best_posts};
+use super::request::{Hit, Hits, Meaning, Query};
 use super::snapshot::IndexSnapshot;
 use super::snippet::snippet;
-use crate::site::Slug;
 
 /// How many of the best posts are reordered by their best section. It is the same for every page.
 const REORDERED: usize = 16;
-
-/// One search: the words, where to look, and which page of the ranking to return.
-pub struct Query<'a> {
-    pub text: &'a str,
-    /// `None` for all. Other sites have no effect on the answer.
-    pub sites: Option<&'a [SiteKey]>,
-    pub filter: &'a Filter,
-    /// If given, only the posts with these ids, from [`SiteKey::post_id`], can be hits.
-    pub only: Option<&'a HashSet<u64>>,
-    pub limit: usize,
-    pub offset: usize,
-}
-
-/// One page of the ranking, best first.
-#[derive(Debug, Default, PartialEq, Eq)]
-pub struct Hits {
-    pub hits: Vec<Hit>,
-    /// Whether a later page has hits.
-    pub more: bool,
-    /// Nothing matched as written, and these are the matches with one typo a word.
-    pub typos_allowed: bool,
-}
-
-/// A post that matches, with the part of it to show.
-#[derive(Debug, PartialEq, Eq)]
-pub struct Hit {
-    pub site: SiteKey,
-    pub slug: Slug,
-    /// Of the entry that matched.
-    pub fingerprint: u64,
-    /// An anchor from the post's outline; `None` for a match in its listing or before its first heading.
-    pub section: Option<String>,
-    /// One line of plain text.
-    pub snippet: String,
-    /// Byte ranges in `snippet`, sorted and apart.
-    pub highlights: Vec<Range<usize>>,
-}
+/// With more than half of the query's weight in one place, a post seems to answer.
+const STRONG_COVERAGE: f32 = 0.51;
 
 /// A post that matches, before any page is cut.
 struct Scored {
@@ -61,37 +24,77 @@ struct Scored {
     candidate: Candidate,
     /// Kept from scoring, so that no post is looked into twice.
     located: Option<Located>,
+    /// Whatever its words say.
+    is_strong: bool,
 }
 
 pub fn answer(snapshot: &IndexSnapshot, query: &Query<'_>) -> tantivy::Result<Hits> {
     let corpus = Corpus::new(snapshot, query.sites);
     let mut parsed = ParsedQuery::new(query.text, &corpus.languages);
     let mut plan = Plan::new(&parsed, &corpus)?;
-    let mut scored = candidates(&corpus, &plan, query)?;
-    let is_retried = scored.is_empty();
+    let counts_words = query.meaning.as_ref().is_none_or(|meaning| !meaning.is_alone);
+    let mut by_words = if counts_words { best_by_words(&corpus, &plan, query)? } else { Vec::new() };
+    let is_retried = counts_words && by_words.is_empty();
     if is_retried {
-        if !allow_typos(&mut parsed, &corpus)? {
-            return Ok(Hits::default());
-        }
+        let has_typos = allow_typos(&mut parsed, &corpus)?;
         plan = Plan::new(&parsed, &corpus)?;
-        scored = candidates(&corpus, &plan, query)?;
+        if has_typos {
+            by_words = best_by_words(&corpus, &plan, query)?;
+        }
     }
-    let typos_allowed = is_retried && !scored.is_empty();
+    let scored = match &query.meaning {
+        Some(meaning) => with_meaning(&corpus, &plan, query, meaning, &by_words)?,
+        None => with_sections(&corpus, &plan, query, &by_words)?,
+    };
+    let typos_allowed = is_retried
+        && scored.first().is_some_and(|best| by_words.iter().any(|post| post.id == best.candidate.id));
     let more = scored.len() > query.offset.saturating_add(query.limit);
     let page = scored.into_iter().skip(query.offset).take(query.limit).collect();
     Ok(Hits { hits: hits(&corpus, &plan, page)?, more, typos_allowed })
 }
 
 /// The best posts, best first: enough to reach the query's page, and to tell whether another follows.
-fn candidates(corpus: &Corpus<'_>, plan: &Plan<'_>, query: &Query<'_>) -> tantivy::Result<Vec<Scored>> {
+fn best_by_words(corpus: &Corpus<'_>, plan: &Plan<'_>, query: &Query<'_>) -> tantivy::Result<Vec<Candidate>> {
     let count = query.offset.saturating_add(query.limit).saturating_add(1).max(REORDERED);
-    let ranked = best_posts(corpus, plan, query.filter, query.only, count)?;
+    best_posts(corpus, plan, query.filter, query.only, count)
+}
+
+fn with_sections(
+    corpus: &Corpus<'_>,
+    plan: &Plan<'_>,
+    query: &Query<'_>,
+    ranked: &[Candidate],
+) -> tantivy::Result<Vec<Scored>> {
     // Reordering the first posts cannot change a page that starts after them.
     let (top, rest) = ranked.split_at(if query.offset < REORDERED { REORDERED.min(ranked.len()) } else { 0 });
     let mut top = locate(corpus, plan, top)?;
     top.sort_unstable_by_key(|located| Reverse(located.candidate));
-    let top = top.into_iter().map(|located| Scored { candidate: located.candidate, located: Some(located) });
-    Ok(top.chain(rest.iter().map(|&candidate| Scored { candidate, located: None })).collect())
+    let top = top.into_iter().map(|located| Scored::located(located, false));
+    Ok(top.chain(rest.iter().map(Scored::unlocated)).collect())
+}
+
+/// The posts that words and meaning rank together, and then the other matches by words.
+fn with_meaning(
+    corpus: &Corpus<'_>,
+    plan: &Plan<'_>,
+    query: &Query<'_>,
+    meaning: &Meaning<'_>,
+    by_words: &[Candidate],
+) -> tantivy::Result<Vec<Scored>> {
+    let top = fuse(corpus, plan, query, meaning)?;
+    let ids: HashSet<_> = top.iter().map(|fused| fused.located.candidate.id).collect();
+    let top = top.into_iter().map(|Fused { located, is_strong }| Scored::located(located, is_strong));
+    Ok(top.chain(by_words.iter().filter(|post| !ids.contains(&post.id)).map(Scored::unlocated)).collect())
+}
+
+impl Scored {
+    fn located(located: Located, is_strong: bool) -> Self {
+        Self { candidate: located.candidate, located: Some(located), is_strong }
+    }
+
+    fn unlocated(&candidate: &Candidate) -> Self {
+        Self { candidate, located: None, is_strong: false }
+    }
 }
 
 /// Finds the section and the snippet of each post on one page.
@@ -99,11 +102,12 @@ fn hits(corpus: &Corpus<'_>, plan: &Plan<'_>, page: Vec<Scored>) -> tantivy::Res
     let missing: Vec<_> =
         page.iter().filter(|post| post.located.is_none()).map(|post| post.candidate).collect();
     let mut missing = locate(corpus, plan, &missing)?.into_iter();
-    let located = page.into_iter().filter_map(|post| post.located.or_else(|| missing.next()));
-    located.filter_map(|located| hit(corpus, &located).transpose()).collect()
+    let located =
+        page.into_iter().filter_map(|post| Some((post.located.or_else(|| missing.next())?, post.is_strong)));
+    located.filter_map(|(located, is_strong)| hit(corpus, &located, is_strong).transpose()).collect()
 }
 
-fn hit(corpus: &Corpus<'_>, located: &Located) -> tantivy::Result<Option<Hit>> {
+fn hit(corpus: &Corpus<'_>, located: &Located, is_strong: bool) -> tantivy::Result<Option<Hit>> {
     let segment = corpus.parts[located.candidate.part].segment;
     let Some(post) = segment.post(located.candidate.doc) else { return Ok(None) };
     let passage = segment.passage(corpus.fields, located.doc)?;
@@ -116,5 +120,6 @@ fn hit(corpus: &Corpus<'_>, located: &Located) -> tantivy::Result<Option<Hit>> {
         section: passage.anchor,
         snippet,
         highlights,
+        is_strong: is_strong || located.coverage >= STRONG_COVERAGE,
     }))
 }

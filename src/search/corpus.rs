@@ -7,14 +7,15 @@ use std::collections::HashSet;
 use std::io;
 use std::ops::Range;
 
-use tantivy::DocId;
 use tantivy::postings::TermInfo;
 use tantivy::schema::IndexRecordOption;
+use tantivy::{DocId, DocSet, TERMINATED};
 
 use super::SiteKey;
 use super::language::Language;
-use super::schema::Fields;
+use super::schema::{Fields, Key};
 use super::snapshot::{IndexSnapshot, Segment};
+use crate::site::Slug;
 
 /// The posts of the sites being searched, with the statistics that BM25 needs of them.
 pub struct Corpus<'a> {
@@ -57,6 +58,22 @@ impl<'a> Corpus<'a> {
         let languages = (0..64).filter(|bit| languages >> bit & 1 == 1).map(Language::from_number).collect();
         let average_length = length.max(1) as f32 / posts.max(1) as f32;
         Self { fields: &snapshot.fields, parts, posts, average_length, languages }
+    }
+
+    /// A post's part, and its first document there.
+    pub fn find(&self, site: SiteKey, slug: &Slug) -> tantivy::Result<Option<(usize, DocId)>> {
+        let term = self.fields.term(&Key::post(site, slug));
+        for (number, part) in self.parts.iter().enumerate() {
+            let keys = part.segment.reader.inverted_index(term.field())?;
+            let Some(mut docs) = keys.read_postings(&term, IndexRecordOption::Basic)? else { continue };
+            while docs.doc() != TERMINATED {
+                if part.segment.post(docs.doc()).is_some() {
+                    return Ok(Some((number, docs.doc())));
+                }
+                docs.advance();
+            }
+        }
+        Ok(None)
     }
 }
 

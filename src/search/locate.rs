@@ -14,6 +14,8 @@ use super::snapshot::{Segment, SegmentPost};
 
 /// Matches within this many positions count as together: about a sentence.
 const WINDOW: u32 = 24;
+/// And within this many, as about the same thing.
+const NEARBY: u32 = 100;
 const USUAL_SECTION_LENGTH: f32 = 150.0;
 /// A match in a heading counts as this many.
 const HEADING_COUNT: u32 = 3;
@@ -34,6 +36,8 @@ pub struct Located {
     /// The rest is in positions within that passage: the best stretch, and every match in order.
     pub focus: Range<u32>,
     pub matches: Vec<Range<u32>>,
+    /// How much of the query's weight is in the listing or near that stretch, from 0 to 1.
+    pub coverage: f32,
 }
 
 #[derive(Clone, Copy)]
@@ -166,12 +170,23 @@ impl<'a> SectionScorer<'a> {
         let start = places.get(index).map_or(0, |place| place.start);
         let end = places.get(index + 1).map_or(post.length, |place| place.start);
         let shown = within(matches, start..end).iter();
+        let head_end = places.iter().skip(1).find(|place| place.heading.is_some()).map(|place| place.start);
+        let nearby = [0..head_end.unwrap_or(post.length), key.saturating_sub(NEARBY)..key + NEARBY];
         Located {
             candidate,
+            coverage: self.coverage(nearby.into_iter().flat_map(|positions| within(matches, positions))),
             doc: post.docs.start + index as u32,
             focus: focus.start.saturating_sub(start)..focus.end.saturating_sub(start),
             matches: shown.filter_map(|found| self.highlight(found.clause, found.position - start)).collect(),
         }
+    }
+
+    fn coverage<'m>(&self, matches: impl Iterator<Item = &'m Match>) -> f32 {
+        let clauses = matches.filter(|found| (found.clause as usize) < self.plan.clauses.len());
+        // A plan has fewer than 128 clauses.
+        let present = clauses.fold(0u128, |present, found| present | 1 << found.clause);
+        let weights = self.plan.clauses.iter().enumerate().filter(|(number, _)| present >> number & 1 == 1);
+        weights.map(|(_, clause)| clause.weight).sum::<f32>() / self.plan.whole_weight
     }
 
     fn highlight(&self, clause: u32, position: u32) -> Option<Range<u32>> {

@@ -2,7 +2,8 @@
 //!
 //! Writing: [`writer`] takes posts through [`document`] and [`terms`] into [`storage`], and publishes a
 //! [`snapshot`]. Reading: [`answer`] narrows that to a [`corpus`], turns the [`query`] into a [`plan`], then
-//! scores candidates with [`rank`] and [`locate`]. Only then does it cut a page, and give each hit a [`snippet`].
+//! scores candidates with [`rank`] and [`locate`]. With a model, [`fusion`] ranks them together with those that
+//! [`meaning`] finds. Only then does it cut a page, and give each hit a [`snippet`].
 
 mod answer;
 mod compounds;
@@ -10,14 +11,18 @@ mod corpus;
 mod cursor;
 mod document;
 mod filter;
+mod fusion;
 mod han;
 mod language;
+mod literal;
 mod locate;
+mod meaning;
 mod numbers;
 mod plan;
 mod post;
 mod query;
 mod rank;
+mod request;
 mod schema;
 mod snapshot;
 mod snippet;
@@ -37,10 +42,12 @@ use std::sync::Arc;
 use arc_swap::ArcSwap;
 use tokio::sync::{mpsc, oneshot, watch};
 
-pub use answer::{Hit, Hits, Query};
 pub use filter::Filter;
 use language::Language;
+pub use literal::is_only_identifiers;
+pub use meaning::{EmbeddedPost, SiteVectors, Vector, VectorIndex, pieces};
 pub use post::{IndexedPost, SiteKey, post_fingerprint};
+pub use request::{Hit, Hits, Meaning, Query, Scale};
 use snapshot::IndexSnapshot;
 use storage::contained;
 pub use storage::remove_abandoned;

@@ -24,13 +24,17 @@ pub const HEAD_SHARE: f32 = 0.6;
 pub const TITLE_COUNT: u32 = 4;
 
 /// What a query asks of one corpus: its clauses, with their weights there, and its phrases.
+#[derive(Clone)]
 pub struct Plan<'a> {
     /// Weightiest first.
     pub clauses: Vec<Clause<'a>>,
     pub phrases: &'a [Phrase],
+    /// Of the clauses, and of the query's words that no post holds.
+    pub whole_weight: f32,
 }
 
 /// One word of the query, as the terms that stand for it.
+#[derive(Clone)]
 pub struct Clause<'a> {
     pub terms: &'a [String],
     /// For each part of the corpus, those of `terms` that its text holds.
@@ -43,7 +47,7 @@ pub struct Clause<'a> {
 
 impl<'a> Plan<'a> {
     pub fn new(parsed: &'a ParsedQuery, corpus: &Corpus<'_>) -> io::Result<Self> {
-        let mut clauses = Vec::new();
+        let (mut clauses, mut absent) = (Vec::new(), 0.0);
         for wanted in &parsed.wanted {
             let mut found = vec![Vec::new(); corpus.parts.len()];
             let mut posts = 0;
@@ -59,11 +63,14 @@ impl<'a> Plan<'a> {
                 let weight = wanted.weight * rarity(posts.min(corpus.posts), corpus.posts);
                 let (terms, span, selects) = (&wanted.terms, wanted.span, wanted.selects);
                 clauses.push(Clause { terms, found, weight, span, selects });
+            } else if wanted.is_essential() {
+                absent += wanted.weight * rarity(1.min(corpus.posts), corpus.posts);
             }
         }
         clauses.sort_by(|a, b| b.weight.total_cmp(&a.weight));
         clauses.truncate(MAX_CLAUSES);
-        Ok(Self { clauses, phrases: &parsed.phrases })
+        let whole_weight = absent + clauses.iter().map(|clause| clause.weight).sum::<f32>();
+        Ok(Self { clauses, phrases: &parsed.phrases, whole_weight: whole_weight.max(f32::EPSILON) })
     }
 }
 

@@ -39,6 +39,13 @@ pub struct Wanted {
     pub selects: bool,
 }
 
+impl Wanted {
+    /// Whether it stands for a word or character itself, rather than for its spelling or its neighbour.
+    pub fn is_essential(&self) -> bool {
+        self.span == 1 && self.weight > SPELLING.max(CAMEL_PAIR)
+    }
+}
+
 pub struct Phrase {
     /// Each distance from the phrase's start, with the terms that may stand there. A post has only one of them.
     pub terms: Vec<(u32, Vec<String>)>,
@@ -159,7 +166,7 @@ fn without_v(text: &str, units: &[Unit]) -> Option<String> {
     prefixed(text, units).filter(|(prefix, _)| prefix == "v").map(|(_, number)| number)
 }
 
-fn phrase(text: &str, units: &[Unit], languages: &[Language]) -> Option<Phrase> {
+pub fn phrase(text: &str, units: &[Unit], languages: &[Language]) -> Option<Phrase> {
     let term = |(index, unit): (usize, &Unit)| {
         if let Some(number) = without_v(text, &units[index..]) {
             return Some((unit.position, vec![number]));

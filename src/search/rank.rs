@@ -73,6 +73,21 @@ pub fn best_posts(
     Ok(best.heap.into_sorted_vec().into_iter().map(|candidate| candidate.0).collect())
 }
 
+/// Gives each of these posts the points that [`best_posts`] would, or none. It reorders them.
+pub fn score_each(corpus: &Corpus<'_>, plan: &Plan<'_>, posts: &mut [Candidate]) -> io::Result<()> {
+    posts.sort_unstable_by_key(|post| (post.part, post.doc));
+    for posts in posts.chunk_by_mut(|a, b| a.part == b.part) {
+        let part = &corpus.parts[posts[0].part];
+        let mut scorers = scorers(plan, part, posts[0].part)?;
+        for post in posts {
+            let length = part.segment.post(post.doc).map_or(0, |post| post.length);
+            post.points =
+                score(&mut scorers, post.doc, length as f32 / corpus.average_length, 0).unwrap_or(0);
+        }
+    }
+    Ok(())
+}
+
 struct Best {
     heap: BinaryHeap<Reverse<Candidate>>,
     count: usize,

@@ -44,6 +44,15 @@ impl Subscription {
         self.has_pending.notified().await;
         std::mem::take(&mut lock(&self.pending))
     }
+
+    fn tell(&self, change: impl Fn(&mut Batch)) {
+        change(&mut lock(&self.pending));
+        self.has_pending.notify_one();
+    }
+
+    pub fn has_pending(&self) -> bool {
+        !lock(&self.pending).posts.is_empty()
+    }
 }
 
 /// The worker's end.
@@ -52,11 +61,13 @@ pub struct PostChanges {
     told: HashMap<Slug, PostVersion>,
     has_told_all: bool,
     subscribers: Vec<Arc<Subscription>>,
+    /// One more, which is too slow to be waited for.
+    pub follower: Option<Arc<Subscription>>,
 }
 
 impl PostChanges {
     pub fn new(subscribers: Vec<Arc<Subscription>>) -> Self {
-        Self { told: HashMap::new(), has_told_all: false, subscribers }
+        Self { told: HashMap::new(), has_told_all: false, subscribers, follower: None }
     }
 
     /// Adds or edits one post. Gives whether it was known before, but for its body.
@@ -90,15 +101,14 @@ impl PostChanges {
     /// Resolves once every subscriber has dealt with the changes so far.
     pub fn applied(&self) -> impl Future<Output = ()> + use<> {
         let (waiting, mut all_dropped) = mpsc::channel(1);
-        self.tell(|batch| batch.waiting.push(waiting.clone()));
+        self.subscribers
+            .iter()
+            .for_each(|subscriber| subscriber.tell(|batch| batch.waiting.push(waiting.clone())));
         async move { _ = all_dropped.recv().await }
     }
 
     fn tell(&self, change: impl Fn(&mut Batch)) {
-        for subscriber in &self.subscribers {
-            change(&mut lock(&subscriber.pending));
-            subscriber.has_pending.notify_one();
-        }
+        self.subscribers.iter().chain(&self.follower).for_each(|subscriber| subscriber.tell(&change));
     }
 }
 

@@ -61,11 +61,14 @@ pub async fn run(index: &SearchIndex, bodies: &BodyCache, changes: &Subscription
     }
 }
 
-fn fingerprint(version: &PostVersion) -> u64 {
+pub fn fingerprint(version: &PostVersion) -> u64 {
     post_fingerprint(&version.post, version.body, version.language.as_deref())
 }
 
-async fn with_body(bodies: &BodyCache, PostVersion { post, body, language }: &PostVersion) -> IndexedPost {
+pub async fn with_body(
+    bodies: &BodyCache,
+    PostVersion { post, body, language }: &PostVersion,
+) -> IndexedPost {
     let stored = if body.is_some() { bodies.store.body(&post.body).await } else { None };
     let text = stored.and_then(|stored| match Arc::unwrap_or_clone(stored.content?) {
         Content::Text(text) => Some((text, stored.version.digest)),

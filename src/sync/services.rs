@@ -12,6 +12,7 @@ use super::clones::Clones;
 use crate::config::Config;
 use crate::content::MemoryCache;
 use crate::content::store::{Store, create_private_folder};
+use crate::embed::Embedder;
 use crate::search::{SearchIndex, SiteKey};
 use crate::upstream::Fetcher;
 use crate::watch::Watcher;
@@ -26,6 +27,8 @@ pub struct Services {
     pub store: Store,
     pub memory: Arc<MemoryCache>,
     pub index: Arc<SearchIndex>,
+    /// Replaced when `[search]` changes.
+    pub embedder: watch::Sender<Option<Arc<Embedder>>>,
     pub clones: Clones,
     pub folders: Arc<Watcher>,
     /// The sites that the search index may keep; `None` until the directories have said who they are.
@@ -44,10 +47,20 @@ impl Services {
             store: Store::new(cache_dir.clone()),
             memory: Arc::default(),
             index: Arc::new(SearchIndex::open(index_folder)),
+            embedder: watch::Sender::default(),
             clones: Clones::new(cache_dir.as_deref()),
             folders: Watcher::new(cache_dir.clone()),
             indexed_sites: watch::Sender::default(),
             cache_dir,
+        }
+    }
+
+    /// Applies what a reload may change in them.
+    pub fn reconfigure(&self, config: &Config) {
+        self.fetcher.trust(config.ca_roots.clone());
+        if self.embedder.borrow().as_ref().map(|embedder| &embedder.config) != config.search.as_ref() {
+            let start = |search| Embedder::start(search, self.cache_dir.clone());
+            self.embedder.send_replace(config.search.clone().map(start));
         }
     }
 
@@ -65,7 +78,10 @@ impl Services {
                     let clones = self.clones.clone();
                     tokio::task::spawn_blocking(move || clones.remove_unused());
                     if let Some(folder) = self.cache_dir.clone() {
-                        tokio::task::spawn_blocking(move || crate::search::remove_abandoned(&folder));
+                        tokio::task::spawn_blocking(move || {
+                            crate::search::remove_abandoned(&folder);
+                            Embedder::expire(&folder);
+                        });
                     }
                 }
                 Ok(()) = indexed_sites.changed() => {

@@ -46,7 +46,12 @@ impl Supervisor {
     /// Returns at once; the sites load in the background.
     pub fn start(config: Arc<Config>) -> Arc<Self> {
         let services = Arc::new(Services::new(&config));
-        let writer = CatalogWriter::new(config.clone(), services.index.clone(), services.memory.clone());
+        let writer = CatalogWriter::new(
+            config.clone(),
+            services.index.clone(),
+            services.embedder.subscribe(),
+            services.memory.clone(),
+        );
         let (catalog, shared) = (writer.catalog().clone(), services.clone());
         let maintain =
             restart::on_panic("the cache's upkeep".into(), move || shared.clone().maintain(), || ());
@@ -65,7 +70,7 @@ impl Supervisor {
     /// Access rules and filters apply at once. A site whose source is unchanged keeps its copy and its worker.
     pub fn reconfigure(self: &Arc<Self>, config: Arc<Config>) {
         let Some(running) = &mut *lock(&self.running) else { return };
-        self.services.fetcher.trust(config.ca_roots.clone());
+        self.services.reconfigure(&config);
         running.config.send_replace(config.clone());
         running.directories.retain(|url, _| config.directories.iter().any(|directory| directory.url == *url));
         for url in config.directories.iter().map(|directory| &directory.url) {
@@ -106,6 +111,7 @@ impl Supervisor {
     /// Ends every task. What is stored is still served.
     pub fn stop(&self) {
         lock(&self.running).take();
+        self.services.embedder.send_replace(None);
         self.services.clones.remove_if_temporary();
     }
 

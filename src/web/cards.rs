@@ -40,6 +40,7 @@ pub struct PostCard<'a> {
     pub href: String,
     /// The reading page, offered when the author's own may be out of reach.
     pub copy: Option<String>,
+    pub is_weak: bool,
     summary: &'a str,
     highlights: &'a [Range<usize>],
 }
@@ -52,13 +53,14 @@ impl<'a> PostCard<'a> {
             site: SiteCard::new(found.site, links),
             href: links.post(found),
             copy: (is_in_doubt && !found.post.encrypted).then(|| links.reading_page(found)),
+            is_weak: false,
             summary: &found.post.description,
             highlights: &[],
         }
     }
 
     pub fn of_hit(hit: &'a SearchHit<'_>, links: &Links) -> Self {
-        let mut card = Self::new(hit.found, links);
+        let mut card = Self { is_weak: hit.is_weak, ..Self::new(hit.found, links) };
         // An author's page has anchors of its own making.
         if let (Some(section), None) = (&hit.section, authors_page(hit.found)) {
             card.href = format!("{}#{}", card.href, encode_path(section));

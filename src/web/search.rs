@@ -8,7 +8,7 @@ use super::form::{Form, Pager};
 use super::frame::Frame;
 use super::links::Links;
 use super::page::Page;
-use crate::catalog::{PostList, SearchHit, Selection, ServedSite, View};
+use crate::catalog::{Mode, PostList, SearchHit, Selection, ServedSite, View};
 
 /// Past this, a menu is no help, and a site is named by typing.
 const SITES_IN_MENU: usize = 100;
@@ -29,15 +29,20 @@ struct SearchPage<'a> {
 pub async fn page(view: &View<'_>, form: &Form, selection: Result<Selection, String>, links: &Links) -> Page {
     let outcome = match selection {
         Ok(selection) if form.q.is_empty() => {
-            let bare =
-                |found| SearchHit { found, section: None, snippet: String::new(), highlights: Vec::new() };
+            let bare = |found| SearchHit {
+                found,
+                section: None,
+                snippet: String::new(),
+                highlights: Vec::new(),
+                is_weak: false,
+            };
             view.recent(&selection).await.map(|PostList { items, more, notes }| PostList {
                 items: items.into_iter().map(bare).collect(),
                 more,
                 notes,
             })
         }
-        Ok(selection) => view.search(&form.q, &selection).await,
+        Ok(selection) => view.search(&form.q, Mode::Auto, &selection).await,
         Err(mistake) => Err(mistake),
     };
     let found = outcome.as_ref().ok();

@@ -17,6 +17,7 @@ mod git;
 mod hub;
 mod imports;
 mod logs;
+mod meaning;
 mod notes;
 mod protocol;
 mod refresh;

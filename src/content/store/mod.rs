@@ -19,7 +19,8 @@ use rusqlite::Connection;
 use tokio::sync::{Mutex, Notify};
 
 use crate::site::Document;
-pub use private::create_private_folder;
+pub use database::is_damage;
+pub use private::{create_private_file, create_private_folder};
 pub use rows::{BodyVersion, DocumentState, RefreshTimes, Stored, StoredBody, Update};
 use tiers::{Obsolete, Tiers};
 use tombstones::Outdated;

@@ -38,7 +38,7 @@ async fn index_of(bodies: &[impl AsRef<str>]) -> SearchIndex {
 fn query(text: &str) -> Query<'_> {
     static ANY: Filter =
         Filter { category: None, tag: None, since: None, until: None, path: None, updated_since: None };
-    Query { text, sites: None, filter: &ANY, only: None, limit: 10, offset: 0 }
+    Query { text, meaning: None, sites: None, filter: &ANY, only: None, limit: 10, offset: 0 }
 }
 
 fn marked(hit: &Hit) -> Vec<&str> {

@@ -43,12 +43,13 @@ static HUB_TOOLS: [Definition; 7] = [
     Definition {
         name: "search",
         title: "Search all sites",
-        description: "Search the full text of every site's posts, best first. Start here. Each hit has an id, its best section and a snippet; read on with fetch.",
+        description: "Search the full text of every site's posts, best first. Start here. Each hit has an id, its best section and a snippet; read on with fetch. A weak match probably does not answer.",
         properties: &[
             required(
                 "query",
-                "Keywords or a question, in the sites' language. \"Quoted phrases\" must match",
+                "Keywords or a question, best in the sites' language. \"Quoted phrases\" must match",
             ),
+            text("mode", "auto (default), words or meaning"),
             SITE,
             CATEGORY,
             TAG,

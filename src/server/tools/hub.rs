@@ -58,6 +58,7 @@ struct SearchResult<'a> {
     section: Option<String>,
     section_url: String,
     snippet: String,
+    r#match: &'static str,
 }
 
 impl<'a> From<PostList<SearchHit<'a>>> for SearchResults<'a> {
@@ -67,6 +68,7 @@ impl<'a> From<PostList<SearchHit<'a>>> for SearchResults<'a> {
             section_url: hit.found.section_url(hit.section.as_deref()),
             section: hit.section,
             snippet: hit.snippet,
+            r#match: if hit.is_weak { "weak" } else { "strong" },
         };
         Self { results: page.items.into_iter().map(result).collect(), notes: page.notes }
     }
@@ -220,15 +222,24 @@ pub fn list_sites(view: &View<'_>, arguments: &Arguments) -> ToolResult {
     struct Sites<'a> {
         now: Timestamp,
         total: usize,
-        sites: Vec<SiteSummary<'a>>,
+        sites: Vec<Listed<'a>>,
         #[serde(skip_serializing_if = "Vec::is_empty")]
         notes: Vec<String>,
+    }
+    #[derive(Serialize)]
+    struct Listed<'a> {
+        #[serde(flatten)]
+        summary: SiteSummary<'a>,
+        embedded: f64,
     }
     let (needle, limit, offset) =
         (arguments.needle()?, arguments.size("limit", 50, limits::SITES)?, arguments.count("offset")?);
     let matching: Vec<_> = view.sites().filter(|site| site.mentions(&needle)).collect();
     let page = matching.iter().skip(offset.unwrap_or(0)).take(limit);
-    let sites = page.clone().map(|&site| SiteSummary::from(&**site)).collect();
+    let sites = page
+        .clone()
+        .map(|&site| Listed { summary: site.as_ref().into(), embedded: view.embedded(site) })
+        .collect();
     let notes = page.filter_map(|site| site.note()).collect();
     Output::json(&Sites { now: to_second(Timestamp::now()), total: matching.len(), sites, notes })
 }

@@ -61,7 +61,8 @@ async fn call_hub(view: &mut View<'_>, tool: &str, arguments: &Arguments) -> Too
         "search" => {
             let (query, selection) = (arguments.required("query")?, arguments.selection()?);
             limits::check_query(&query)?;
-            let found = view.ready(Need::Search(&selection)).await.search(&query, &selection).await?;
+            let mode = arguments.text("mode")?.map(|mode| mode.parse()).transpose()?.unwrap_or_default();
+            let found = view.ready(Need::Search(&selection)).await.search(&query, mode, &selection).await?;
             Output::json(&SearchResults::from(found))
         }
         "recent_posts" => {

@@ -22,11 +22,12 @@ use tokio::time::{Instant, sleep_until};
 pub use command::{Command, CommandSender, Settings, command_channel};
 
 use super::changes::{PostChanges, Subscription};
-use super::indexer;
 use super::services::Services;
+use super::{embedding, indexer};
 use crate::catalog::SiteStatus;
 use crate::content::BodyCache;
 use crate::content::store::Update;
+use crate::embed::Embedder;
 use crate::site::Document;
 use crate::source::{self, Depth, Listing, SourceError};
 use crate::watch::Watch;
@@ -52,6 +53,7 @@ pub async fn run(
         report,
         tasks: JoinSet::new(),
         fetches: Vec::new(),
+        embedding: JoinSet::new(),
         folder_watch: None,
         has_rebuilt_store: false,
     };
@@ -68,6 +70,8 @@ struct Worker<'a> {
     /// Each gives the events that it ends in.
     tasks: JoinSet<Vec<Event>>,
     fetches: Vec<(Document, AbortHandle)>,
+    /// Has one task while there is a model.
+    embedding: JoinSet<()>,
     folder_watch: Option<Watch>,
     /// Nothing that the state knows of was stored on a disk that has since turned out to be damaged.
     has_rebuilt_store: bool,
@@ -76,6 +80,8 @@ struct Worker<'a> {
 impl Worker<'_> {
     async fn run(mut self) {
         let mut index_resets = self.services.index.resets();
+        let mut embedders = self.services.embedder.subscribe();
+        self.embed_with(embedders.borrow_and_update().clone());
         let mut events = vec![self.restore().await];
         loop {
             for event in events {
@@ -101,8 +107,28 @@ impl Worker<'_> {
                     self.publisher.index_everything(&self.state.settings.site);
                     Vec::new()
                 }
+                Ok(()) = embedders.changed() => {
+                    self.embed_with(embedders.borrow_and_update().clone());
+                    self.publisher.index_everything(&self.state.settings.site);
+                    Vec::new()
+                }
+                Some(Err(error)) = self.embedding.join_next() => match error.try_into_panic() {
+                    Ok(panic) => std::panic::resume_unwind(panic),
+                    Err(_) => Vec::new(),
+                },
             };
         }
+    }
+
+    fn embed_with(&mut self, embedder: Option<Arc<Embedder>>) {
+        self.embedding = JoinSet::new();
+        self.publisher.changes.follower = embedder.map(|embedder| {
+            let subscription = Arc::<Subscription>::default();
+            let (site, bodies, changes) =
+                (self.state.settings.site.clone(), self.bodies.clone(), subscription.clone());
+            self.embedding.spawn(async move { embedding::run(&embedder, &site, &bodies, &changes).await });
+            subscription
+        });
     }
 
     async fn restore(&mut self) -> Event {
