@@ -155,6 +155,53 @@ async fn nothing_that_is_kept_from_readers_is_included() {
 }
 
 #[tokio::test]
+async fn a_left_out_file_of_any_format_is_not_included() {
+    let kept = [
+        ("draft.rst", "---\ndraft: true\n---\nQuince"),
+        ("draft.qmd", "---\ndraft: true\n---\nQuince"),
+        ("unpublished.html", "---\npublished: false\n---\n<p>Quince</p>"),
+        ("later.adoc", "---\npublishDate: 2999-01-01\n---\nQuince"),
+        ("salaries.txt", "Quince"),
+        ("hr/index.rst", "Quince"),
+        ("sums.ipynb", r#"{"cells": [{"cell_type": "markdown", "source": "Quince"}]}"#),
+    ];
+    let open = [
+        ("open.rst", "Pears"),
+        ("requirements.txt", "plums"),
+        ("salaries.py", "pay()"),
+        ("request.json", r#"{"draft": true}"#),
+    ];
+    let includes = |files: &[(&str, &str)]| -> String {
+        files.iter().map(|(path, _)| format!("{{{{#include {path}}}}}\n")).collect()
+    };
+    for formats in ["", r#"formats = ["md", "rst", "adoc", "html", "txt", "ipynb"]"#] {
+        let config = format!("exclude = [\"salaries\", \"hr\", \"sums\"]\n{formats}");
+        let home = folder(&config, &[&kept[..], &open, &[("SUMMARY.md", "")]].concat());
+        home.write("site/a.md", includes(&kept) + &includes(&open));
+        let whole = includes(&kept) + "Pears\nplums\npay()\n{\"draft\": true}\n";
+        assert_eq!(text(&serve(&home).await, "a").await, whole, "{formats}");
+    }
+}
+
+#[cfg(unix)]
+#[tokio::test]
+async fn a_link_does_not_bring_a_notes_comments() {
+    let page = "{{#include link.txt}}";
+    let home = folder("", &[("SUMMARY.md", ""), ("a.md", page), ("b.md", "Pears %%Quince%%")]);
+    std::os::unix::fs::symlink("b.md", home.path("site/link.txt")).unwrap();
+    assert_eq!(text(&serve(&home).await, "a").await, page);
+}
+
+#[tokio::test]
+async fn an_included_file_appears_when_its_time_comes() {
+    let soon = jiff::Timestamp::now() + jiff::SignedDuration::from_secs(3);
+    let part = format!("---\npublishDate: {soon:.0}\n---\nQuince");
+    let home = folder("", &[("SUMMARY.md", ""), ("a.md", "{{#include b.rst:4}}"), ("b.rst", &part)]);
+    let gateway = serve(&home).await;
+    until("it is included", async || text(&gateway, "a").await == "Quince").await;
+}
+
+#[tokio::test]
 async fn includes_that_multiply_come_to_an_end() {
     let home = folder("", &[("n6.md", "End")]);
     (0..6).for_each(|n| home.write(&format!("site/n{n}.md"), format!("![[n{}]]\n", n + 1).repeat(9)));

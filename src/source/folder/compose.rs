@@ -29,7 +29,7 @@ const LEAST_BYTES: usize = 4096;
 /// One reason for all, since a file's existence may be a secret too.
 const UNAVAILABLE: &str = "it is missing, or is not a text file that this site may serve";
 
-/// Completes the `unfinished` among the site's posts. `paths` is every file that could have been a post.
+/// Completes the `unfinished` among the site's posts. `paths` is every Markdown file.
 pub fn complete<'a>(
     site: &mut Site,
     unfinished: Vec<Unfinished<'a>>,
@@ -43,14 +43,18 @@ pub fn complete<'a>(
         return inline;
     }
     let source = files.scope.source();
-    let is_served = |post: &Post| {
-        !post.encrypted && source.filter.as_ref().is_none_or(|it| it.admits(post, &source.base))
-    };
-    let served = site.posts.iter().enumerate().filter(|(_, post)| is_served(post));
-    let places: HashMap<_, _> =
-        served.filter_map(|(place, post)| Some((post.body.path_under(&source.base)?, place))).collect();
-    let posts = paths.iter().map(|path| (path.as_str(), places.contains_key(path))).collect();
-    let mut includable = Includable::new(files, publication, generators.machinery(), posts);
+    // The scope may start above a repository's `dir`, but the site's globs start at it.
+    let own_base = source.repository.as_ref().map_or(&source.base, |repository| &repository.served);
+    let is_served =
+        |post: &Post| !post.encrypted && source.filter.as_ref().is_none_or(|it| it.admits(post, own_base));
+    let (mut posts, mut places) = (HashMap::new(), HashMap::new());
+    for (place, post) in site.posts.iter().enumerate() {
+        let Some(path) = post.body.path_under(&source.base) else { continue };
+        let is_served = is_served(post);
+        places.extend(is_served.then(|| (path.clone(), place)));
+        posts.insert(path, is_served);
+    }
+    let mut includable = Includable::new(files, generators, publication, paths, posts);
 
     let mut site_bytes = BYTES_PER_SITE;
     for Unfinished { path, body, is_titled } in unfinished {
@@ -78,6 +82,8 @@ pub fn complete<'a>(
             inline.push((post.body.clone(), whole));
         }
     }
+    // An included file has its own times to appear and expire.
+    site.changes_at = publication.changes_at;
     inline
 }
 

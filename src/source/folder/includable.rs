@@ -5,27 +5,32 @@ use std::collections::HashMap;
 use unicode_normalization::UnicodeNormalization;
 
 use super::files::{Files, folders_of, name_of};
+use super::generator::Generators;
 use super::gitignore::Gitignores;
 use super::publication::Publication;
 use super::walk::{stem, url_of};
 use crate::convert::markdown_file::front_matter::Note;
 use crate::convert::markdown_file::includes::Syntax;
 use crate::convert::markdown_file::value::Value;
+use crate::site::Format;
 use crate::upstream;
 
 const MKDOCS_CONFIGS: [&str; 2] = ["mkdocs.yml", "mkdocs.yaml"];
+/// What looks like front matter in these is their data.
+const DATA_EXTENSIONS: [&str; 4] = [".json", ".yaml", ".yml", ".toml"];
 
 /// The files of one site that its posts may include.
 pub struct Includable<'a, 'p> {
     files: &'a Files<'a>,
+    generators: &'p Generators,
     publication: &'p mut Publication<'a>,
     /// These hold for files other than posts even with `unpublished`.
     gitignores: Gitignores<'a>,
     /// Folders of templates and build output.
     machinery: Vec<String>,
-    /// Each file that could be a post, and whether its text is served.
-    posts: HashMap<&'a str, bool>,
-    /// Their paths, by the comparable form of the name less its extension.
+    /// The file of each post, of any format, and whether its text is served.
+    posts: HashMap<String, bool>,
+    /// The Markdown files, by the comparable form of the name less its extension.
     by_name: HashMap<String, Vec<&'a str>>,
     /// The settings of the MkDocs project in each folder.
     mkdocs: HashMap<String, Value>,
@@ -34,19 +39,21 @@ pub struct Includable<'a, 'p> {
 impl<'a, 'p> Includable<'a, 'p> {
     pub fn new(
         files: &'a Files<'a>,
+        generators: &'p Generators,
         publication: &'p mut Publication<'a>,
-        machinery: Vec<String>,
-        posts: HashMap<&'a str, bool>,
+        notes: &'a [String],
+        posts: HashMap<String, bool>,
     ) -> Self {
         let mut by_name: HashMap<_, Vec<_>> = HashMap::new();
-        for path in posts.keys().filter(|path| is_markdown(path)) {
-            by_name.entry(comparable(stem(name_of(path)))).or_default().push(*path);
+        for path in notes {
+            by_name.entry(comparable(stem(name_of(path)))).or_default().push(path.as_str());
         }
         Self {
             files,
+            generators,
             publication,
             gitignores: Gitignores::new(files),
-            machinery,
+            machinery: generators.machinery(),
             posts,
             by_name,
             mkdocs: HashMap::new(),
@@ -86,29 +93,52 @@ impl<'a, 'p> Includable<'a, 'p> {
                 file.strip_prefix(root).ok().filter(|_| file.is_file())?.iter().map(|name| name.to_str());
             real = names.collect::<Option<Vec<_>>>()?.join("/");
         }
-        if !self.is_open(path) || !self.is_open(&real) {
+        // Under another extension, a note would keep its front matter and comments.
+        if !self.is_open(path) || !self.is_open(&real) || (is_markdown(&real) && !is_markdown(path)) {
             return None;
         }
-        self.files.post(path).ok().filter(|text| !Note::parse(text).access.locked)
+        let text = self.files.post(path).ok()?;
+        let mut note = Note::parse(&text);
+        note.access.draft &= !self.files.scope.source().unpublished;
+        (self.is_published(path, &note) && self.is_published(&real, &note)).then_some(text)
     }
 
+    /// What can be told without reading the file.
     fn is_open(&mut self, path: &str) -> bool {
-        if let Some(is_served) = self.posts.get(path) {
-            return *is_served;
+        let format = Format::of_path(path);
+        match (self.posts.get(path), format) {
+            (Some(false), _) => return false,
+            (Some(true), Some(Format::Md)) => return true,
+            // Markdown that is no post was left out. Only its converter knows what a notebook says of itself.
+            (None, Some(format)) if format == Format::Md || !format.is_typed() => return false,
+            _ => {}
         }
         let scope = self.files.scope;
         // What lies above a repository's `dir` is not the site's.
         let Some(inner) = path.strip_prefix(&scope.source().served_prefix()) else { return false };
-        let is_hidden_by_site = url_of(scope, path).is_none_or(|url| scope.is_excluded(&url))
-            || scope.source().filter.as_ref().is_some_and(|filter| filter.exclude.matches(inner));
-        // Markdown that is no post lies where no post is looked for.
-        !is_markdown(path)
-            && !is_hidden_by_site
+        let mut names = vec![inner.to_owned()];
+        if format.is_some() && !self.posts.contains_key(path) {
+            // `exclude` is written for slugs, and hides a document whether or not its format is chosen.
+            let slugs = [Some(stem(inner)), stem(inner).strip_suffix("/index")];
+            names.extend(slugs.into_iter().flatten().flat_map(|slug| [slug.to_owned(), format!("{slug}/")]));
+        }
+        let is_excluded =
+            |name: &String| scope.source().filter.as_ref().is_some_and(|filter| filter.exclude.matches(name));
+        url_of(scope, path).is_some_and(|url| !scope.is_excluded(&url))
+            && !names.iter().any(is_excluded)
             && !path.split('/').any(|name| name.starts_with('.'))
             && !folders_of(path)
                 .any(|folder| self.machinery.iter().any(|it| it == folder.trim_end_matches('/')))
             && matches!(self.gitignores.ignore(path), Ok(false))
             && matches!(self.publication.leaves_out_path(path), Ok(None))
+    }
+
+    /// Front matter has the same say as in a post, whether or not the site reads files of this format.
+    fn is_published(&mut self, path: &str, note: &Note<'_>) -> bool {
+        let is_data = DATA_EXTENSIONS.iter().any(|extension| path.to_lowercase().ends_with(extension));
+        !note.access.locked
+            && !self.generators.encrypt(note)
+            && (is_data || self.publication.leaves_out(path, note, &mut Vec::new()).is_none())
     }
 
     /// As Obsidian has it: a path from the top, then one from the note's folder, then the shortest that ends so.

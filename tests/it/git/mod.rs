@@ -241,6 +241,19 @@ async fn a_generators_config_above_dir_still_decides() {
 }
 
 #[tokio::test]
+#[ignore = "needs git"]
+async fn what_is_excluded_under_dir_is_not_included() {
+    let remote = Remote::new().await;
+    let kept = "--8<-- \"docs/hr/index.md\"\n--8<-- \"docs/pay.markdown\"\n";
+    let page = format!("{kept}--8<-- \"docs/b.md\"");
+    remote.commit(1, &[("mkdocs.yml", "site_name: Handbook"), ("docs/a.md", &page), ("docs/b.md", "Pears")]);
+    remote.commit(1, &[("docs/hr/index.md", "Secret"), ("docs/pay.markdown", "Secret")]);
+    let site = remote.entry("s") + "dir = \"docs\"\nexclude = [\"hr/index.md\", \"*.markdown\"]";
+    let gateway = Gateway::ready(&config("1h", &site)).await;
+    assert_eq!(gateway.ask("fetch", json!({"id": "s/a"})).await["text"], format!("{kept}Pears"));
+}
+
+#[tokio::test]
 async fn a_missing_git_is_a_clear_error() {
     let home = Home::empty();
     let output = command(&home, &["check", "--site", "notes.git"]).env("PATH", home.path("none")).output();
