@@ -19,8 +19,19 @@ pub(super) struct Heading<'a> {
     /// With the id still in it.
     pub whole_text: String,
     pub id: Option<String>,
-    /// Only the rewriting of a component or an admonition shows it to be a heading.
-    pub is_in_component: bool,
+    /// The bytes of the id with its braces, or the empty range where one would go.
+    pub id_place: Range<usize>,
+    /// `None` where only the rewriting of a component or an admonition shows it to be a heading.
+    pub former: Option<Former>,
+}
+
+/// What version 0.1 called a heading.
+pub(super) struct Former {
+    /// Before a repeat got its number.
+    pub name: String,
+    pub in_markdown: String,
+    /// In the HTML page that this may come from, whose ids it dropped.
+    pub in_html: String,
 }
 
 impl<'a> Heading<'a> {
@@ -35,11 +46,13 @@ impl<'a> Heading<'a> {
         let mut events = vec![opening];
         events.extend(rest.take_while(|(event, _)| !matches!(event, Event::End(TagEnd::Heading(_)))));
         let whole_text = words(&events);
-        let id = take_id(source, &mut events);
+        let end = events[1..].last().map_or(source[..range.end].trim_end().len(), |(_, at)| at.end);
+        let (id, brace) = take_id(source, &mut events).unzip();
+        let id_place = brace.unwrap_or(end)..end;
         let text = one_line(&words(&events), limits::TITLE_CHARS);
         let start = range.start;
         events.push((Event::End(TagEnd::Heading(level)), range));
-        Self { events, start, level: level as u8, text, whole_text, id, is_in_component: false }
+        Self { events, start, level: level as u8, text, whole_text, id, id_place, former: None }
     }
 }
 
@@ -56,8 +69,8 @@ fn words(events: &[Located<'_>]) -> String {
 }
 
 /// Reads the id from the source, where `__init__` is not yet bold. The parser's option for ids would also drop
-/// the `{id}` of `GET /users/{id}`.
-fn take_id(source: &str, events: &mut Vec<Located<'_>>) -> Option<String> {
+/// the `{id}` of `GET /users/{id}`. It comes with the place of its opening brace.
+fn take_id(source: &str, events: &mut Vec<Located<'_>>) -> Option<(String, usize)> {
     let Range { end, .. } = events[1..].last()?.1;
     let (before, inside) = source.get(events[0].1.start..end)?.strip_suffix('}')?.rsplit_once('{')?;
     let id = id_in(&inside.replace('\\', ""))?.to_owned();
@@ -68,7 +81,7 @@ fn take_id(source: &str, events: &mut Vec<Located<'_>>) -> Option<String> {
         *text = text.rsplit_once('{')?.0.trim_end().to_owned().into();
     }
     events.retain(|(_, at)| at.start <= brace);
-    Some(id)
+    Some((id, brace))
 }
 
 /// `#id`, perhaps among classes and attributes or after kramdown's `:`, or MDX's comment `/* id */`.

@@ -9,6 +9,7 @@ mod notes;
 mod outline;
 mod parts;
 mod piece;
+mod pins;
 mod plain;
 mod wiki;
 
@@ -19,5 +20,6 @@ pub use notes::{block, inline_tags, leading_title};
 pub use outline::{Section, find_section, outline};
 pub use parts::{events, shown_events};
 pub use piece::piece;
+pub use pins::{keep_own_anchors, keep_word_anchors};
 pub use plain::{PlainSection, plain_sections};
 pub use wiki::WIKI_LINK;

@@ -5,8 +5,8 @@ use std::ops::Range;
 use percent_encoding::percent_decode_str;
 use unicode_normalization::UnicodeNormalization;
 
-use super::anchors::{anchors, former_anchors, slugify};
-use super::parts::{Part, parts};
+use super::anchors::{anchors, slugify};
+use super::parts::headings;
 
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub struct Section {
@@ -23,10 +23,10 @@ pub struct Section {
 pub fn outline(text: &str) -> Vec<Section> {
     let mut sections: Vec<Section> = Vec::new();
     let mut open: Vec<usize> = Vec::new();
-    let heading = |part| if let Part::Heading(heading) = part { Some(heading) } else { None };
-    let headings: Vec<_> = parts(text).filter_map(heading).collect();
-    let names = anchors(&headings).into_iter().zip(former_anchors(&headings));
-    for (heading, (anchor, former_anchors)) in headings.into_iter().zip(names) {
+    let headings = headings(text);
+    let anchors = anchors(&headings);
+    for (heading, anchor) in headings.into_iter().zip(anchors) {
+        let former_anchors = heading.former.map(|former| [former.in_markdown, former.in_html]);
         let (level, range) = (heading.level, heading.start..text.len());
         while let Some(ended) = open.pop_if(|index| sections[*index].level >= level) {
             sections[ended].range.end = range.start;
@@ -126,6 +126,14 @@ mod tests {
     }
 
     #[test]
+    fn no_heading_takes_the_former_anchor_of_another() {
+        assert_eq!(anchors("# Setup {: #install }\n# Install"), ["install-1", "install"]);
+        assert_eq!(anchors("# A {#Go}\n# Go"), ["Go", "go-1"]);
+        assert_eq!(anchors("# Use {/*a*/}\n# Use\n# Use"), ["a", "use", "use-1"]);
+        assert_eq!(anchors("{/*\n# Use\n*/}\n# Use\n# Use"), ["use-1", "use-2"]);
+    }
+
+    #[test]
     fn headings_in_components_are_found_but_not_comments_in_their_code() {
         let text = "<Steps>\n  <Step title=\"a\">\n    ### One\n    ```sh\n    # no\n\n    # no\n    ```\n\n    ### Two\n    \
             words\n  </Step>\n</Steps>\n\n    # code\n\n<div>\n# html\n</div>\n\n<Unclosed>\n\n    # code\n";
@@ -175,6 +183,9 @@ mod tests {
                 prop_assert!(!section.anchor.is_empty() && seen.insert(&section.anchor));
                 prop_assert!(text.get(section.range.clone()).is_some());
                 prop_assert_eq!(find_section(&sections, &section.anchor), Some(section));
+                if let Some([former, _]) = &section.former_anchors {
+                    prop_assert_eq!(find_section(&sections, former), Some(section));
+                }
             }
             let plain: Vec<_> = plain_sections(&text).into_iter().filter_map(|part| part.anchor).collect();
             prop_assert_eq!(plain, anchors(&text));

@@ -1,10 +1,11 @@
 //! A document as the parser's events, with each heading gathered into one part.
 
-use std::collections::HashSet;
+use std::collections::HashMap;
 use std::ops::Range;
 
 use pulldown_cmark::{Event, Options, Parser, Tag, TagEnd};
 
+use super::anchors::FormerAnchors;
 use super::dialect::Rewritten;
 use super::heading::{Heading, Located};
 use super::wiki;
@@ -24,7 +25,15 @@ pub fn shown_events(text: &str) -> impl Iterator<Item = Located<'_>> {
     shown_parts(text).flat_map(Part::into_events)
 }
 
+pub(super) fn headings(text: &str) -> Vec<Heading<'_>> {
+    parts(text).filter_map(Part::into_heading).collect()
+}
+
 impl<'a> Part<'a> {
+    fn into_heading(self) -> Option<Heading<'a>> {
+        if let Self::Heading(heading) = self { Some(heading) } else { None }
+    }
+
     fn into_events(self) -> impl Iterator<Item = Located<'a>> {
         match self {
             Self::Heading(heading) => heading.events.into_iter().chain(None),
@@ -61,20 +70,21 @@ pub(super) fn parts(text: &str) -> Box<dyn Iterator<Item = Part<'_>> + '_> {
     // The parser's own metadata option also swallows text between two rules in mid-document.
     let start = body_start(text);
     let Some(rewritten) = Rewritten::of(text, start) else { return Box::new(plain_parts(text, start)) };
-    let plain_headings: HashSet<_> = parse(text, start..text.len())
-        .filter_map(|(event, range)| {
-            matches!(event, Event::Start(Tag::Heading { .. })).then_some(range.start)
-        })
+    // Version 0.1 rewrote nothing, and so also counted headings that are now part of a comment or a label.
+    let mut formers: HashMap<_, _> = plain_parts(text, start)
+        .filter_map(Part::into_heading)
+        .filter_map(|heading| Some((heading.start, heading.former?)))
         .collect();
     let located = |(event, range): Located<'_>| {
         (event.into_static(), rewritten.original(range.start)..rewritten.original(range.end))
     };
     let in_original = |part| match part {
         Part::Other(event) => Part::Other(located(event)),
-        Part::Heading(Heading { events, start, level, text, whole_text, id, .. }) => {
+        Part::Heading(Heading { events, start, level, text, whole_text, id, id_place, .. }) => {
             let (events, start) = (events.into_iter().map(located).collect(), rewritten.original(start));
-            let is_in_component = !plain_headings.contains(&start);
-            Part::Heading(Heading { events, start, level, text, whole_text, id, is_in_component })
+            let id_start = rewritten.original(id_place.start);
+            let (id_place, former) = (id_start..id_start + id_place.len(), formers.remove(&start));
+            Part::Heading(Heading { events, start, level, text, whole_text, id, id_place, former })
         }
     };
     let parts: Vec<Part<'_>> = plain_parts(&rewritten.text, 0).map(in_original).collect();
@@ -82,11 +92,12 @@ pub(super) fn parts(text: &str) -> Box<dyn Iterator<Item = Part<'_>> + '_> {
 }
 
 fn plain_parts(text: &str, start: usize) -> impl Iterator<Item = Part<'_>> {
-    let mut events = parse(text, start..text.len());
+    let (mut events, mut formers) = (parse(text, start..text.len()), FormerAnchors::default());
     std::iter::from_fn(move || {
         Some(match events.next()? {
             opening @ (Event::Start(Tag::Heading { level, .. }), _) => {
-                Part::Heading(Heading::read(text, level, opening, &mut events))
+                let heading = Heading::read(text, level, opening, &mut events);
+                Part::Heading(Heading { former: Some(formers.of(&heading)), ..heading })
             }
             other => Part::Other(other),
         })

@@ -154,6 +154,18 @@ async fn search_cites_the_pages_own_anchor_and_the_former_one_still_reads() {
     }
 }
 
+#[tokio::test]
+async fn a_pages_id_takes_no_former_anchor_from_another_section() {
+    let site = Site::empty().await;
+    site.put("llms.txt", llms_txt(&["a.html"]));
+    site.put("a.html", article("<h2 id=install>Setup</h2>1<h2 id=a>Install</h2>2<h2>Install</h2>3"));
+    let gateway = Gateway::ready(&site.entry("s")).await;
+    for (anchor, end) in [("setup", "\n1"), ("install", "\n2"), ("a", "\n2"), ("install-1", "\n3")] {
+        let section = text(&gateway, &format!("s/a#{anchor}")).await.unwrap();
+        assert!(section.ends_with(end) && section.lines().count() == 3, "{anchor}: {section}");
+    }
+}
+
 /// A SOCKS 5 server that notes what it is asked for, and connects every client to `site`.
 async fn socks_server(site: &Site, asked: Arc<Mutex<Vec<String>>>) -> (String, AbortOnDropHandle<()>) {
     let listener = TcpListener::bind("127.0.0.1:0").await.unwrap();

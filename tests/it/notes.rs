@@ -202,6 +202,24 @@ async fn an_included_file_appears_when_its_time_comes() {
 }
 
 #[tokio::test]
+async fn an_anchor_of_the_first_release_opens_the_same_section() {
+    let page = "{{#include part.md}}\n\n## Example\nOwn\n## Setup {: #install }\nFirst\n## Install\nSecond\n";
+    let part = "Example\n---\nIncluded\n## More\nQuince";
+    let gateway = serve(&folder("", &[("SUMMARY.md", ""), ("a.md", page), ("part.md", part)])).await;
+    for (anchor, section) in [
+        ("example", "## Example\nOwn\n"),
+        ("example-1", "Example {#example-1}\n---\nIncluded\n"),
+        ("more", "## More\nQuince\n\n"),
+        ("install", "## Install\nSecond\n"),
+        ("setup--install-", "## Setup {: #install }\nFirst\n"),
+    ] {
+        assert_eq!(gateway.ask("fetch", json!({"id": format!("s/a#{anchor}")})).await["text"], section);
+    }
+    let found = gateway.ask("search", json!({"query": "own"})).await;
+    assert_eq!(field(&found["results"], "section"), ["example"]);
+}
+
+#[tokio::test]
 async fn includes_that_multiply_come_to_an_end() {
     let home = folder("", &[("n6.md", "End")]);
     (0..6).for_each(|n| home.write(&format!("site/n{n}.md"), format!("![[n{}]]\n", n + 1).repeat(9)));

@@ -18,23 +18,24 @@ use htmd::{Element, HtmlToMarkdown};
 use url::Url;
 
 use super::error::ConvertError;
+use crate::markdown::keep_word_anchors;
 use crate::site::ENCRYPTED_MARKER;
 use code::CodeBlocks;
 pub use dom::select;
 pub use parse::parse;
 
 /// Raise it when a page may give other Markdown than before.
-pub const REVISION: u32 = 2;
+pub const REVISION: u32 = 3;
 
 /// The main content of a whole page. `page_url` is where people find it.
 pub fn to_markdown(html: &str, page_url: &Url) -> Result<String, ConvertError> {
-    let markdown = convert(html, page_url, content::keep_main)?;
+    let markdown = convert(html, page_url, content::keep_main).map(keep_word_anchors)?;
     if markdown.is_empty() { Err(ConvertError::NoContent) } else { Ok(markdown) }
 }
 
 /// All of a piece of HTML, such as a feed entry's content.
 pub fn fragment_to_markdown(html: &str, page_url: &Url) -> Result<String, ConvertError> {
-    convert(html, page_url, |_| {})
+    convert(html, page_url, |_| {}).map(keep_word_anchors)
 }
 
 fn convert(html: &str, page_url: &Url, trim: fn(&Document)) -> Result<String, ConvertError> {

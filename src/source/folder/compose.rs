@@ -3,6 +3,7 @@
 //! Such a body depends on several files, so it is made at every scan and arrives with the listing.
 
 use std::collections::HashMap;
+use std::ops::Range;
 use std::sync::Arc;
 
 use super::files::Files;
@@ -15,7 +16,7 @@ use crate::convert::markdown_file::front_matter::Note;
 use crate::convert::markdown_file::includes::{self, Include, Syntax};
 use crate::convert::markdown_file::selection::Selection;
 use crate::limits::MIB;
-use crate::markdown::{after_list_mark, leading_title};
+use crate::markdown::{after_list_mark, keep_own_anchors, leading_title};
 use crate::site::{Document, Post, Site};
 use crate::source::listing::Inline;
 
@@ -69,11 +70,12 @@ pub fn complete<'a>(
             bytes_left: allowed,
             warnings: Vec::new(),
         };
-        let whole = composer.expand(&body, path);
+        let (whole, inserted) = composer.expand(&body, path);
         site_bytes -= allowed - composer.bytes_left;
         composer.warnings.dedup();
         site.warnings.extend(composer.warnings.iter().map(|problem| format!("{path}: {problem}")));
         if whole != body {
+            let whole = keep_own_anchors(whole, &body, &inserted);
             let post = Arc::make_mut(&mut site.posts[place]);
             if let Some(title) = leading_title(&whole).filter(|_| !is_titled) {
                 post.keywords.push(std::mem::replace(&mut post.title, title));
@@ -100,10 +102,10 @@ struct Composer<'c, 'a, 'p> {
 }
 
 impl Composer<'_, '_, '_> {
-    /// An include that cannot be followed stays as it was typed.
-    fn expand(&mut self, text: &str, path: &str) -> String {
+    /// An include that cannot be followed stays as it was typed. Also gives the places of what was inserted.
+    fn expand(&mut self, text: &str, path: &str) -> (String, Vec<Range<usize>>) {
         let shows_comments = post::shows_comments(self.files, self.generators, path);
-        let (mut whole, mut copied) = (String::new(), 0);
+        let (mut whole, mut copied, mut places) = (String::new(), 0, Vec::new());
         for include in includes::find(text, |syntax| is_used(self.files, path, syntax, shows_comments)) {
             if self.spend(LEAST_BYTES).is_none() {
                 break;
@@ -111,10 +113,11 @@ impl Composer<'_, '_, '_> {
             let line = text[..include.range.start].rsplit('\n').next().unwrap_or_default();
             if let Some(inserted) = self.replacement(&include, &text[include.range.clone()], line, path) {
                 whole.extend([&text[copied..include.range.start], &inserted]);
+                places.push(whole.len() - inserted.len()..whole.len());
                 copied = include.range.end;
             }
         }
-        whole + &text[copied..]
+        (whole + &text[copied..], places)
     }
 
     /// `line` is what precedes the include in its line.
@@ -171,7 +174,7 @@ impl Composer<'_, '_, '_> {
             return Err("includes are nested too deep");
         }
         self.within.push(entry);
-        let whole = self.expand(&part, &path);
+        let (whole, _) = self.expand(&part, &path);
         self.within.pop();
         Ok(whole)
     }
