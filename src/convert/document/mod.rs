@@ -2,6 +2,7 @@
 
 mod asciidoc;
 mod draft;
+mod json;
 mod notebook;
 mod pdf;
 mod plain;

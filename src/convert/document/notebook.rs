@@ -3,13 +3,16 @@
 use std::sync::LazyLock;
 
 use regex::Regex;
-use serde_json::Value;
 
 use super::draft::{Converted, Draft};
+use super::json::Json;
 use crate::convert::error::ConvertError;
 use crate::convert::text::with_line_feeds;
+use crate::limits;
 
 const OUTPUT_CHARS: usize = 2_000;
+/// It is repeated in every code cell.
+const LANGUAGE_BYTES: usize = 40;
 
 /// Embedded files and terminal colours.
 static NOISE: LazyLock<Regex> = LazyLock::new(|| {
@@ -17,38 +20,48 @@ static NOISE: LazyLock<Regex> = LazyLock::new(|| {
 });
 
 pub fn convert(json: &str) -> Result<Converted, ConvertError> {
-    let notebook: Value = serde_json::from_str(json).map_err(|_| ConvertError::BrokenNotebook)?;
+    let [cells, worksheets, metadata] = Json::new(json).fields(["cells", "worksheets", "metadata"]);
     // Version 3 keeps its cells in worksheets, and has other names for their parts.
-    let cells = notebook["cells"].as_array().or(notebook["worksheets"][0]["cells"].as_array());
-    let metadata = &notebook["metadata"];
-    let language = metadata["language_info"]["name"].as_str().or(metadata["kernelspec"]["language"].as_str());
+    let cells = if cells.is_list() { cells } else { worksheets.first().field("cells") };
+    if !cells.is_list() {
+        return Err(ConvertError::BrokenNotebook);
+    }
+    let [title, language, kernel] = metadata.fields(["title", "language_info", "kernelspec"]);
+    let language = language.field("name").text().or_else(|| kernel.field("language").text());
+    let language = language.filter(|name| name.len() <= LANGUAGE_BYTES).unwrap_or_default();
     let mut draft = Draft::default();
-    for cell in cells.ok_or(ConvertError::BrokenNotebook)? {
-        let source = text(&cell["source"]) + &text(&cell["input"]);
-        match cell["cell_type"].as_str() {
+    cells.for_each(|cell| {
+        let [kind, source, input, level, results] =
+            cell.fields(["cell_type", "source", "input", "level", "outputs"]);
+        let source = text(source) + &text(input);
+        match kind.text().as_deref() {
             Some("markdown") => draft.paragraph(&source),
-            Some("heading") => draft.heading(cell["level"].as_u64().unwrap_or(1) as usize, &source),
+            Some("heading") => draft.heading(level.count().unwrap_or(1), &source),
             Some("code") => {
-                draft.code(language.unwrap_or_default(), &source);
-                draft.code("output", &outputs(cell));
+                draft.code(&language, &source);
+                draft.code("output", &outputs(results));
             }
             _ => draft.code("", &source),
         }
-    }
-    let mut converted = Converted::titled_by_heading(draft.finish());
-    converted.title = metadata["title"].as_str().map(str::to_owned).or(converted.title);
+    });
+    let mut markdown = draft.finish();
+    // Only so much is served, and the rest would be parsed for a title. What is kept still shows that it was cut.
+    markdown.truncate(markdown.ceil_char_boundary(limits::PAGE_BYTES + 1));
+    let mut converted = Converted::titled_by_heading(markdown);
+    converted.title = title.text().or(converted.title);
     Ok(converted)
 }
 
-fn outputs(cell: &Value) -> String {
+fn outputs(list: Json<'_>) -> String {
     let mut all = String::new();
-    for output in cell["outputs"].as_array().into_iter().flatten() {
-        let shown = match output["ename"].as_str() {
-            Some(error) => format!("{error}: {}", text(&output["evalue"])),
-            None => text(&output["text"]) + &text(&output["data"]["text/plain"]),
+    list.for_each(|output| {
+        let [error, message, printed, data] = output.fields(["ename", "evalue", "text", "data"]);
+        let shown = match error.text() {
+            Some(error) => format!("{error}: {}", text(message)),
+            None => text(printed) + &text(data.field("text/plain")),
         };
         all.extend([shown.trim_end(), "\n"]);
-    }
+    });
     match all.char_indices().nth(OUTPUT_CHARS) {
         Some((end, _)) => format!("{}\n… (the rest of the output is left out)", &all[..end]),
         None => all,
@@ -56,8 +69,12 @@ fn outputs(cell: &Value) -> String {
 }
 
 /// A string, or a list of its lines.
-fn text(value: &Value) -> String {
-    let lines = value.as_array().map_or(std::slice::from_ref(value), Vec::as_slice);
-    let whole: String = lines.iter().filter_map(Value::as_str).collect();
+fn text(value: Json<'_>) -> String {
+    let mut whole = String::new();
+    if value.is_list() {
+        value.for_each(|line| whole.extend(line.text()));
+    } else {
+        whole.extend(value.text());
+    }
     with_line_feeds(&NOISE.replace_all(&whole, ""))
 }
