@@ -25,7 +25,7 @@ pub enum ConvertError {
     EncryptedPdf,
     #[error("the file is damaged, or is not a PDF")]
     BrokenPdf,
-    #[error("the PDF has too much text, or takes over {} seconds to read; split it", limits::PDF_TIMEOUT.as_secs())]
+    #[error("the PDF has too much text or data, or takes over {} seconds to read; split it", limits::PDF_TIMEOUT.as_secs())]
     HeavyPdf,
     #[error("the file is damaged, or is not a Jupyter notebook")]
     BrokenNotebook,

@@ -1,5 +1,9 @@
 //! Folders of documents that are not Markdown.
 
+use std::io::Write;
+
+use flate2::Compression;
+use flate2::write::ZlibEncoder;
 use serde_json::{Value, json};
 
 use crate::support::{Gateway, Home, field, run, until};
@@ -7,10 +11,8 @@ use crate::support::{Gateway, Home, field, run, until};
 const SITE: &str = "[rate_limit]\nenabled = false\n[[sites]]\nnamespace = \"d\"\npath = \"docs\"\n";
 const ALL: &str = "formats = [\"md\", \"rst\", \"adoc\", \"ipynb\", \"html\", \"txt\", \"pdf\"]\n";
 
-/// A PDF with a page for each content stream. Its pages are objects 10, 12 and so on.
+/// A PDF with a page for each content stream, or whole stream object. Its pages are objects 10, 12 and so on.
 fn pdf(pages: &[&str], catalog: &str, trailer: &str, more: &[&str]) -> String {
-    let stream =
-        |dict: &str, data: &str| format!("<<{dict}/Length {}>>\nstream\n{data}\nendstream", data.len());
     let kids: String = (0..pages.len()).map(|page| format!("{} 0 R ", 10 + 2 * page)).collect();
     let resources = "/Resources<</Font<</F 3 0 R/C 4 0 R>>/XObject<</I 5 0 R/Loop 6 0 R>>>>";
     let mut objects = vec![
@@ -24,7 +26,7 @@ fn pdf(pages: &[&str], catalog: &str, trailer: &str, more: &[&str]) -> String {
     objects.extend((0..3).map(|at| more.get(at).unwrap_or(&"null").to_string()));
     for content in pages {
         objects.push(format!("<</Type/Page/Parent 2 0 R/Contents {} 0 R>>", objects.len() + 2));
-        objects.push(stream("", content));
+        objects.push(if content.ends_with("endstream") { content.to_string() } else { stream("", content) });
     }
     let (mut file, mut table) = ("%PDF-1.4\n".to_owned(), String::new());
     for (at, object) in objects.iter().enumerate() {
@@ -35,6 +37,22 @@ fn pdf(pages: &[&str], catalog: &str, trailer: &str, more: &[&str]) -> String {
     format!(
         "{file}xref\n0 {size}\n0000000000 65535 f \n{table}trailer\n<</Size {size}/Root 1 0 R{trailer}>>\nstartxref\n{start}\n%%EOF\n"
     )
+}
+
+fn stream(dict: &str, data: &str) -> String {
+    format!("<<{dict}/Length {}>>\nstream\n{data}\nendstream", data.len())
+}
+
+/// A stream of `data`, which has been through `filters` already.
+fn packed(dict: &str, filters: &str, data: &[u8]) -> String {
+    let hex: String = data.iter().map(|byte| format!("{byte:02x}")).collect();
+    stream(&format!("{dict}/Filter[/ASCIIHexDecode{filters}]"), &(hex + ">"))
+}
+
+fn zlib(data: impl AsRef<[u8]>) -> Vec<u8> {
+    let mut encoder = ZlibEncoder::new(Vec::new(), Compression::default());
+    encoder.write_all(data.as_ref()).unwrap();
+    encoder.finish().unwrap()
 }
 
 fn page(text: &str) -> String {
@@ -163,6 +181,84 @@ async fn a_file_that_cannot_be_read_is_named_and_costs_only_itself() {
             );
         }
     }
+}
+
+fn warns(report: &Value, name: &str, cause: &str) -> bool {
+    let mut warnings = report["warnings"].as_array().unwrap().iter().filter_map(Value::as_str);
+    warnings.any(|warning| warning.starts_with(name) && warning.contains(cause))
+}
+
+#[tokio::test]
+async fn no_stream_of_a_pdf_is_unpacked_past_the_limit() {
+    let text = page("(Tea) Tj");
+    // Each pair stands for 128 spaces.
+    let spaces = zlib(zlib([b"\x81 ".repeat(65 * 8192), vec![128]].concat()));
+    let huge = |dict| packed(dict, "/FlateDecode/FlateDecode/RunLengthDecode", &spaces);
+    let holder = packed("/Type/XRef/Size 1/W[1 1 1]", "", &[2, 7, 0]);
+    let rows = packed("/Type/XRef/Size 3000000/W[0 1 0]", "/FlateDecode", &zlib(vec![9; 3_000_000]));
+    let files = [
+        ("page.pdf", pdf(&[&text, &huge("")], "", "", &[]), "text is missing: 2"),
+        ("objects.pdf", pdf(&[&text], "", "", &[&huge("/Type/ObjStm/N 1/First 4")]), "too much"),
+        ("untyped.pdf", pdf(&[&text], "", "", &[&huge(""), &holder]), "too much"),
+        ("table.pdf", pdf(&[&text], "", "", &[&huge("/Type/XRef/Size 1/W[1 200 1]")]), "too much"),
+        ("rows.pdf", pdf(&[&text], "", "", &[&rows]), "too much"),
+    ];
+    let home = folder(ALL, &files.each_ref().map(|(name, bytes, _)| (*name, bytes.as_str())));
+    let twice = packed("", "/FlateDecode/FlateDecode", &zlib(zlib(&text)));
+    home.write("docs/fine.pdf", pdf(&[&twice], "", "", &[&huge("/Subtype/Image")]));
+    let report = check(&home).await;
+    assert!(files.iter().all(|(name, _, cause)| warns(&report, name, cause)), "{report}");
+    assert!(report["indexed"] == 2 && !warns(&report, "fine.pdf", ""), "{report}");
+}
+
+#[tokio::test]
+async fn a_damaged_page_gives_what_it_can_and_is_named() {
+    let (first, last) = (page("(First) Tj"), page("0 -99 Td (Last) Tj"));
+    let lines: String = (0..300).map(|line| format!("(line {line}) '")).collect();
+    let long = zlib(format!("{first} {}", page(&lines)));
+    let one = |content: &str| pdf(&[content], "", "", &[]);
+    let two = pdf(&[&first, &last], "", "", &[]);
+    let files = [
+        ("cut", one(&packed("", "/FlateDecode", &long[..long.len() / 2])), "First", "missing: 1"),
+        ("stray", one(&format!("{first} ) ] }} >>\n{last}")), "First\n\nLast", "missing: 1"),
+        ("unclosed", one(&format!("{first} BT (Tea Tj ET {last}")), "First\n\nLast", "missing: 1"),
+        ("parted", one(&format!("{first} BT (Tea) pot) Tj ET")), "First", "missing: 1"),
+        (
+            "part",
+            one(&first).replace("/Parent 2 0 R/Contents 11 0 R", "/Contents[99 0 R 11 0 R]     "),
+            "First",
+            "missing: 1",
+        ),
+        ("lost", two.replace("12 0 R ]", "99 0 R ]"), "First", "only 1 of its 2 pages"),
+    ];
+    let home = folder(ALL, &[("whole.pdf", &one(&format!("{first} BI /W 1/H 1 ID ) EI {last} % end")))]);
+    files.iter().for_each(|(name, bytes, ..)| home.write(&format!("docs/{name}.pdf"), bytes));
+    let report = check(&home).await;
+    assert!(!warns(&report, "whole.pdf", ""), "{report}");
+    let gateway = serve(&home).await;
+    for (name, _, words, cause) in files {
+        assert!(warns(&report, &format!("{name}.pdf"), cause), "{name}: {report}");
+        let post = gateway.ask("fetch", json!({"id": format!("d/{name}")})).await;
+        assert!(post["text"].as_str().unwrap().contains(words), "{name}: {post}");
+    }
+}
+
+#[cfg(target_os = "linux")]
+#[tokio::test]
+async fn a_notebook_costs_little_more_than_its_size() {
+    let filler = r#"{"a":0},"#.repeat(250_000);
+    let cells = format!(r#"[{filler}{{"cell_type": "markdown", "source": ["Tea", " \ud83d"]}}]"#);
+    let peak_kib = async |notebook: &str| {
+        let home = folder(ALL, &[("a.ipynb", notebook)]);
+        let gateway = serve(&home).await;
+        let post = gateway.ask("fetch", json!({"id": "d/a"})).await;
+        assert!(post["text"].as_str().unwrap().starts_with("Tea"), "{post}");
+        let status = std::fs::read_to_string(format!("/proc/{}/status", gateway.pid())).unwrap();
+        status.split("VmHWM:").nth(1).unwrap().split_whitespace().next().unwrap().parse::<usize>().unwrap()
+    };
+    let small = peak_kib(&format!(r#"{{"cells": {}}}"#, cells.replace(&filler, ""))).await;
+    let large = peak_kib(&format!(r#"{{"cells": {cells}, "other": [{filler}0]}}"#)).await;
+    assert!(large < small + 100 * 1024, "{small} and {large} KiB");
 }
 
 #[tokio::test]

@@ -205,7 +205,8 @@ async fn an_included_file_appears_when_its_time_comes() {
 async fn an_anchor_of_the_first_release_opens_the_same_section() {
     let page = "{{#include part.md}}\n\n## Example\nOwn\n## Setup {: #install }\nFirst\n## Install\nSecond\n";
     let part = "Example\n---\nIncluded\n## More\nQuince";
-    let gateway = serve(&folder("", &[("SUMMARY.md", ""), ("a.md", page), ("part.md", part)])).await;
+    let home = folder("", &[("SUMMARY.md", ""), ("a.md", page), ("part.md", part)]);
+    let gateway = serve(&home).await;
     for (anchor, section) in [
         ("example", "## Example\nOwn\n"),
         ("example-1", "Example {#example-1}\n---\nIncluded\n"),

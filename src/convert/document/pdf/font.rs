@@ -6,7 +6,8 @@ use hayro_cmap::{BfString, CMap, CMapName, CidFamily, WritingMode, load_embedded
 use hayro_syntax::object::{Array, Dict, Name, Object, Stream, String as PdfString};
 use pdf_encoding::{Encoding, glyphname_to_unicode};
 
-use super::objects;
+use super::filters;
+use crate::limits;
 
 /// For the standard fonts, whose widths a file need not give.
 const USUAL_WIDTH: f64 = 0.5;
@@ -131,12 +132,22 @@ impl Font {
     }
 }
 
+/// Whether the tables that say which characters a font draws are all there.
+pub fn has_whole_tables(font: &Dict<'_>) -> bool {
+    let mut tables = ["ToUnicode", "Encoding"].into_iter().filter_map(|key| font.get::<Stream<'_>>(key));
+    tables.all(|table| filters::decode(&table, limits::PAGE_BYTES).is_some_and(|table| table.is_whole))
+}
+
+fn data(stream: &Stream<'_>) -> Option<Vec<u8>> {
+    Some(filters::decode(stream, limits::PAGE_BYTES)?.bytes)
+}
+
 fn cmap(dict: &Dict<'_>, key: &str) -> Option<CMap> {
     match dict.get::<Object<'_>>(key)? {
         Object::Name(name) if &*name == b"Identity-H" => Some(CMap::identity_h()),
         Object::Name(name) if &*name == b"Identity-V" => Some(CMap::identity_v()),
         Object::Name(name) => built_in(CMapName::from_bytes(&name)),
-        Object::Stream(stream) => CMap::parse(&objects::data(&stream)?, load_embedded),
+        Object::Stream(stream) => CMap::parse(&data(&stream)?, load_embedded),
         _ => None,
     }
 }
@@ -168,7 +179,7 @@ fn characters(font: &Dict<'_>) -> HashMap<u32, String> {
     };
     let program =
         font.get::<Dict<'_>>("FontDescriptor").and_then(|about| about.get::<Stream<'_>>("FontFile"));
-    if let Some(program) = program.filter(|_| named.is_none()).and_then(|program| objects::data(&program)) {
+    if let Some(program) = program.filter(|_| named.is_none()).and_then(|program| data(&program)) {
         // A Type 1 font lists its encoding as `dup 65 /A put`, before the part that is enciphered.
         let program = String::from_utf8_lossy(&program);
         for entry in program.split("eexec").next().unwrap_or_default().split("dup ") {

@@ -1,15 +1,20 @@
 //! A PDF's text, in the order in which it is drawn, with a section for each bookmark or else for each page.
 
 mod bookmarks;
+mod content;
+mod filters;
 mod font;
 mod lines;
 mod objects;
 mod page;
+mod predictor;
+mod structure;
 
 use std::sync::{Arc, mpsc};
 use std::time::Instant;
 
 use bytes::Bytes;
+use hayro_syntax::object::Dict;
 use hayro_syntax::{LoadPdfError, Pdf};
 
 use super::draft::{Converted, Draft, escaped};
@@ -27,7 +32,7 @@ const PAGES_NAMED: usize = 10;
 
 /// On a thread of its own, so that a panic or an endless loop in the parser costs only this file.
 pub fn convert(bytes: Bytes) -> Result<Converted, ConvertError> {
-    let (done, outcome) = mpsc::channel();
+    let (done, outcome) = mpsc::sync_channel(1);
     let deadline = Instant::now() + limits::PDF_TIMEOUT;
     let thread = std::thread::Builder::new().name("pdf".into()).stack_size(STACK_BYTES);
     thread.spawn(move || drop(done.send(read(bytes, deadline)))).map_err(|_| ConvertError::HeavyPdf)?;
@@ -39,6 +44,7 @@ pub fn convert(bytes: Bytes) -> Result<Converted, ConvertError> {
 
 fn read(bytes: Bytes, deadline: Instant) -> Result<Converted, ConvertError> {
     let is_whole = bytes[bytes.len().saturating_sub(4096)..].windows(5).any(|end| end == b"%%EOF");
+    structure::check(&bytes, deadline)?;
     let pdf = Pdf::new(Arc::new(bytes)).map_err(|error| match error {
         LoadPdfError::Decryption(_) => ConvertError::EncryptedPdf,
         LoadPdfError::Invalid => ConvertError::BrokenPdf,
@@ -71,11 +77,18 @@ fn read(bytes: Bytes, deadline: Instant) -> Result<Converted, ConvertError> {
     let faults = faults.iter().filter(|(pages, _)| !pages.is_empty());
     let mut warnings: Vec<_> =
         faults.map(|(pages, fault)| format!("these pages {fault}: {}", listed(pages))).collect();
+    let (found, listed) = (pdf.pages().len(), listed_pages(&pdf).unwrap_or(0));
+    warnings.extend((found < listed).then(|| format!("only {found} of its {listed} pages could be found")));
     warnings.extend(
         (!is_whole).then(|| "the end of the file is missing, so some of its text may be too".to_owned()),
     );
     let title = pdf.metadata().title.as_deref().map(objects::text).filter(|title| is_a_title(title));
     Ok(Converted { title, markdown: draft.finish(), warnings })
+}
+
+/// The parser passes over a page that it cannot find.
+fn listed_pages(pdf: &Pdf) -> Option<usize> {
+    pdf.xref().get::<Dict<'_>>(pdf.xref().root_id())?.get::<Dict<'_>>("Pages")?.get("Count")
 }
 
 fn listed(pages: &[usize]) -> String {

@@ -4,13 +4,13 @@ use std::collections::HashMap;
 use std::rc::Rc;
 use std::time::Instant;
 
-use hayro_syntax::content::UntypedIter;
 use hayro_syntax::object::{Array, Dict, Name, Object, Stream};
 use hayro_syntax::page::{Page, Resources};
 
-use super::font::Font;
+use super::content::each_instruction;
+use super::filters;
+use super::font::{Font, has_whole_tables};
 use super::lines::{Line, Lines, Placement};
-use super::objects;
 use crate::convert::error::ConvertError;
 use crate::limits;
 
@@ -47,8 +47,10 @@ struct State {
 /// Reads the pages of one file.
 pub struct PageReader {
     deadline: Instant,
-    /// By the bytes that describe each.
-    fonts: HashMap<Vec<u8>, Rc<Font>>,
+    /// By the bytes that describe each, with whether it is whole.
+    fonts: HashMap<Vec<u8>, (Rc<Font>, bool)>,
+    /// For instructions: what the page and the forms that are being drawn have left of the limit.
+    room: usize,
     text_bytes: usize,
     page: PageText,
     lines: Lines,
@@ -59,6 +61,7 @@ impl PageReader {
         Self {
             deadline,
             fonts: HashMap::new(),
+            room: 0,
             text_bytes: 0,
             page: PageText::default(),
             lines: Lines::default(),
@@ -66,18 +69,20 @@ impl PageReader {
     }
 
     pub fn read(&mut self, page: &Page<'_>) -> Result<PageText, ConvertError> {
-        let streams: Vec<_> = match page.raw().get::<Array<'_>>("Contents") {
-            Some(streams) => streams.iter::<Stream<'_>>().collect(),
-            None => page.raw().get::<Stream<'_>>("Contents").into_iter().collect(),
+        let (streams, listed): (Vec<_>, _) = match page.raw().get::<Array<'_>>("Contents") {
+            Some(streams) => (streams.filter_iter::<Stream<'_>>().collect(), streams.raw_iter().count()),
+            None => {
+                let listed = usize::from(page.raw().get_ref("Contents").is_some());
+                (page.raw().get::<Stream<'_>>("Contents").into_iter().collect(), listed)
+            }
         };
-        self.page.is_damaged = streams.is_empty() && page.raw().get_ref("Contents").is_some();
+        self.page.is_damaged = streams.len() < listed;
+        self.room = limits::DOCUMENT_BYTES;
         let mut content = Vec::new();
         for stream in streams {
-            let data = objects::data(&stream);
-            self.page.is_damaged |= data.is_none();
-            content.extend_from_slice(&data.unwrap_or_default());
+            content.append(&mut self.unpack(&stream, self.room));
             content.push(b'\n');
-            if content.len() > limits::DOCUMENT_BYTES {
+            if content.len() > limits::DOCUMENT_BYTES || Instant::now() > self.deadline {
                 return Err(ConvertError::HeavyPdf);
             }
         }
@@ -90,20 +95,21 @@ impl PageReader {
             stretch: 1.0,
             leading: 0.0,
         };
-        self.run(&content, page.resources(), state, 0)?;
+        self.run(content, page.resources(), state, 0)?;
         Ok(PageText { lines: std::mem::take(&mut self.lines).finish(), ..std::mem::take(&mut self.page) })
     }
 
     fn run(
         &mut self,
-        content: &[u8],
+        content: Vec<u8>,
         resources: &Resources<'_>,
         mut state: State,
         depth: usize,
     ) -> Result<(), ConvertError> {
         let (mut saved, mut line, mut pen) = (Vec::new(), IDENTITY, IDENTITY);
-        let mut instructions = UntypedIter::new(content);
-        while let Some(instruction) = instructions.next() {
+        let room = self.room;
+        self.room = room.saturating_sub(content.len());
+        let is_whole = each_instruction(content, |instruction| {
             if Instant::now() > self.deadline || self.text_bytes > MAX_TEXT_BYTES {
                 return Err(ConvertError::HeavyPdf);
             }
@@ -112,7 +118,7 @@ impl PageReader {
             let name = instruction.operands().next().and_then(|first| first.clone().into_name());
             match (operator, &numbers[..]) {
                 (b"q", _) if saved.len() < MAX_SAVED_STATES => saved.push(state.clone()),
-                (b"Q", _) => state = saved.pop().unwrap_or(state),
+                (b"Q", _) => state = saved.pop().unwrap_or_else(|| state.clone()),
                 (b"cm", &[a, b, c, d, e, f]) => state.to_page = product([a, b, c, d, e, f], state.to_page),
                 (b"Tc", &[spacing]) => state.char_spacing = spacing,
                 (b"Tw", &[spacing]) => state.word_spacing = spacing,
@@ -148,7 +154,10 @@ impl PageReader {
                 }
                 _ => {}
             }
-        }
+            Ok(())
+        })?;
+        self.page.is_damaged |= !is_whole;
+        self.room = room;
         Ok(())
     }
 
@@ -165,20 +174,31 @@ impl PageReader {
             self.page.has_image = true;
             return Ok(());
         }
-        let Some(content) = objects::data(object).filter(|_| depth <= MAX_FORM_DEPTH) else {
+        if depth > MAX_FORM_DEPTH {
             self.page.is_damaged = true;
             return Ok(());
-        };
+        }
+        let content = self.unpack(object, self.room);
         state.to_page = product(dict.get::<Matrix>("Matrix").unwrap_or(IDENTITY), state.to_page);
         match dict.get::<Dict<'_>>("Resources") {
-            Some(own) => self.run(&content, &Resources::new(own), state, depth),
-            None => self.run(&content, outer, state, depth),
+            Some(own) => self.run(content, &Resources::new(own), state, depth),
+            None => self.run(content, outer, state, depth),
         }
+    }
+
+    /// As much as can be read of it.
+    fn unpack(&mut self, stream: &Stream<'_>, limit: usize) -> Vec<u8> {
+        let decoded = filters::decode(stream, limit);
+        self.page.is_damaged |= !decoded.as_ref().is_some_and(|decoded| decoded.is_whole);
+        decoded.map(|decoded| decoded.bytes).unwrap_or_default()
     }
 
     fn font(&mut self, dict: Option<Dict<'_>>) -> Rc<Font> {
         let Some(dict) = dict else { return Rc::default() };
-        self.fonts.entry(dict.data().to_vec()).or_insert_with(|| Rc::new(Font::new(&dict))).clone()
+        let read = || (Rc::new(Font::new(&dict)), has_whole_tables(&dict));
+        let (font, is_whole) = self.fonts.entry(dict.data().to_vec()).or_insert_with(read);
+        self.page.is_damaged |= !*is_whole;
+        font.clone()
     }
 
     /// Draws a string, or moves back by a number of thousandths of the font's size.
