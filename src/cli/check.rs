@@ -119,6 +119,7 @@ fn site_report(site: &Arc<ServedSite>, unlisted: usize) -> SiteReport<'_> {
             "its sitemap shows {unlisted} more pages, which are not read; set `crawl = true` to read them"
         )
     });
+    let idle = site.status.listing.iter().flat_map(|listing| site.config.idle_patterns(&listing.site.posts));
     let samples = site.samples().into_iter();
     SiteReport {
         summary: site.as_ref().into(),
@@ -135,7 +136,7 @@ fn site_report(site: &Arc<ServedSite>, unlisted: usize) -> SiteReport<'_> {
         samples: samples
             .map(|post| Sample { title: &post.title, url: PostRef { site, post }.url() })
             .collect(),
-        warnings: crawl_hint.into_iter().chain(site.warnings().map(Into::into)).collect(),
+        warnings: crawl_hint.into_iter().chain(idle).chain(site.warnings().map(Into::into)).collect(),
     }
 }
 

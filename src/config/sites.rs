@@ -60,6 +60,11 @@ impl SiteConfig {
     pub fn serves(&self, post: &Post) -> bool {
         !self.is_filtered() || filter::admits(self.include.as_ref(), &self.exclude, post, &self.source.base)
     }
+
+    /// Warnings of the patterns that match none of the posts that it has.
+    pub fn idle_patterns(&self, posts: &[Arc<Post>]) -> Vec<String> {
+        filter::idle_patterns(self.include.as_ref(), &self.exclude, posts, &self.source.base)
+    }
 }
 
 #[derive(Debug, Clone, PartialEq)]

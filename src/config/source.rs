@@ -150,6 +150,11 @@ impl Source {
         Some(wider)
     }
 
+    /// Where its slugs start, also after [`Self::one_folder_up`].
+    pub fn served_base(&self) -> &Url {
+        self.repository.as_ref().map_or(&self.base, |repository| &repository.served)
+    }
+
     /// What the paths of its posts start with. It is empty but after [`Self::one_folder_up`].
     pub fn served_prefix(&self) -> String {
         let inner =

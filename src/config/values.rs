@@ -36,6 +36,13 @@ impl Globs {
     pub fn matches(&self, text: &str) -> bool {
         self.set.is_match(text)
     }
+
+    /// The patterns that match none of `texts`.
+    pub fn unmatched(&self, texts: impl Iterator<Item = String>) -> Vec<&str> {
+        let mut idle: Vec<_> = self.patterns.iter().map(|pattern| Some(pattern.as_str())).collect();
+        texts.flat_map(|text| self.set.matches(text)).for_each(|place| idle[place] = None);
+        idle.into_iter().flatten().collect()
+    }
 }
 
 impl Eq for Globs {}

@@ -44,7 +44,7 @@ pub fn complete<'a>(
     }
     let source = files.scope.source();
     let is_served = |post: &Post| {
-        !post.encrypted && source.filter.as_ref().is_none_or(|it| it.admits(post, &source.base))
+        !post.encrypted && source.filter.as_ref().is_none_or(|it| it.admits(post, source.served_base()))
     };
     let served = site.posts.iter().enumerate().filter(|(_, post)| is_served(post));
     let places: HashMap<_, _> =

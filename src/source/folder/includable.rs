@@ -100,7 +100,7 @@ impl<'a, 'p> Includable<'a, 'p> {
         // What lies above a repository's `dir` is not the site's.
         let Some(inner) = path.strip_prefix(&scope.source().served_prefix()) else { return false };
         let is_hidden_by_site = url_of(scope, path).is_none_or(|url| scope.is_excluded(&url))
-            || scope.source().filter.as_ref().is_some_and(|filter| filter.exclude.matches(inner));
+            || scope.source().filter.as_ref().is_some_and(|filter| filter.excludes_file(inner));
         // Markdown that is no post lies where no post is looked for.
         !is_markdown(path)
             && !is_hidden_by_site

@@ -145,6 +145,10 @@ fn scan(
     site.changes_at = publication.changes_at;
     let inline =
         compose::complete(&mut site, unfinished, &found.files, &files, &generators, &mut publication);
+    // A file is named as `include` and `exclude` would name it.
+    for warning in site.warnings.iter_mut().filter(|warning| warning.starts_with(&served)) {
+        warning.drain(..served.len());
+    }
     Ok((site, inline))
 }
 
