@@ -16,7 +16,7 @@ pub fn generator_scope(own: &Scope) -> Result<Scope, SourceError> {
         let root = upstream::root(&scope)
             .map_err(|error| SourceError::Fetch { file: "the folder".into(), error })?;
         if Generators::detect(&Files { scope: &scope, root: &root, under: "" }, &mut Vec::new())?
-            .are_present()
+            .have_a_config()
         {
             return Ok(scope);
         }

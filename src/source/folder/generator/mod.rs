@@ -104,6 +104,11 @@ impl Generators {
         self.found.iter().any(|found| found.generator.rules.is_some())
     }
 
+    /// Also true of those that only give addresses, and of a config that could not be read.
+    pub fn have_a_config(&self) -> bool {
+        !self.found.is_empty() || self.unread.is_some()
+    }
+
     pub fn setting(&self, keys: &[&str]) -> Option<&str> {
         self.found.first()?.config.settings.text_of(keys)
     }
