@@ -79,7 +79,7 @@ impl View<'_> {
                 limit,
                 offset,
             };
-            (index.search(&query), undated_note(&owned, &filter))
+            (index.search(&query), path_note(&owned, &filter).or_else(|| undated_note(&owned, &filter)))
         };
         let (found, undated) = self.compute(search).await?;
         let found = found.map_err(|error| error.for_caller())?;
@@ -117,7 +117,12 @@ impl View<'_> {
     pub async fn recent(&self, selection: &Selection) -> Result<PostList<PostRef<'_>>, String> {
         let sites = self.selected(selection)?;
         let (owned, wanted): (Vec<_>, _) = (sites.iter().copied().cloned().collect(), selection.clone());
-        let list = move || (newest(&owned, &wanted), undated_note(&owned, &wanted.filter));
+        let list = move || {
+            (
+                newest(&owned, &wanted),
+                path_note(&owned, &wanted.filter).or_else(|| undated_note(&owned, &wanted.filter)),
+            )
+        };
         let ((places, more), undated) = self.compute(list).await?;
         let found =
             |(site, at): (usize, usize)| PostRef { site: sites[site], post: &posts_of(sites[site])[at] };
@@ -163,6 +168,13 @@ fn undated_note(sites: &[Arc<ServedSite>], filter: &Filter) -> Option<String> {
         1 => Some("1 post has no date, so the date filter leaves it out.".into()),
         count => Some(format!("{count} posts have no date, so the date filter leaves them out.")),
     }
+}
+
+fn path_note(sites: &[Arc<ServedSite>], filter: &Filter) -> Option<String> {
+    let by_path = Filter { path: Some(filter.path.clone()?), ..Filter::default() };
+    let note = "No post's slug starts with that `path`. It takes the folders of an id after the site's name; \
+        a group of a site's navigation in `browse` need not be a folder.";
+    (!sites.iter().flat_map(|site| posts_of(site)).any(|post| by_path.admits(post))).then(|| note.into())
 }
 
 /// One page, as places in `sites` and in their posts, and whether more follow. A filter may read every post.

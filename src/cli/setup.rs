@@ -29,6 +29,12 @@ pub fn init(file: &Path, sites: Vec<String>, out: &mut impl Write) -> Result<(),
         )),
         _ => Failure::Run(format!("cannot write {name}: {error}")),
     })?;
+    if entries.contains("\ngit = ") {
+        writeln!(
+            out,
+            "Only a repository's Markdown is read. If it has other documents, `check` names the `formats` to add."
+        )?;
+    }
     let first = if has_sites { "Next" } else { "Add your sites to it, then" };
     Ok(writeln!(
         out,
