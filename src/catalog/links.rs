@@ -11,9 +11,9 @@ use url::Url;
 use super::post_ref::PostRef;
 use super::query::Selection;
 use super::view::View;
-use crate::location::{decode, is_web};
+use crate::location::{decode, encode_path, is_web};
 use crate::markdown::links::{self, Link, own_names, slug_bases};
-use crate::site::Post;
+use crate::site::{Format, Post};
 
 /// How many posts are read to find the backlinks of one.
 const MAX_PROPOSED: usize = 2_000;
@@ -88,12 +88,12 @@ impl View<'_> {
         let path = decode(address.split('?').next()?);
         let is_file = from.site.kind().is_some_and(|kind| kind.traits().is_scanned);
         let in_folder = || by_slug(from, &path).filter(|_| is_file || from.post.url.is_none());
-        let loosely = || by_name(from, &path).filter(|_| is_file && path.ends_with(".md"));
+        let loosely = || by_name(from, &path).filter(|_| is_file && Format::of_path(&path).is_some());
         as_file().or_else(in_folder).map(in_site).or_else(as_page).or_else(|| loosely().map(in_site))
     }
 }
 
-/// Takes `path` to be relative to the post's slug. One from the root may start with folders that the site lacks.
+/// Takes `path` to be relative to the post's file, or else its slug. One from the root may start with folders that the site lacks.
 fn by_slug<'a>(from: PostRef<'a>, path: &str) -> Option<&'a Arc<Post>> {
     let resources = from.site.resources()?;
     let post_at = |path: &str| {
@@ -107,7 +107,16 @@ fn by_slug<'a>(from: PostRef<'a>, path: &str) -> Option<&'a Arc<Post>> {
             .chain(indexes.iter().map(|slug| slug.trim_start_matches('/')));
         slugs.into_iter().find_map(|slug| resources.post(slug))
     };
+    let is_file = from.site.kind().is_some_and(|kind| kind.traits().is_scanned);
+    let file = from.post.body.path_under(&from.site.config.source.base).filter(|_| is_file);
     if path.starts_with('/') {
+        // Sphinx's root is one of the folders above the file.
+        let rst =
+            file.as_deref().filter(|file| Format::of_path(file) == Some(Format::Rst)).unwrap_or_default();
+        let mut roots = [""].into_iter().chain(rst.match_indices('/').map(|(at, _)| &rst[..at]));
+        if let Some(post) = roots.find_map(|root| post_at(&format!("{root}{path}"))) {
+            return Some(post);
+        }
         return path
             .match_indices('/')
             .map(|(at, _)| &path[at..])
@@ -115,8 +124,11 @@ fn by_slug<'a>(from: PostRef<'a>, path: &str) -> Option<&'a Arc<Post>> {
             .find_map(post_at);
     }
     // The slug of a folder's index is the folder, so its neighbours lie below it.
-    let path = crate::location::encode_path(path);
-    slug_bases(from.post).find_map(|base| post_at(&decode(base.join(&path).ok()?.path())))
+    let path = encode_path(path);
+    let file = file.and_then(|file| Url::parse(&format!("slug:/{}", encode_path(&file))).ok());
+    file.into_iter()
+        .chain(slug_bases(from.post))
+        .find_map(|base| post_at(&decode(base.join(&path).ok()?.path())))
 }
 
 /// Of several posts with that name, the one nearest to the top, as in Obsidian.

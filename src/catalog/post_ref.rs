@@ -1,5 +1,6 @@
 //! A post together with the site that serves it.
 
+use std::ops::Range;
 use std::sync::Arc;
 
 use url::Url;
@@ -8,6 +9,7 @@ use super::resources::post_uri;
 use super::served_site::ServedSite;
 use crate::content::Body;
 use crate::location::{decode, encode_path, without_credentials};
+use crate::markdown::{Section, find_section};
 use crate::site::Post;
 
 #[derive(Clone, Copy)]
@@ -26,13 +28,29 @@ impl PostRef<'_> {
         self.site.read_post(self.post).await.map_err(|error| error.about(&self.id()))
     }
 
-    /// [`Self::url`], opened at a section.
+    /// [`Self::url`], opened at a section if it can be.
     pub fn section_url(&self, anchor: Option<&str>) -> String {
         let url = self.url();
-        anchor.map_or_else(
-            || url.clone(),
-            |anchor| format!("{}#{}", url.split('#').next().unwrap_or(&url), encode_path(anchor)),
-        )
+        match anchor.and_then(|anchor| self.fragment_of(anchor)) {
+            Some(fragment) => format!("{}#{fragment}", url.split('#').next().unwrap_or(&url)),
+            None => url,
+        }
+    }
+
+    fn fragment_of(&self, anchor: &str) -> Option<String> {
+        match self.post.places.as_ref().map(|places| places.sections.get(anchor)) {
+            Some(Some(Some(page))) => Some(format!("page={page}")),
+            // A `pdc://` URI is opened by `fetch`, which knows every anchor.
+            Some(None) if self.post.url.is_some() => None,
+            _ => Some(encode_path(anchor).into()),
+        }
+    }
+
+    /// The bytes of its text that an anchor, a heading or a PDF's `page=2` stands for.
+    pub fn part(&self, sections: &[Section], wanted: &str) -> Option<Range<usize>> {
+        let headings = || sections.iter().map(|section| section.range.start).collect::<Vec<_>>();
+        let page = self.post.places.as_ref().and_then(|places| places.page(wanted, &headings()));
+        page.or_else(|| Some(find_section(sections, wanted)?.range.clone()))
     }
 
     /// The anchor at the end of the `id` by which this post was found, unless that is a part of the post's own name.

@@ -5,7 +5,7 @@ use unicode_normalization::UnicodeNormalization;
 use url::Url;
 
 use crate::location::{decode, encode_path};
-use crate::site::Post;
+use crate::site::{Format, Post};
 
 const MAX_LINKS: usize = 5_000;
 
@@ -31,7 +31,8 @@ pub fn links(markdown: &str) -> Vec<Link> {
         match link_type {
             _ if target.is_empty() => None,
             LinkType::WikiLink { .. } => Some(Link::Name(target)),
-            _ => (!is_image).then_some(Link::Address(target)),
+            // Obsidian embeds a note or a PDF as it does a picture.
+            _ => (!is_image || Format::of_path(&target).is_some()).then_some(Link::Address(target)),
         }
     };
     Parser::new_ext(markdown, Options::ENABLE_WIKILINKS).filter_map(link).take(MAX_LINKS).collect()

@@ -1,7 +1,10 @@
 //! The file formats that a folder's posts may have, and what a scan remembers of a converted file.
 
+use std::sync::Arc;
+
 use serde::{Deserialize, Serialize};
 
+use super::places::Places;
 use super::skip::Skip;
 
 /// Of files that differ only in their extension, the earlier format gets the shorter slug.
@@ -67,6 +70,8 @@ pub struct Conversion {
     pub etag: Option<String>,
     pub digest: u64,
     pub title: Option<String>,
+    #[serde(default)]
+    pub places: Option<Arc<Places>>,
     pub warnings: Vec<String>,
     /// Why it gave no post.
     pub skip: Option<Skip>,

@@ -8,6 +8,7 @@ mod kind;
 mod loose_date;
 mod names;
 mod navigation;
+mod places;
 mod skip;
 
 use std::collections::{BTreeMap, HashSet};
@@ -22,6 +23,7 @@ pub use format::{Conversion, Format};
 pub use kind::{Crawled, Kind, LLMS_TXT, PDC_INDEX, PostFormat};
 pub use names::{Namespace, Slug};
 pub use navigation::NavEntry;
+pub use places::Places;
 pub use skip::{Skip, Skipped};
 
 use crate::limits;
@@ -190,6 +192,9 @@ pub struct Post {
     /// Other names by which its author links to it and looks for it.
     #[serde(default)]
     pub aliases: Vec<String>,
+    /// `None` if its page is taken to have the anchors of its Markdown.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub places: Option<Arc<Places>>,
 }
 
 impl Post {
@@ -213,6 +218,7 @@ impl Post {
             former_slugs: Vec::new(),
             keywords: Vec::new(),
             aliases: Vec::new(),
+            places: None,
         }
     }
 

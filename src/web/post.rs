@@ -90,8 +90,13 @@ impl Targets<'_> {
         };
         let file = file.ok()?;
         let posts = site.resources()?.posts();
-        let by_file =
-            self.by_file.get_or_init(|| posts.iter().map(|post| (file_key(&post.body), post)).collect());
+        let by_file = self.by_file.get_or_init(|| {
+            // Sphinx leaves the extension out. A file that has the very name comes later, and so wins.
+            let bare =
+                |post: &Post| Some(file_key(&Document::from_key(post.body.key().strip_suffix(".rst")?)));
+            let sphinx = posts.iter().filter_map(|post| Some((bare(post)?, post)));
+            sphinx.chain(posts.iter().map(|post| (file_key(&post.body), post))).collect()
+        });
         let page =
             self.links.reading_page(PostRef { site, post: by_file.get(&file_key(&Document::at(&file)))? });
         Some(file.fragment().map(|fragment| format!("{page}#{fragment}")).unwrap_or(page))

@@ -176,3 +176,163 @@ async fn a_wrong_formats_is_refused() {
         assert!(status == 2 && errors.contains(problem), "{errors}");
     }
 }
+
+async fn linked(gateway: &Gateway, id: &str, list: &str) -> Vec<String> {
+    field(&gateway.ask("links", json!({"id": id})).await[list], "id").into_iter().map(Into::into).collect()
+}
+
+async fn section_url(gateway: &Gateway, word: &str) -> String {
+    let found = gateway.ask("search", json!({"query": word})).await;
+    found["results"][0]["section_url"].as_str().expect(word).into()
+}
+
+#[tokio::test]
+async fn a_file_of_the_same_name_changes_neither_what_is_excluded_nor_what_a_path_names() {
+    let (secret, setup) =
+        (pdf(&[&page("(Secret) Tj")], "", "", &[]), pdf(&[&page("(Quince) Tj")], "", "", &[]));
+    let files = [
+        ("mkdocs.yml", "site_name: A"),
+        ("docs/a.md", "--8<-- \"docs/pay.txt\""),
+        ("docs/pay.pdf", &secret),
+        ("docs/pay.txt", "Secret"),
+        ("docs/plan/index.md", "Secret"),
+        ("docs/plan/index.html", "<p>Secret</p>"),
+        ("docs/setup.pdf", &setup),
+        ("docs/setup.pdf.txt", "Notes"),
+    ];
+    let home = folder(&format!("{ALL}exclude = [\"docs/pay\", \"docs/plan\"]"), &files);
+    let gateway = serve(&home).await;
+    let by_path = async || gateway.ask("fetch", json!({"id": "d/docs/setup.pdf"})).await;
+    assert_eq!(by_path().await["id"], "d/docs/setup");
+    for name in ["pay", "plan", "setup"] {
+        home.write(&format!("docs/docs/{name}.md"), "New");
+    }
+    until("the PDF has given up its slug", async || by_path().await["id"] == "d/docs/setup.pdf").await;
+    assert_eq!(by_path().await["text"], "## Page 1\n\nQuince\n");
+    let posts = gateway.ask("recent_posts", json!({})).await;
+    let mut ids = field(&posts["results"], "id");
+    ids.sort_unstable();
+    assert_eq!(ids, ["d/docs/a", "d/docs/setup", "d/docs/setup.pdf", "d/docs/setup.pdf.txt"]);
+    assert!(gateway.call("fetch", json!({"id": "d/docs/pay.pdf"})).await.is_err());
+    assert_eq!(gateway.ask("fetch", json!({"id": "d/docs/a"})).await["text"], files[1].1);
+}
+
+#[tokio::test]
+async fn links_lead_from_and_to_every_format() {
+    let text = pdf(&[&page("(Tea) Tj")], "", "", &[]);
+    let notebook = r#"{"cells": [{"cell_type": "markdown", "source": "Tea"}]}"#;
+    let toctree = ".. toctree::\n   :glob:\n\n   views\n   The API </api>\n   self\n   more/*\n";
+    let adoc = "[[views]]See <<two.adoc#a,this>>, xref:../three#b[that] and <<views>>.";
+    let files = [
+        ("sphinx/guide/index.rst", toctree),
+        ("sphinx/guide/views.rst", "See :doc:`../views`, :doc:`the\nguide <index>` and :doc:`other:api`."),
+        ("sphinx/views.rst", "Views"),
+        ("sphinx/api.rst", "API"),
+        ("ad/one.adoc", adoc),
+        ("ad/two.adoc", "Two"),
+        ("three.adoc", "Three"),
+        (
+            "notes/a.md",
+            "[[Spec.pdf]] ![[Report 2026.pdf#page=2]] [[nb.ipynb]] [b](b.pdf) ![c](../files/c.pdf)",
+        ),
+        ("notes/Spec.md", "Not the PDF"),
+        ("files/Spec.pdf", &text),
+        ("files/Report 2026.pdf", &text),
+        ("files/b.pdf", &text),
+        ("files/c.pdf", &text),
+        ("files/nb.ipynb", notebook),
+    ];
+    let home = folder(ALL, &files);
+    assert_eq!(check(&home).await["warnings"], json!([]));
+    let gateway = serve(&home).await;
+    for (from, targets) in [
+        ("d/sphinx/guide", &["d/sphinx/guide/views", "d/sphinx/api"][..]),
+        ("d/sphinx/guide/views", &["d/sphinx/views", "d/sphinx/guide"]),
+        ("d/ad/one", &["d/ad/two", "d/three"]),
+        ("d/notes/a", &["d/files/Spec", "d/files/Report 2026", "d/files/nb", "d/files/b", "d/files/c"]),
+    ] {
+        assert_eq!(linked(&gateway, from, "links").await, targets);
+        for target in targets {
+            assert_eq!(linked(&gateway, target, "backlinks").await, [from], "{target}");
+        }
+    }
+}
+
+#[tokio::test]
+async fn a_section_url_opens_the_file_at_its_section() {
+    let pages = [page("(Apple) Tj"), page("(Before.) Tj (Care) ' (Medlar) '"), page("(Damson) Tj")];
+    let care = ["<</Title(Care)/Dest[12 0 R/XYZ 50 699 null]>>"];
+    let marked = pdf(&[&pages[0], &pages[1], &pages[2]], "/Outlines<</First 7 0 R>>", "", &care);
+    let files = [
+        ("marked.pdf", &*marked),
+        ("plain.pdf", &pdf(&[&pages[0], &page("(Quince) Tj"), &pages[2]], "", "", &[])),
+        (
+            "a.adoc",
+            "= A\n\n[[custom-id]]\n== One\n\nSloe\n\n[#second.wide]\n\n== Two\n\nRowan\n\n== Three [[third]]\n\nElder",
+        ),
+        ("p.html", "<main><h1>P</h1><h2 id=one>One</h2><p>Fig</p><h2>Two</h2><p>Plum</p></main>"),
+    ];
+    let home = folder(&format!("{ALL}page_url = 'https://a.example/{{path}}'"), &files);
+    let gateway = serve(&home).await;
+    for (word, place) in [
+        ("Quince", "plain.pdf#page=2"),
+        ("Medlar", "marked.pdf#page=2"),
+        ("Sloe", "a.adoc#custom-id"),
+        ("Rowan", "a.adoc#second"),
+        ("Elder", "a.adoc#third"),
+        ("Fig", "p.html#one"),
+        ("Plum", "p.html"),
+    ] {
+        let url = section_url(&gateway, word).await;
+        assert_eq!(url, format!("https://a.example/{place}"));
+        let post = gateway.ask("fetch", json!({"id": url})).await;
+        assert!(post["text"].as_str().unwrap().contains(word) && post["notes"].is_null(), "{post}");
+    }
+    for (id, text) in [
+        ("d/plain#page=2", "## Page 2\n\nQuince\n\n"),
+        ("d/marked#page=1", "Apple\n\n"),
+        ("d/marked#page=2", "Before.\n\n## Care\n\nMedlar\n\nDamson\n"),
+        ("d/marked.pdf#page=3", "Damson\n"),
+    ] {
+        assert_eq!(gateway.ask("fetch", json!({"id": id})).await["text"], text);
+    }
+    for section in ["page=0", "page=4"] {
+        assert!(gateway.call("fetch", json!({"id": "d/plain", "section": section})).await.is_err());
+    }
+}
+
+#[tokio::test]
+async fn files_that_mkdocs_copies_have_that_address_and_their_place_in_its_nav() {
+    let nav = "site_name: A\nsite_url: https://d.example/\nnav:\n- Reading:\n  - Manual: z.pdf\n  - p.html\n  - r.rst\n";
+    let files = [
+        ("mkdocs.yml", nav),
+        ("docs/z.pdf", &pdf(&[&page("(Tea) Tj")], "", "", &[])),
+        ("docs/p.html", "<h1>P</h1><p>See <a href=\"q.txt\">q</a></p>"),
+        ("docs/q.txt", "Q"),
+        ("docs/r.rst", "R"),
+        ("docs/locked.txt", "---\npassword: x\n---\nSecret"),
+        ("docs/s.md", "S"),
+        ("docs/s/index.html", "<p>The build writes over this.</p>"),
+        ("outside.txt", "O"),
+    ];
+    let home = folder(ALL, &files);
+    let gateway = serve(&home).await;
+    let posts = gateway.ask("recent_posts", json!({})).await;
+    let mut urls = field(&posts["results"], "url");
+    urls.retain(|url| !url.starts_with("pdc:"));
+    urls.sort_unstable();
+    assert_eq!(urls, ["p.html", "q.txt", "s/", "z.pdf"].map(|path| format!("https://d.example/{path}")));
+    let group = gateway.ask("browse", json!({"site": "d", "path": "reading"})).await;
+    assert_eq!(field(&group["entries"], "id"), ["d/docs/z", "d/docs/p", "d/docs/r"]);
+    assert_eq!(gateway.ask("fetch", json!({"id": "d/docs/p"})).await["text"], "# P\n\nSee [q](q.txt)\n");
+    assert_eq!(linked(&gateway, "d/docs/p", "links").await, ["d/docs/q"]);
+
+    for (tool, arguments) in [("search", json!({"query": "absent"})), ("recent_posts", json!({}))] {
+        for (path, is_noted) in [("reading", true), ("docs", false)] {
+            let mut arguments = arguments.clone();
+            arguments["path"] = path.into();
+            let notes = gateway.ask(tool, arguments).await["notes"].to_string();
+            assert_eq!(notes.contains("No post's slug"), is_noted, "{tool} {path}");
+        }
+    }
+}

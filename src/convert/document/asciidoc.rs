@@ -5,15 +5,25 @@ use std::sync::LazyLock;
 
 use regex::{Captures, Regex};
 
-use super::draft::{Converted, Draft, as_prose, dedented, rule};
+use super::draft::{Converted, Draft, as_prose, dedented, link, rule};
+use crate::markdown::{is_usable_id, slugify};
+use crate::site::Format;
 
 /// A longer attribute is not filled in, so that a small file cannot become a huge one.
 const MAX_ATTRIBUTE_BYTES: usize = 200;
 
 static ATTRIBUTE: LazyLock<Regex> = LazyLock::new(|| Regex::new(r"\{([\w-]+)\}").expect("a constant"));
 static INLINE: LazyLock<Regex> = LazyLock::new(|| {
-    let link = r"(?:link:|xref:|(?<scheme>https?:))(?<target>[^\s\[]+)\[(?<text>[^\]]*)\]";
-    Regex::new(&format!(r"`[^`]+`|{link}|<<(?:[^,<>]+,)?(?<label>[^<>]+)>>|<")).expect("a constant")
+    let link = r"(?:link:|(?<xref>xref:)|(?<scheme>https?:))(?<target>[^\s\[]+)\[(?<text>[^\]]*)\]";
+    let reference = r"<<(?<to>[^,<>]+)(?:,(?<label>[^<>]*))?>>";
+    Regex::new(&format!(r"`[^`]+`|{link}|{reference}|{ANCHOR}|<")).expect("a constant")
+});
+/// `[[id]]` or `[[id,label]]`. Markdown would take it for a wiki link.
+const ANCHOR: &str = r"\[\[(?<id>[\p{L}_:][\w:.-]*)(?:,[^\]]*)?\]\]";
+/// An anchor, `[#id]` after any style, or `[id=…]`.
+static ID: LazyLock<Regex> = LazyLock::new(|| {
+    Regex::new(&format!(r#"{ANCHOR}$|^\[[\w.%-]*#([\w:-]+)|^\[(?:[^\]]*,\s*)?id="?([\w:.-]+)"#))
+        .expect("a constant")
 });
 
 pub fn convert(text: &str) -> Converted {
@@ -21,6 +31,7 @@ pub fn convert(text: &str) -> Converted {
     let (mut draft, mut attributes, mut at) = (Draft::default(), HashMap::new(), 0);
     // What the `[…]` line above a block says of it.
     let (mut style, mut starts_block) = ("", true);
+    let mut id = None;
     while let rest @ [line, ..] = &lines[at..] {
         let is_first = std::mem::replace(&mut starts_block, true);
         let language = style.split(',').nth(1).unwrap_or_default().trim();
@@ -43,6 +54,7 @@ pub fn convert(text: &str) -> Converted {
             if ["NOTE", "TIP", "IMPORTANT", "WARNING", "CAUTION"].contains(&inside) {
                 draft.paragraph(&format!("{inside}:"));
             }
+            id = id_in(line).or(id);
             style = inside;
             continue;
         } else if let Some((name, value)) = attribute(line) {
@@ -52,7 +64,10 @@ pub fn convert(text: &str) -> Converted {
         } else if let Some((level, text)) =
             marked(line, '=').or_else(|| marked(line, '#')).filter(|_| is_first)
         {
-            draft.heading(level, &inline(text.trim_end_matches('='), &attributes));
+            let text = text.trim_end_matches('=').trim_end();
+            let words = inline(text, &attributes);
+            let id = id_in(text).or(id).filter(|id| *id != slugify(words.trim()));
+            draft.heading(level, &id.map(|id| format!("{} {{#{id}}}", words.trim())).unwrap_or(words));
         } else if let Some(caption) =
             line.strip_prefix('.').filter(|rest| rest.starts_with(char::is_alphanumeric))
         {
@@ -73,6 +88,7 @@ pub fn convert(text: &str) -> Converted {
             starts_block = false;
         }
         style = "";
+        id = id.filter(|_| line.is_empty());
     }
     Converted::titled_by_heading(draft.finish())
 }
@@ -81,6 +97,10 @@ pub fn convert(text: &str) -> Converted {
 fn marked(line: &str, mark: char) -> Option<(usize, &str)> {
     let rest = line.trim_start_matches(mark);
     Some((line.len() - rest.len(), rest.strip_prefix(' ')?)).filter(|(count, _)| (1..=6).contains(count))
+}
+
+fn id_in(line: &str) -> Option<&str> {
+    ID.captures(line)?.iter().skip(1).flatten().map(|id| id.as_str()).find(|id| is_usable_id(id))
 }
 
 /// `:name: value`
@@ -100,10 +120,26 @@ fn inline(text: &str, attributes: &HashMap<&str, &str>) -> String {
         match &found[0] {
             "<" => "\\<".into(),
             code if code.starts_with('`') => code.into(),
-            _ if target.is_empty() => part("label").trim().into(),
+            _ if !part("id").is_empty() => String::new(),
+            _ if !part("xref").is_empty() => cross_reference(&target, part("text")),
+            _ if target.is_empty() => cross_reference(part("to").trim(), part("label")),
             _ if part("text").is_empty() => format!("[{target}]({target})"),
             _ => format!("[{}]({target})", part("text").trim_end_matches('^')),
         }
     });
     markdown.into_owned()
+}
+
+/// `target` is an id of this file, another file, or `file#id`, where the file may lack its extension.
+fn cross_reference(target: &str, label: &str) -> String {
+    let label = Some(label.trim().trim_matches('"')).filter(|label| !label.is_empty()).unwrap_or(target);
+    let has_extension = |file: &str| Format::of_path(file).is_some();
+    let (file, id) =
+        target.split_once('#').unwrap_or(if has_extension(target) { (target, "") } else { ("", target) });
+    // A section's title, or one of Antora's modules.
+    if id.contains(' ') || file.contains([':', '$', '@']) {
+        return label.into();
+    }
+    let extension = if file.is_empty() || has_extension(file) { "" } else { ".adoc" };
+    link(label, format!("{file}{extension}#{id}").trim_end_matches('#'))
 }

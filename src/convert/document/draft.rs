@@ -1,19 +1,21 @@
 //! Writing Markdown, for the converters of this folder.
 
 use crate::markdown::outline;
+use crate::site::Places;
 
 /// A file as Markdown.
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub struct Converted {
     pub title: Option<String>,
     pub markdown: String,
+    pub places: Option<Places>,
     /// What of the file is missing from the Markdown.
     pub warnings: Vec<String>,
 }
 
 impl Converted {
     pub(super) fn untitled(markdown: String) -> Self {
-        Self { title: None, markdown, warnings: Vec::new() }
+        Self { title: None, markdown, places: None, warnings: Vec::new() }
     }
 
     /// Its title is its first heading, if that is of the first level.
@@ -35,6 +37,10 @@ impl Draft {
         }
         self.0.push_str(markdown.trim_end());
         self.0.push('\n');
+    }
+
+    pub fn bytes_written(&self) -> usize {
+        self.0.len()
     }
 
     /// Ends a paragraph.
@@ -69,6 +75,12 @@ impl Draft {
         self.0.truncate(self.0.trim_end().len());
         self.0 + "\n"
     }
+}
+
+/// `text` is Markdown, and `target` an address as it was typed.
+pub fn link(text: &str, target: &str) -> String {
+    let target = target.replace(' ', "%20").replace('(', "%28").replace(')', "%29");
+    format!("[{}]({target})", text.replace('[', "\\[").replace(']', "\\]"))
 }
 
 /// A line that opens no heading, code block or HTML block, any of which would change the outline.

@@ -9,18 +9,21 @@ mod rst;
 #[cfg(test)]
 mod tests;
 
+use std::collections::HashSet;
+
 use url::Url;
 
 use super::error::ConvertError;
 use super::markdown_file::front_matter::Note;
 use super::{html, markdown_file};
 use crate::limits;
-use crate::site::{ENCRYPTED_MARKER, Format};
+use crate::markdown::outline;
+use crate::site::{ENCRYPTED_MARKER, Format, Places};
 use crate::upstream::{Fetched, Scope};
 pub use draft::Converted;
 
 /// Raise the first number when a file may give other Markdown, or another title, than before.
-pub const REVISION: u32 = 1 + (html::REVISION - 2);
+pub const REVISION: u32 = 2 + (html::REVISION - 2);
 
 /// The file may have changed since it was listed, so its front matter decides afresh.
 pub fn convert(format: Format, scope: &Scope, file: &Fetched) -> Result<Converted, ConvertError> {
@@ -32,7 +35,7 @@ pub fn convert(format: Format, scope: &Scope, file: &Fetched) -> Result<Converte
             let mut note = Note::parse(&text);
             note.access.draft &= !scope.source().unpublished;
             match note.body() {
-                Some(body) => typed(format, body, scope.public_url(&file.url))?,
+                Some(body) => typed(format, body)?,
                 None if note.access.locked => Converted::untitled(ENCRYPTED_MARKER.into()),
                 None => return Err(ConvertError::Draft),
             }
@@ -47,22 +50,31 @@ pub fn convert(format: Format, scope: &Scope, file: &Fetched) -> Result<Converte
     Ok(converted)
 }
 
-fn typed(format: Format, text: &str, public_url: Option<Url>) -> Result<Converted, ConvertError> {
+fn typed(format: Format, text: &str) -> Result<Converted, ConvertError> {
     Ok(match format {
         Format::Rst => rst::convert(text),
         Format::Adoc => asciidoc::convert(text),
-        Format::Html => page(text, public_url)?,
-        _ => plain::convert(text),
+        Format::Html => page(text)?,
+        _ => Converted { places: Some(Places::default()), ..plain::convert(text) },
     })
 }
 
-fn page(text: &str, public_url: Option<Url>) -> Result<Converted, ConvertError> {
-    // Nothing can be joined to this, so links stay as written and the folder's path is in none of them.
-    let url = public_url.unwrap_or_else(|| Url::parse("about:blank").expect("a constant"));
-    let mut converted = Converted::titled_by_heading(html::to_markdown(text, &url)?);
-    if converted.title.is_none() {
-        let page = html::parse(text)?;
-        converted.title = html::select(&page.root(), "head > title").first().map(|title| title.text().into());
-    }
-    Ok(converted)
+fn page(text: &str) -> Result<Converted, ConvertError> {
+    // Nothing can be joined to this, so links stay as written, like a Markdown file's. Where the files that they
+    // name are published does not follow from their paths.
+    let nowhere = Url::parse("about:blank").expect("a constant");
+    let converted = Converted::titled_by_heading(html::to_markdown(text, &nowhere)?);
+    let page = html::parse(text)?;
+    let title =
+        converted.title.or_else(|| Some(html::select(&page.root(), "head > title").first()?.text().into()));
+    let targets = html::select(&page.root(), "[id], a[name]");
+    let ids: HashSet<String> = targets
+        .iter()
+        .flat_map(|node| [node.attr("id"), node.attr("name")])
+        .flatten()
+        .map(Into::into)
+        .collect();
+    let anchors = outline(&converted.markdown).into_iter().map(|section| section.anchor);
+    let sections = anchors.filter(|anchor| ids.contains(anchor)).map(|anchor| (anchor, None)).collect();
+    Ok(Converted { title, places: Some(Places { sections, ..Places::default() }), ..converted })
 }

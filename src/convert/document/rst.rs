@@ -4,7 +4,7 @@ use std::sync::LazyLock;
 
 use regex::{Captures, Regex};
 
-use super::draft::{Converted, Draft, Underlines, as_prose, dedented, indent_of, rule};
+use super::draft::{Converted, Draft, Underlines, as_prose, dedented, indent_of, link, rule};
 
 /// Deeper blocks are kept as code.
 const MAX_DEPTH: usize = 16;
@@ -140,7 +140,10 @@ impl Reader {
         } else if CODE_DIRECTIVES.contains(&name) {
             self.draft.code(argument, &dedented(content).join("\n"));
         } else if name == "toctree" {
-            let entries = content.iter().filter(|entry| !entry.is_empty()).map(|entry| format!("- {entry}"));
+            let entries = content
+                .iter()
+                .filter(|entry| !entry.is_empty())
+                .map(|entry| format!("- :doc:`{}`", entry.trim()));
             self.prose(&entries.collect::<Vec<_>>().join("\n"));
         } else if !SILENT_DIRECTIVES.contains(&name) {
             // The argument of a note is the start of its text.
@@ -168,15 +171,31 @@ fn inline(text: &str) -> String {
         }
         let Some(text) = part("text") else { return "\\<".into() };
         let titled = text.strip_suffix('>').and_then(|text| text.rsplit_once('<'));
+        if matches!(part("role").as_deref(), Some("doc" | "std:doc" | "download")) {
+            return titled
+                .map_or_else(|| document_link("", &text), |(title, name)| document_link(title.trim(), name));
+        }
         match (titled, part("role").as_deref(), part("link").is_some()) {
             (Some(("", url)), None, true) => format!("[{url}]({url})"),
             (Some((title, url)), None, true) if !url.ends_with('_') => format!("[{}]({url})", title.trim()),
             (Some((title, _)), Some(_), _) | (Some((title, _)), _, true) if !title.is_empty() => {
                 title.trim().into()
             }
-            (None, _, true) | (None, Some("doc" | "ref" | "term"), _) => text,
+            (None, _, true) | (None, Some("ref" | "term"), _) => text,
             _ => format!("`{}`", text.trim_start_matches(['~', '!'])),
         }
     });
     markdown.into_owned()
+}
+
+/// Sphinx names a document by its path less the extension, as a slug does.
+fn document_link(title: &str, name: &str) -> String {
+    let name = name.trim_start_matches('~');
+    let title = if title.is_empty() { name } else { title }.replace('<', "\\<");
+    // Another project's document, a toctree's pattern or its own page, or a link that is turned off.
+    let is_no_file = name.contains([':', '*', '?']) || name == "self" || name.starts_with('!');
+    if is_no_file && !name.starts_with("http://") && !name.starts_with("https://") {
+        return title.trim_start_matches('!').into();
+    }
+    link(&title, name)
 }

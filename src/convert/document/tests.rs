@@ -4,7 +4,7 @@ use proptest::test_runner::RngSeed;
 use super::*;
 
 fn read(format: Format, text: &str) -> (Option<String>, String) {
-    let converted = typed(format, text, None).unwrap();
+    let converted = typed(format, text).unwrap();
     (converted.title, converted.markdown)
 }
 
@@ -37,7 +37,7 @@ fn plain_text_stays_text() {
 }
 
 #[test]
-fn a_page_with_no_address_keeps_its_links_as_written() {
+fn a_page_keeps_its_links_as_written() {
     let page = read(Format::Html, "<title>Urn</title><main><p>See <a href=b.html>this</a>.</p></main>");
     assert_eq!(page, (Some("Urn".into()), "See [this](b.html).\n".into()));
 }

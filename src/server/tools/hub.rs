@@ -11,7 +11,7 @@ use super::output::{Output, ToolResult};
 use crate::catalog::{PostList, PostRef, SearchHit, Selection, ServedSite, State, View};
 use crate::content::Body;
 use crate::limits;
-use crate::markdown::{self, Section, find_section, piece};
+use crate::markdown::{self, Section, piece};
 use crate::site::Kind;
 use crate::text::{nearest, one_line, suggestion};
 
@@ -118,9 +118,9 @@ pub async fn fetch(view: &View<'_>, id: &str, arguments: &Arguments) -> ToolResu
     let body = found.read().await?;
     let mut notes = Vec::new();
     let whole = match (arguments.text("section")?, found.anchor_in(id)) {
-        (Some(wanted), _) => section_text(body.text(), &sections(view, &body).await?, &wanted)?,
+        (Some(wanted), _) => section_text(found, body.text(), &sections(view, &body).await?, &wanted)?,
         // A browser opens a page with an unknown anchor too.
-        (None, Some(anchor)) => section_text(body.text(), &sections(view, &body).await?, &anchor)
+        (None, Some(anchor)) => section_text(found, body.text(), &sections(view, &body).await?, &anchor)
             .unwrap_or_else(|_| {
                 notes.push(format!(
                     "The post has no section `{}`, so this is all of it.",
@@ -147,8 +147,13 @@ pub async fn fetch(view: &View<'_>, id: &str, arguments: &Arguments) -> ToolResu
     Output::json(&Fetched { id, title, text: piece.text, url, metadata, notes })
 }
 
-fn section_text<'a>(text: &'a str, sections: &[Section], wanted: &str) -> Result<&'a str, String> {
-    find_section(sections, wanted).and_then(|section| text.get(section.range.clone())).ok_or_else(|| {
+fn section_text<'a>(
+    of: PostRef<'_>,
+    text: &'a str,
+    sections: &[Section],
+    wanted: &str,
+) -> Result<&'a str, String> {
+    of.part(sections, wanted).and_then(|range| text.get(range)).ok_or_else(|| {
         let known = nearest(wanted, sections.iter().map(|section| section.anchor.as_str()), 8);
         let hint = suggestion(known, " It has no headings; omit `section`.");
         format!("The post has no section `{}`.{hint}", one_line(wanted, 200))

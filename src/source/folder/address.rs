@@ -1,6 +1,6 @@
 //! Gives a folder's posts the addresses at which people read them. An address is known or absent, never guessed.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, HashSet};
 
 use jiff::Timestamp;
 use url::Url;
@@ -35,6 +35,8 @@ pub struct Addresses<'a> {
     home: Result<Option<Url>, Unknown>,
     now: Timestamp,
     placed: Vec<Placed>,
+    /// The files that a build makes of Markdown. They replace any that it has copied.
+    markdown_pages: HashSet<String>,
     /// How many posts each rule left without an address.
     unknown: BTreeMap<Unknown, usize>,
 }
@@ -64,14 +66,45 @@ impl<'a> Addresses<'a> {
             (None, Some(Ok(publisher))) => publisher.pages.home().map(|home| home_at(&home?)),
             (None, _) => Ok(None),
         };
-        Self { files, publisher, home, now, placed: Vec::new(), unknown: BTreeMap::new() }
+        Self {
+            files,
+            publisher,
+            home,
+            now,
+            placed: Vec::new(),
+            markdown_pages: HashSet::new(),
+            unknown: BTreeMap::new(),
+        }
     }
 
     /// The address of a post that is served. A file with no front matter has an empty `note`.
     pub fn of(&mut self, path: &str, slug: &Slug, note: &Note<'_>) -> Option<Url> {
+        let page = self.page(path, slug, note);
+        self.markdown_pages.extend(page.iter().flatten().map(|page| built_file(page)));
+        self.address(path, slug, page)
+    }
+
+    /// The same for a file that is not Markdown, asked after all that are. Mostly it is published as it is.
+    pub fn of_document(&mut self, path: &str, slug: &Slug, note: &Note<'_>, is_locked: bool) -> Option<Url> {
+        let page = match &self.publisher {
+            Some(Ok(publisher)) if !publisher.pages.knows_documents() => Ok(None),
+            _ => self.page(path, slug, note),
+        };
+        // A browser would only save the other formats, and a locked file holds its text and its password.
+        let opens = |page: &String| {
+            !matches!(Format::of_path(page), Some(Format::Rst | Format::Adoc | Format::Ipynb))
+                && !is_locked
+                && !self.markdown_pages.contains(&built_file(page))
+        };
+        let page = page.map(|page| page.filter(opens));
+        self.address(path, slug, page)
+    }
+
+    /// The file's path on the published site. It also notes the file for the navigation.
+    fn page(&mut self, path: &str, slug: &Slug, note: &Note<'_>) -> Result<Option<String>, Unknown> {
         let inner = seen_from(self.files.under, path);
         let file = PageFile { files: &self.files, path: &inner, fields: &note.fields, matter: note.matter };
-        let page = match &self.publisher {
+        match &self.publisher {
             None => Ok(Some(plain_path(path, note))),
             Some(Err(unknown)) => Err(unknown.clone()),
             Some(Ok(publisher)) => {
@@ -86,15 +119,7 @@ impl<'a> Addresses<'a> {
                 });
                 page
             }
-        };
-        self.address(path, slug, page)
-    }
-
-    /// The same for a file that is not Markdown. A plain folder publishes those that a browser opens as they are;
-    /// what a generator makes of them is not known.
-    pub fn of_document(&mut self, path: &str, slug: &Slug, format: Format) -> Option<Url> {
-        let opens = matches!(format, Format::Html | Format::Txt | Format::Pdf) && self.publisher.is_none();
-        self.address(path, slug, Ok(opens.then(|| path.into())))
+        }
     }
 
     /// `page` is the file's path on the published site.
@@ -168,6 +193,11 @@ fn plain_path(path: &str, note: &Note<'_>) -> String {
         }
         (None, stem) => stem.into(),
     }
+}
+
+fn built_file(page: &str) -> String {
+    let page = tidied(page);
+    if page.is_empty() || page.ends_with('/') { page + "index.html" } else { page }
 }
 
 /// Less a leading `/`, doubled ones, `.` and `..`.

@@ -1,6 +1,7 @@
 //! Makes posts of a folder's files that are not Markdown, and counts those that `formats` leaves out.
 
 use std::collections::{BTreeMap, HashSet};
+use std::sync::Arc;
 
 use url::Url;
 use xxhash_rust::xxh3::xxh3_64;
@@ -72,6 +73,7 @@ impl Documents<'_> {
 
         let encrypted = note.body().is_none() || self.generators.encrypt(&note);
         let mut title = note.fields.text_of(&["title"]).map(str::to_owned);
+        let mut places = None;
         if !encrypted {
             let conversion =
                 file.map(|file| self.conversion(format, &file, known)).or_else(|| known.cloned());
@@ -80,14 +82,19 @@ impl Documents<'_> {
             warnings.extend_from_slice(&conversion.warnings);
             conversion.skip.map_or(Ok(()), Err)?;
             title = title.or_else(|| conversion.title.clone());
+            places.clone_from(&conversion.places);
         }
         let name = stem(name_of(path));
+        // The slug changes when a file of the same name comes or goes, and the path does not.
+        let whole_path = path.strip_prefix(&self.scope.source().served_prefix()).and_then(Slug::new);
         Ok(Post {
             description: note.fields.text_of(&["description"]).unwrap_or_default().into(),
             date: note.fields.text_of(&["date"]).or(name.get(..10)).and_then(PostDate::parse),
             categories: note.labels(["categories", "category"]),
             tags: note.labels(["tags", "tag"]),
-            url: addresses.of_document(path, &slug, format),
+            url: addresses.of_document(path, &slug, &note, encrypted),
+            former_slugs: whole_path.into_iter().filter(|path| *path != slug).collect(),
+            places,
             encrypted,
             ..Post::new(slug, title.unwrap_or_else(|| name.into()), Document::at(&url))
         })
@@ -107,16 +114,16 @@ impl Documents<'_> {
         if let Some(known) = known.filter(|known| known.digest == digest) {
             return Conversion { etag, ..known.clone() };
         }
-        let (title, warnings, skip) = match document::convert(format, self.scope, file) {
-            Ok(converted) => (converted.title, converted.warnings, None),
+        let (title, places, warnings, skip) = match document::convert(format, self.scope, file) {
+            Ok(converted) => (converted.title, converted.places.map(Arc::new), converted.warnings, None),
             Err(ConvertError::NotText) => {
-                (None, vec!["it is not text; save it as UTF-8".into()], Some(Skip::Unreadable))
+                (None, None, vec!["it is not text; save it as UTF-8".into()], Some(Skip::Unreadable))
             }
-            Err(error) => (None, vec![error.to_string()], Some(Skip::Unreadable)),
+            Err(error) => (None, None, vec![error.to_string()], Some(Skip::Unreadable)),
         };
         let title =
             title.map(|title| one_line(&title, limits::TITLE_CHARS)).filter(|title| !title.is_empty());
-        Conversion { revision: document::REVISION, etag, digest, title, warnings, skip }
+        Conversion { revision: document::REVISION, etag, digest, title, places, warnings, skip }
     }
 }
 
@@ -125,6 +132,8 @@ impl Documents<'_> {
 pub fn with_slugs<'a>(paths: &'a [String], prefix: &str, taken: &[&'a str]) -> Vec<(&'a String, &'a str)> {
     let mut taken: HashSet<_> = taken.iter().copied().collect();
     let mut paths: Vec<_> = paths.iter().map(|path| (path, &path[prefix.len()..])).collect();
+    // `a.pdf` names that file, and not `a.pdf.txt`.
+    taken.extend(paths.iter().map(|(_, inner)| *inner));
     let stems: HashSet<_> = paths.iter().map(|(_, inner)| stem(inner)).collect();
     paths.sort_by_key(|(path, _)| Format::of_path(path));
     let slug = |(path, inner): (&'a String, &'a str)| {

@@ -241,6 +241,39 @@ async fn a_generators_config_above_dir_still_decides() {
 }
 
 #[tokio::test]
+#[ignore = "needs git"]
+async fn a_book_above_dir_gives_addresses_and_order_and_patterns_start_at_dir() {
+    let remote = Remote::new().await;
+    let files = [
+        ("book.toml", "[output.html]\ncname = \"book.example\""),
+        ("src/SUMMARY.md", "- [Z](z.md)\n- [A](a.md)"),
+        ("src/z.md", "Z"),
+        ("src/a.md", "{{#include pay.mdx}}"),
+        ("src/pay.mdx", "Secret"),
+    ];
+    remote.commit(1, &files);
+    let keys = "dir = \"src\"\ninclude = [\"*\", \"gone\"]\nexclude = [\"*.mdx\", \"src/hr/**\"]";
+    let gateway = Gateway::ready(&config("1h", &(remote.entry("s") + keys))).await;
+    let top = gateway.ask("browse", json!({"site": "s"})).await;
+    assert_eq!(
+        field(&top["entries"], "url")[..2],
+        ["https://book.example/z.html", "https://book.example/a.html"]
+    );
+    assert!(gateway.search("secret").await.is_empty());
+
+    let report: Value = serde_json::from_str(&run(&gateway.home, &["check", "--json"]).await.1).unwrap();
+    let warnings = report["sites"][0]["warnings"].as_array().unwrap();
+    let starts = ["`gone` in `include` matches none", "`src/hr/**` in `exclude` matches none", "a.md: "];
+    assert_eq!(warnings.len(), starts.len(), "{report}");
+    assert!(
+        warnings.iter().zip(starts).all(|(it, start)| it.as_str().unwrap().starts_with(start)),
+        "{report}"
+    );
+    let page = gateway.request(Method::GET, "/sites/s").header("accept", "text/html").send().await.unwrap();
+    assert!(page.status().is_success() && !page.text().await.unwrap().contains("src/hr"));
+}
+
+#[tokio::test]
 async fn a_missing_git_is_a_clear_error() {
     let home = Home::empty();
     let output = command(&home, &["check", "--site", "notes.git"]).env("PATH", home.path("none")).output();
@@ -251,7 +284,8 @@ async fn a_missing_git_is_a_clear_error() {
 #[tokio::test]
 async fn init_writes_a_repository_and_mistakes_are_named() {
     let home = Home::empty();
-    assert_eq!(run(&home, &["init", "--site", "git@git.example:team/Handbook.git"]).await.0, 0);
+    let (code, said, _) = run(&home, &["init", "--site", "git@git.example:team/Handbook.git"]).await;
+    assert!(code == 0 && said.contains("`check` names the `formats`"), "{said}");
     let written = fs::read_to_string(home.path("sites.toml")).unwrap();
     assert!(written.ends_with("namespace = \"handbook\"\ngit = \"git@git.example:team/Handbook.git\"\n"));
     for (keys, mistake) in [

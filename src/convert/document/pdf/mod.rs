@@ -15,7 +15,8 @@ use hayro_syntax::{LoadPdfError, Pdf};
 use super::draft::{Converted, Draft, escaped};
 use crate::convert::error::ConvertError;
 use crate::limits;
-use crate::site::Format;
+use crate::markdown::outline;
+use crate::site::{Format, Places};
 use crate::text::one_line;
 use bookmarks::Bookmark;
 use lines::{Line, is_unspaced};
@@ -46,7 +47,9 @@ fn read(bytes: Bytes, deadline: Instant) -> Result<Converted, ConvertError> {
     let bookmarks = bookmarks::of(&pdf);
     let (mut reader, mut draft) = (PageReader::new(deadline), Draft::default());
     let (mut scanned, mut garbled, mut damaged, mut has_text) = (Vec::new(), Vec::new(), Vec::new(), false);
+    let mut page_starts = Vec::new();
     for (index, page) in pdf.pages().iter().enumerate() {
+        page_starts.push(draft.bytes_written());
         let page = reader.read(page)?;
         // A few symbols have no character in most files that set formulas.
         let is_garbled = page.unknown_glyphs * 4 > page.glyphs;
@@ -75,7 +78,17 @@ fn read(bytes: Bytes, deadline: Instant) -> Result<Converted, ConvertError> {
         (!is_whole).then(|| "the end of the file is missing, so some of its text may be too".to_owned()),
     );
     let title = pdf.metadata().title.as_deref().map(objects::text).filter(|title| is_a_title(title));
-    Ok(Converted { title, markdown: draft.finish(), warnings })
+    let markdown = draft.finish();
+    Ok(Converted { title, places: Some(places(&markdown, page_starts)), markdown, warnings })
+}
+
+fn places(markdown: &str, starts: Vec<usize>) -> Places {
+    let page_at = |byte: usize| starts.partition_point(|start| *start <= byte);
+    let sections =
+        outline(markdown).into_iter().map(|it| (it.anchor, Some(page_at(it.range.start)))).collect();
+    // The blank line after the last text is gone.
+    let page_starts = starts.into_iter().chain([markdown.len()]).map(|start| start.min(markdown.len()));
+    Places { sections, page_starts: page_starts.collect() }
 }
 
 fn listed(pages: &[usize]) -> String {

@@ -103,6 +103,10 @@ impl Pages for Book {
         )))
     }
 
+    fn knows_documents(&self) -> bool {
+        true
+    }
+
     fn contents(&self) -> Vec<Chapter> {
         self.chapters.clone()
     }

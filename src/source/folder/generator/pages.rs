@@ -42,6 +42,11 @@ pub trait Pages {
 
     fn path(&self, file: &PageFile<'_>) -> PagePath;
 
+    /// Whether `path` also knows what becomes of files that are not Markdown.
+    fn knows_documents(&self) -> bool {
+        false
+    }
+
     /// Its table of contents, where a file holds one.
     fn contents(&self) -> Vec<Chapter> {
         Vec::new()

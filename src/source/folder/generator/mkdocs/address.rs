@@ -84,6 +84,10 @@ impl Pages for Addresses {
         }))
     }
 
+    fn knows_documents(&self) -> bool {
+        true
+    }
+
     fn contents(&self) -> Vec<Chapter> {
         self.settings.get("nav").map(|nav| self.chapters(nav)).unwrap_or_default()
     }
