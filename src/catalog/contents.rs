@@ -23,11 +23,11 @@ impl Node {
         self.children.iter().map(|child| usize::from(child.post.is_some()) + child.post_count()).sum()
     }
 
-    fn take(self, path: &str) -> Option<Self> {
-        if folded(&self.path) == path {
-            Some(self)
+    fn take(&mut self, is_it: &impl Fn(&str) -> bool) -> Option<Self> {
+        if is_it(&self.path) {
+            Some(std::mem::take(self))
         } else {
-            self.children.into_iter().find_map(|child| child.take(path))
+            self.children.iter_mut().find_map(|child| child.take(is_it))
         }
     }
 
@@ -44,7 +44,7 @@ impl Node {
 /// The node at `path`, which is empty for the top. `posts` are those that are served, in the site's order.
 /// A folder of slugs is found also where the navigation groups them otherwise.
 pub fn node_at(site: &Site, posts: &[Arc<Post>], path: &str) -> Option<Node> {
-    let path = folded(path.trim_matches('/'));
+    let path = path.trim_matches('/');
     let by_slug: HashMap<_, _> = posts.iter().map(|post| (post.slug.as_str(), post)).collect();
     let mut placed = HashSet::new();
     let mut children = if site.kind.traits().has_headings {
@@ -61,7 +61,14 @@ pub fn node_at(site: &Site, posts: &[Arc<Post>], path: &str) -> Option<Node> {
         }
     }
     let top = |children| Node { children, ..Node::default() };
-    top(children).take(&path).or_else(|| top(by_folders(posts.iter().collect(), 0)).take(&path))
+    let (mut own, mut folders) = (top(children), None);
+    let mut take = |is_it: &dyn Fn(&str) -> bool| {
+        let by_folders = || top(by_folders(posts.iter().collect(), 0));
+        own.take(&is_it).or_else(|| folders.get_or_insert_with(by_folders).take(&is_it))
+    };
+    // Two folders may differ only in case.
+    let loose = folded(path);
+    take(&|own| own == path).or_else(|| take(&|own| folded(own) == loose))
 }
 
 /// An entry whose post is not served is left out, title and all.

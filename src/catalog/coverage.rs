@@ -144,7 +144,8 @@ pub(super) fn why_not_indexed(post: &Post, status: &SiteStatus) -> Option<Reason
 fn is_unpublished(reason: Skip) -> bool {
     use Skip::*;
     match reason {
-        Draft | Future | Expired | Unlisted | Excluded | NotAPage | GitIgnored | Format | Filtered => true,
+        Draft | Future | Expired | Unlisted | Excluded | NotAPage | GitIgnored | Attachment | Format
+        | Filtered => true,
         Unreadable | List | ErrorPage | NoText | Duplicate | Elsewhere | Noindex | Robots | Dead
         | OverLimit | Encrypted | NotFetched => false,
     }
@@ -177,6 +178,9 @@ fn remedy(reason: Skip) -> &'static str {
             "The generator makes no page of these. Check the front matter of any that is a post."
         }
         Skip::GitIgnored => "Take any that is a post out of `.gitignore`.",
+        Skip::Attachment => {
+            "These lie in the folder of a post that is locked or left out, and are served when it is."
+        }
         Skip::Format => "Add their format to the site's `formats`: md, rst, adoc, ipynb, html, txt or pdf.",
         Skip::Unreadable => {
             "The warnings say what is wrong with each. Correct that, or let the gateway read it."

@@ -38,8 +38,8 @@ impl PostRef<'_> {
     }
 
     fn fragment_of(&self, anchor: &str) -> Option<String> {
-        match self.post.places.as_ref().map(|places| places.sections.get(anchor)) {
-            Some(Some(Some(page))) => Some(format!("page={page}")),
+        match self.post.places.as_ref().and_then(|places| places.sections.get(anchor)) {
+            Some(Some(fragment)) => Some(fragment.clone()),
             // A `pdc://` URI is opened by `fetch`, which knows every anchor.
             Some(None) if self.post.url.is_some() => None,
             _ => Some(encode_path(anchor).into()),
@@ -53,12 +53,23 @@ impl PostRef<'_> {
         page.or_else(|| Some(find_section(sections, wanted)?.range.clone()))
     }
 
+    /// The anchor of the section that its page opens at `fragment`, where the two differ.
+    fn anchor_at(&self, fragment: &str) -> Option<String> {
+        let mut sections =
+            self.post.places.as_ref().filter(|places| places.page_starts.is_empty())?.sections.iter();
+        sections
+            .find(|(_, own)| own.as_ref().is_some_and(|own| decode(own) == fragment))
+            .map(|(anchor, _)| anchor.clone())
+    }
+
     /// The anchor at the end of the `id` by which this post was found, unless that is a part of the post's own name.
     pub fn anchor_in(&self, id: &str) -> Option<String> {
         let anchor = decode(id.trim().rsplit_once('#')?.1);
         let is_own = self.post.url.as_ref().and_then(Url::fragment).is_some_and(|own| decode(own) == anchor)
             || self.post.slug.as_str().ends_with(&format!("#{}", anchor.trim_end_matches(".md")));
-        (!is_own && !anchor.is_empty()).then(|| anchor.into_owned())
+        // After an id or a URI, an anchor is the gateway's own.
+        let on_page = self.anchor_at(&anchor).filter(|_| id.trim().starts_with("http") && id.contains("://"));
+        (!is_own && !anchor.is_empty()).then(|| on_page.unwrap_or_else(|| anchor.into_owned()))
     }
 
     /// The page a person would open, else the `pdc://` URI.

@@ -3,6 +3,7 @@
 mod anchors;
 mod dialect;
 mod heading;
+mod heading_ids;
 pub mod links;
 mod markers;
 mod notes;
@@ -14,6 +15,7 @@ mod wiki;
 
 pub use anchors::slugify;
 pub use heading::is_usable_id;
+pub use heading_ids::HeadingIds;
 pub use markers::after_list_mark;
 pub use notes::{block, inline_tags, leading_title};
 pub use outline::{Section, find_section, outline};

@@ -1,4 +1,4 @@
-//! Where a converted file can be opened, if that is not at the anchors of its Markdown.
+//! Where a post's page can be opened, if that is not at the anchors of its Markdown.
 
 use std::collections::BTreeMap;
 use std::ops::Range;
@@ -7,9 +7,9 @@ use serde::{Deserialize, Serialize};
 
 #[derive(Debug, Clone, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub struct Places {
-    /// By the anchor of each section that the file can be opened at: its page, if the file has pages.
-    pub sections: BTreeMap<String, Option<usize>>,
-    /// The byte of the Markdown at which each page starts, and then its end.
+    /// By a section's anchor, the encoded fragment that opens it instead, or `None` if none is known to.
+    pub sections: BTreeMap<String, Option<String>>,
+    /// The byte of the Markdown at which each page of a PDF starts, and then its end.
     pub page_starts: Vec<usize>,
 }
 

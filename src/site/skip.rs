@@ -17,6 +17,8 @@ pub enum Skip {
     /// Its generator reads it, but makes no page of it.
     NotAPage,
     GitIgnored,
+    /// It lies in the folder of a post that is locked or left out.
+    Attachment,
     /// The site's `formats` does not name its format.
     Format,
     Unreadable,

@@ -54,6 +54,14 @@ async fn browse_goes_by_folders_and_hides_what_is_not_served() {
     );
 }
 
+#[cfg(target_os = "linux")]
+#[tokio::test]
+async fn browse_tells_apart_folders_that_differ_only_in_case() {
+    let gateway = start(&folder("n"), &[("n/Api/a.md", "# A"), ("n/api/b.md", "# B")]).await;
+    assert_eq!(level(&gateway, json!({"site": "n", "path": "api"})).await, ["api/b:B*"]);
+    assert_eq!(level(&gateway, json!({"site": "n", "path": "Api"})).await, ["Api/a:A*"]);
+}
+
 #[tokio::test]
 async fn browse_follows_the_headings_of_an_llms_txt() {
     let list = "# Docs\n## Start here\n- [Z](z.md)\n- [A](x/a.md)\n## More\n### Deep\n- [M](m.md)\n";

@@ -336,3 +336,82 @@ async fn files_that_mkdocs_copies_have_that_address_and_their_place_in_its_nav()
         }
     }
 }
+
+#[cfg(unix)]
+#[tokio::test]
+async fn no_format_gives_away_text_that_is_kept_back() {
+    let notebook = |matter: &str, text: &str| {
+        let first = json!({"cell_type": "raw", "source": ["---\n", matter, "\n---"]});
+        json!({"cells": [first, {"cell_type": "markdown", "source": text}]}).to_string()
+    };
+    let files = [
+        ("locked.md", "---\npassword: x\n---\nSecret"),
+        ("locked/deep/a.txt", "Secret"),
+        ("bundle/index.md", "---\ndraft: true\n---\nSecret"),
+        ("bundle/a.txt", "Secret"),
+        ("section/index.md", "---\ndraft: true\n---\nSecret"),
+        ("section/a.md", "Open"),
+        ("section/b.txt", "Open"),
+        ("draft.ipynb", &notebook("draft: true", "Secret")),
+        ("lock.ipynb", &notebook("password: secret", "Secret")),
+        ("open.ipynb", &notebook("title: Tea\nupdated: 2026-01-02", "Open")),
+        (".env", "Secret"),
+        (".gitignore", "ignored.txt"),
+        ("ignored.txt", "Secret"),
+        ("excluded.txt", "Secret"),
+        ("note.md", "%%Secret%%"),
+        ("book.toml", "[book]\ntitle = 'B'"),
+        ("book/print.html", "<p>Secret</p>"),
+        ("book/kept.md", "Open"),
+        ("inner/book.toml", "[build]\nbuild-dir = '../out'"),
+        ("inner/src/a.md", "Open"),
+        ("out/print.html", "<p>Secret</p>"),
+        ("build/html/.buildinfo", ""),
+        ("build/html/a.html", "<p>Secret</p>"),
+    ];
+    let home = folder(&format!("{ALL}exclude = ['excluded']"), &files);
+    let targets = ["section/b.txt", ".env", "ignored.txt", "excluded.txt", "note.md", "bundle/a.txt"];
+    for (number, target) in targets.iter().enumerate() {
+        std::os::unix::fs::symlink(target, home.path(&format!("docs/link{number}.txt"))).unwrap();
+    }
+    assert_eq!(check(&home).await["skipped"]["attachment"], 2);
+    let gateway = serve(&home).await;
+    assert_eq!(gateway.search("secret").await, [""; 0]);
+    let mut open = gateway.search("open").await;
+    open.sort();
+    assert_eq!(open, ["d/book/kept", "d/inner/src/a", "d/link0", "d/open", "d/section/a", "d/section/b"]);
+
+    home.write("docs/new.md", "Quince");
+    until("the folder is read again", async || !gateway.search("quince").await.is_empty()).await;
+    let post = gateway.ask("fetch", json!({"id": "d/open"})).await;
+    assert_eq!(
+        [&post["title"], &post["text"], &post["metadata"]["updated"]],
+        ["Tea", "Open\n", "2026-01-02"]
+    );
+}
+
+#[tokio::test]
+async fn a_section_url_has_its_generators_id_or_none() {
+    let files = [
+        ("mkdocs.yml", "site_name: A"),
+        ("docs/a.md", "## Q & A\nSloe\n## Usage\n## 安装\nRowan\n\n--8<-- \"part.log\""),
+        ("part.log", "## Usage\nElder"),
+        ("docs/b.rst", "B\n=\n\nSet up\n------\n\nFig\n\nWhat's new\n----------\n\nPlum\n"),
+        ("docs/c.adoc", "= C\n\n== One\n\nMedlar"),
+    ];
+    let home = folder(&format!("{ALL}page_url = 'https://a.example/{{stem}}'"), &files);
+    let gateway = serve(&home).await;
+    for (word, place) in [
+        ("Sloe", "a#q-a"),
+        ("Rowan", "a#_1"),
+        ("Elder", "a#usage_1"),
+        ("Fig", "b#set-up"),
+        ("Plum", "b"),
+        ("Medlar", "c"),
+    ] {
+        let url = section_url(&gateway, word).await;
+        assert_eq!(url, format!("https://a.example/docs/{place}"));
+        let post = gateway.ask("fetch", json!({"id": url})).await;
+        assert!(post["text"].as_str().unwrap().contains(word) && post["notes"].is_null(), "{post}");
+    }
+}

@@ -499,3 +499,55 @@ def test_an_address_is_the_posts_page_in_a_build(name, tmp_path):
         # Hexo dates these by when their files were made.
         lacking = {path for path in lacking if "_posts/" not in path or "date:" in posts[path]}
     assert lacking == set(), "has a page, but no address"
+
+
+HEADINGS = [
+    "Set Up",
+    "Q & A",
+    "Usage",
+    "Usage",
+    "安装",
+    "配置",
+    "Café 2.0",
+    "What's `new_thing`?",
+    "1. First",
+]
+HEADING_SITES = {
+    "hugo": ({"hugo.toml": "title = 'A'", **HUGO_LAYOUTS}, "content/a.md"),
+    "jekyll": ({"_config.yml": "title: A"}, "a.md"),
+    "hexo": (hexo_at_home("")[1], "source/a.md"),
+    "mkdocs": ({"mkdocs.yml": "site_name: A"}, "docs/a.md"),
+    "mdbook": ({"book.toml": "[book]\ntitle = 'A'", "src/SUMMARY.md": "- [A](a.md)"}, "src/a.md"),
+}
+
+
+@pytest.mark.parametrize("generator", HEADING_SITES)
+def test_a_section_url_opens_its_section_in_a_build(generator, tmp_path):
+    (files, path), tree = HEADING_SITES[generator], tmp_path / "tree"
+    text = "".join(f"## {heading}\n\nMARK{number}X\n\n" for number, heading in enumerate(HEADINGS))
+    write(tree, files | {path: ("" if generator == "mdbook" else "---\ntitle: A\n---\n\n") + text}, {})
+    with Gateway.of(Config(tmp_path, NO_QUOTA + site_entry("s", path=tree, origin=HOME))) as gateway:
+        client = gateway.client()
+        hits = [
+            client.tool("search", query=f"MARK{number}X")["results"][0] for number in range(len(HEADINGS))
+        ]
+    built = build(generator, tree)
+    for number, hit in enumerate(hits):
+        url, _, fragment = hit["section_url"].partition("#")
+        assert fragment or (generator == "hexo" and number > 0)
+        if fragment:
+            _, found, rest = text_at(built, url).partition(f' id="{unquote(fragment)}"')
+            assert found and re.search(r"MARK\d+X", rest)[0] == f"MARK{number}X", hit["section_url"]
+
+
+@pytest.mark.parametrize("generator", ["mkdocs", "mdbook"])
+def test_a_copied_file_is_cited_where_a_build_has_it(generator, tmp_path):
+    (files, path), tree = HEADING_SITES[generator], tmp_path / "tree"
+    names = ["b c.txt", "web/index.html", "web/page.html"]
+    copied = {path.replace("a.md", name): f"MARK{number}X" for number, name in enumerate(names)}
+    write(tree, files | copied | {path: "A"}, {})
+    built = build(generator, tree)
+    entry = site_entry("s", path=tree, origin=HOME) + 'formats = ["html", "txt"]'
+    with Gateway.of(Config(tmp_path, NO_QUOTA + entry)) as gateway:
+        urls = [post["url"] for post in gateway.client().tool("recent_posts")["results"]]
+    assert sorted(text_at(built, url) for url in urls) == sorted(copied.values())

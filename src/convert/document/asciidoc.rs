@@ -1,13 +1,13 @@
 //! AsciiDoc. Includes and conditions stay as they are written, and no other file is read.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 use std::sync::LazyLock;
 
 use regex::{Captures, Regex};
 
 use super::draft::{Converted, Draft, as_prose, dedented, link, rule};
-use crate::markdown::{is_usable_id, slugify};
-use crate::site::Format;
+use crate::markdown::{is_usable_id, outline, slugify};
+use crate::site::{Format, Places};
 
 /// A longer attribute is not filled in, so that a small file cannot become a huge one.
 const MAX_ATTRIBUTE_BYTES: usize = 200;
@@ -31,7 +31,7 @@ pub fn convert(text: &str) -> Converted {
     let (mut draft, mut attributes, mut at) = (Draft::default(), HashMap::new(), 0);
     // What the `[…]` line above a block says of it.
     let (mut style, mut starts_block) = ("", true);
-    let mut id = None;
+    let (mut id, mut ids) = (None, HashSet::new());
     while let rest @ [line, ..] = &lines[at..] {
         let is_first = std::mem::replace(&mut starts_block, true);
         let language = style.split(',').nth(1).unwrap_or_default().trim();
@@ -66,6 +66,7 @@ pub fn convert(text: &str) -> Converted {
         {
             let text = text.trim_end_matches('=').trim_end();
             let words = inline(text, &attributes);
+            ids.extend(id_in(text).or(id));
             let id = id_in(text).or(id).filter(|id| *id != slugify(words.trim()));
             draft.heading(level, &id.map(|id| format!("{} {{#{id}}}", words.trim())).unwrap_or(words));
         } else if let Some(caption) =
@@ -90,7 +91,12 @@ pub fn convert(text: &str) -> Converted {
         style = "";
         id = id.filter(|_| line.is_empty());
     }
-    Converted::titled_by_heading(draft.finish())
+    let markdown = draft.finish();
+    // The ids of the other headings depend on what renders the file.
+    let unknown = outline(&markdown).into_iter().filter(|section| !ids.contains(section.anchor.as_str()));
+    let places =
+        Places { sections: unknown.map(|section| (section.anchor, None)).collect(), ..Places::default() };
+    Converted { places: Some(places), ..Converted::titled_by_heading(markdown) }
 }
 
 /// How often `mark` is repeated at the start of the line, and the text after the space that follows.

@@ -2,6 +2,7 @@
 
 mod asciidoc;
 mod draft;
+mod first_cell;
 mod notebook;
 mod pdf;
 mod plain;
@@ -17,10 +18,11 @@ use super::error::ConvertError;
 use super::markdown_file::front_matter::Note;
 use super::{html, markdown_file};
 use crate::limits;
-use crate::markdown::outline;
+use crate::markdown::{HeadingIds, outline};
 use crate::site::{ENCRYPTED_MARKER, Format, Places};
 use crate::upstream::{Fetched, Scope};
 pub use draft::Converted;
+use first_cell::FirstCell;
 
 /// Raise the first number when a file may give other Markdown, or another title, than before.
 pub const REVISION: u32 = 2 + (html::REVISION - 2);
@@ -29,18 +31,18 @@ pub const REVISION: u32 = 2 + (html::REVISION - 2);
 pub fn convert(format: Format, scope: &Scope, file: &Fetched) -> Result<Converted, ConvertError> {
     let mut converted = match format {
         Format::Pdf => pdf::convert(file.bytes.clone())?,
-        Format::Ipynb => notebook::convert(&file.text())?,
-        _ => {
-            let text = markdown_file::text_of(file)?;
-            let mut note = Note::parse(&text);
-            note.access.draft &= !scope.source().unpublished;
-            match note.body() {
-                Some(body) => typed(format, body)?,
-                None if note.access.locked => Converted::untitled(ENCRYPTED_MARKER.into()),
-                None => return Err(ConvertError::Draft),
-            }
-        }
+        Format::Ipynb => match FirstCell::of(&file.text()) {
+            Some(cell) => if_open(&cell.text, scope, |rest| notebook::convert(&cell.notebook_with(rest)))?,
+            None => notebook::convert(&file.text())?,
+        },
+        _ => if_open(&markdown_file::text_of(file)?, scope, |body| typed(format, body))?,
     };
+    let heading_ids = match format {
+        Format::Rst => Some(HeadingIds::Common { takes_written: false }),
+        Format::Ipynb | Format::Txt => Some(HeadingIds::Unknown { takes_written: false }),
+        _ => None,
+    };
+    converted.places = converted.places.or_else(|| heading_ids?.places(&converted.markdown));
     if converted.markdown.len() > limits::PAGE_BYTES {
         let cut = format!("its text is cut at the limit of {} MiB", limits::PAGE_BYTES / limits::MIB);
         converted.markdown.truncate(converted.markdown.floor_char_boundary(limits::PAGE_BYTES));
@@ -50,12 +52,36 @@ pub fn convert(format: Format, scope: &Scope, file: &Fetched) -> Result<Converte
     Ok(converted)
 }
 
+/// The text of the file that any front matter starts. It is empty if there can be none.
+pub fn opening_text(format: Format, file: &Fetched) -> String {
+    match format {
+        Format::Pdf => String::new(),
+        Format::Ipynb => FirstCell::of(&file.text()).map(|cell| cell.text).unwrap_or_default(),
+        _ => markdown_file::text_of(file).unwrap_or_default(),
+    }
+}
+
+/// Converts what follows the front matter, unless that locks it or marks a draft.
+fn if_open(
+    text: &str,
+    scope: &Scope,
+    convert: impl FnOnce(&str) -> Result<Converted, ConvertError>,
+) -> Result<Converted, ConvertError> {
+    let mut note = Note::parse(text);
+    note.access.draft &= !scope.source().unpublished;
+    match note.body() {
+        Some(body) => convert(body),
+        None if note.access.locked => Ok(Converted::untitled(ENCRYPTED_MARKER.into())),
+        None => Err(ConvertError::Draft),
+    }
+}
+
 fn typed(format: Format, text: &str) -> Result<Converted, ConvertError> {
     Ok(match format {
         Format::Rst => rst::convert(text),
         Format::Adoc => asciidoc::convert(text),
         Format::Html => page(text)?,
-        _ => Converted { places: Some(Places::default()), ..plain::convert(text) },
+        _ => plain::convert(text),
     })
 }
 
@@ -75,6 +101,6 @@ fn page(text: &str) -> Result<Converted, ConvertError> {
         .map(Into::into)
         .collect();
     let anchors = outline(&converted.markdown).into_iter().map(|section| section.anchor);
-    let sections = anchors.filter(|anchor| ids.contains(anchor)).map(|anchor| (anchor, None)).collect();
+    let sections = anchors.filter(|anchor| !ids.contains(anchor)).map(|anchor| (anchor, None)).collect();
     Ok(Converted { title, places: Some(Places { sections, ..Places::default() }), ..converted })
 }

@@ -11,6 +11,7 @@ use super::navigation::{self, Placed};
 use super::walk::stem;
 use crate::convert::markdown_file::front_matter::Note;
 use crate::location;
+use crate::markdown::HeadingIds;
 use crate::site::{Format, Site, Slug};
 use crate::source::error::SourceError;
 
@@ -98,6 +99,14 @@ impl<'a> Addresses<'a> {
         };
         let page = page.map(|page| page.filter(opens));
         self.address(path, slug, page)
+    }
+
+    /// How the published pages name their headings.
+    pub fn heading_ids(&self) -> HeadingIds {
+        match &self.publisher {
+            Some(Ok(publisher)) => publisher.pages.heading_ids(),
+            _ => HeadingIds::GitHub,
+        }
     }
 
     /// The file's path on the published site. It also notes the file for the navigation.
@@ -201,7 +210,7 @@ fn built_file(page: &str) -> String {
 }
 
 /// Less a leading `/`, doubled ones, `.` and `..`.
-fn tidied(path: &str) -> String {
+pub fn tidied(path: &str) -> String {
     let mut names = Vec::new();
     for name in path.split('/') {
         match name {

@@ -9,10 +9,10 @@ use xxhash_rust::xxh3::xxh3_64;
 use super::address::Addresses;
 use super::files::name_of;
 use super::generator::Generators;
+use super::post;
 use super::publication::Publication;
 use super::walk::{self, stem};
 use crate::convert::markdown_file::front_matter::Note;
-use crate::convert::markdown_file::text_of;
 use crate::convert::{ConvertError, document};
 use crate::limits;
 use crate::site::{Conversion, Document, Format, Post, PostDate, Skip, Slug};
@@ -57,11 +57,7 @@ impl Documents<'_> {
         if file.as_ref().is_some_and(|file| file.refresh_link().is_some()) {
             return Err(Skip::Duplicate);
         }
-        let text = file
-            .as_ref()
-            .filter(|_| format.is_typed())
-            .and_then(|file| text_of(file).ok())
-            .unwrap_or_default();
+        let text = file.as_ref().map(|file| document::opening_text(format, file)).unwrap_or_default();
         if text.contains(char::REPLACEMENT_CHARACTER) {
             warnings.push("some of its characters could not be read; save it as UTF-8".into());
         }
@@ -79,6 +75,8 @@ impl Documents<'_> {
                 file.map(|file| self.conversion(format, &file, known)).or_else(|| known.cloned());
             let conversion =
                 self.conversions.entry(path.into()).or_insert(conversion.ok_or(Skip::Unreadable)?);
+            // A notebook's front matter is not kept, so one that has any is read by every scan.
+            conversion.etag.take_if(|_| !note.matter.is_empty());
             warnings.extend_from_slice(&conversion.warnings);
             conversion.skip.map_or(Ok(()), Err)?;
             title = title.or_else(|| conversion.title.clone());
@@ -89,7 +87,8 @@ impl Documents<'_> {
         let whole_path = path.strip_prefix(&self.scope.source().served_prefix()).and_then(Slug::new);
         Ok(Post {
             description: note.fields.text_of(&["description"]).unwrap_or_default().into(),
-            date: note.fields.text_of(&["date"]).or(name.get(..10)).and_then(PostDate::parse),
+            date: post::date(&note, warnings).or_else(|| PostDate::parse(name.get(..10)?)),
+            updated: post::updated(&note),
             categories: note.labels(["categories", "category"]),
             tags: note.labels(["tags", "tag"]),
             url: addresses.of_document(path, &slug, &note, encrypted),

@@ -18,8 +18,9 @@ mod settings;
 #[cfg(test)]
 mod tests;
 mod walk;
+mod withheld;
 
-use std::collections::{BTreeMap, HashSet};
+use std::collections::{BTreeMap, HashMap, HashSet};
 use std::sync::Arc;
 
 use jiff::Timestamp;
@@ -39,6 +40,7 @@ use generator::Generators;
 use post::PostFile;
 use publication::Publication;
 use walk::stem;
+use withheld::Withheld;
 
 pub(super) async fn load(reader: &mut SiteReader, previous: Option<&Site>) -> Result<Loaded, SourceError> {
     let scope = reader.scope.clone();
@@ -63,7 +65,8 @@ pub fn unchosen_formats(source: Arc<Source>) -> Option<Vec<Format>> {
         return None;
     }
     let generators = Generators::detect(&files, &mut Vec::new()).ok()?;
-    let found = walk::markdown_files(&scope, &root, &generators.machinery()).ok()?;
+    let mut found = walk::markdown_files(&scope, &root, &generators.machinery()).ok()?;
+    withheld::drop_build_output(&files, &mut found, "");
     let mut publication =
         Publication::new(&files, &generators, &found.files, Timestamp::now(), &mut Vec::new()).ok()?;
     Some(document::count_unchosen(&found.unchosen, &generators, &mut publication).into_keys().collect())
@@ -82,6 +85,7 @@ fn scan(
     let mut publication = Publication::new(&files, &generators, &found.files, now, &mut warnings)?;
     // Of a generator's tree, a repository's `dir` may be only a part.
     let served = scope.source().served_prefix();
+    withheld::drop_build_output(&files, &mut found, &served);
     found.keep_under(&served);
     let inner_paths: Vec<_> = found.files.iter().map(|path| path[served.len()..].to_owned()).collect();
     for (path, problem) in &found.problems {
@@ -102,6 +106,7 @@ fn scan(
     let mut documents = Documents { scope, generators: &generators, known, conversions: BTreeMap::new() };
     let markdown_slugs = slugs(&inner_paths);
     let others = document::with_slugs(&found.documents, &served, &markdown_slugs);
+    let mut withheld = Withheld::new(&files, &found);
     // Those that are left out keep their slugs, so that no post's id depends on what else is published.
     for (path, slug) in found.files.iter().zip(markdown_slugs).chain(others) {
         let shows_comments = post::shows_comments(&files, &generators, path);
@@ -113,13 +118,19 @@ fn scan(
             warnings: Vec::new(),
             unfinished: &mut unfinished,
         };
+        let is_markdown = Format::of_path(path) == Some(Format::Md);
         let post = match publication.leaves_out_path(path)? {
             Some(reason) => Err(reason),
-            None if Format::of_path(path) != Some(Format::Md) => {
-                documents.post(path, slug, &mut publication, &mut addresses, &mut file.warnings)
+            None if !is_markdown => {
+                withheld.check(path, &mut publication, &mut file.warnings).and_then(|()| {
+                    documents.post(path, slug, &mut publication, &mut addresses, &mut file.warnings)
+                })
             }
             None => file.post(slug, &files, &mut publication, &mut addresses),
         };
+        if is_markdown && !post.as_ref().is_ok_and(|post| !post.encrypted) {
+            withheld.add(path);
+        }
         match post {
             Ok(post) => site.posts.push(Arc::new(post)),
             Err(reason) => site.skipped.add(reason),
@@ -136,6 +147,7 @@ fn scan(
     if !has_chosen && !unchosen.is_empty() {
         site.warnings.insert(0, document::unchosen_warning(&unchosen));
     }
+    let heading_ids = addresses.heading_ids();
     addresses.finish(&mut site);
     if found.files.is_empty() && found.documents.is_empty() {
         let files = if has_chosen { "files of its `formats`" } else { "Markdown files" };
@@ -145,6 +157,12 @@ fn scan(
     site.changes_at = publication.changes_at;
     let inline =
         compose::complete(&mut site, unfinished, &found.files, &files, &generators, &mut publication);
+    let composed: HashMap<_, _> = inline.iter().map(|(body, text)| (body, text)).collect();
+    for post in site.posts.iter_mut().filter(|post| post.url.is_some()) {
+        if let Some(text) = composed.get(&post.body) {
+            Arc::make_mut(post).places = heading_ids.places(text).map(Arc::new);
+        }
+    }
     // A file is named as `include` and `exclude` would name it.
     for warning in site.warnings.iter_mut().filter(|warning| warning.starts_with(&served)) {
         warning.drain(..served.len());

@@ -1,5 +1,7 @@
 //! Makes a post of one file of a folder.
 
+use std::sync::Arc;
+
 use super::address::Addresses;
 use super::files::{Files, folders_of};
 use super::generator::Generators;
@@ -86,20 +88,23 @@ impl PostFile<'_, '_> {
             });
         }
         let title = title.unwrap_or_else(|| name.into());
-        let date = self.date(&note).or_else(|| PostDate::parse(name.get(..10)?));
+        let date = date(&note, &mut self.warnings).or_else(|| PostDate::parse(name.get(..10)?));
         // The other keys tend to hold a piece of the body.
         let summaries: &[_] =
             if body.is_some() { &["description", "summary", "excerpt"] } else { &["description"] };
+        let address = addresses.of(self.path, &slug, &note);
+        let places = address.as_ref().and_then(|_| addresses.heading_ids().places(body.as_ref()?));
         Ok(Post {
             description: self.shown(note.fields.text_of(summaries).unwrap_or_default()),
             date,
             categories: self.labels(&note, ["categories", "category"]),
             tags: self.tags(&note, body.as_deref()),
-            updated: UPDATED_KEYS.iter().find_map(|key| PostDate::parse(note.fields.get(key)?.text()?)),
+            updated: updated(&note),
             aliases: self.names(&note, ["aliases", "alias"], body.is_some()),
             keywords: [self.names(&note, ["keywords", "keyword"], body.is_some()), unsaid(name, &title)]
                 .concat(),
-            url: addresses.of(self.path, &slug, &note),
+            url: address,
+            places: places.map(Arc::new),
             encrypted: body.is_none(),
             prompt_args: body.and_then(|_| note.prompt_args()),
             ..Post::new(slug, title, Document::from_key(url.as_str()))
@@ -134,16 +139,19 @@ impl PostFile<'_, '_> {
         }
         removed.text
     }
+}
 
-    fn date(&mut self, note: &Note<'_>) -> Option<PostDate> {
-        let others = ["publishDate", "pubDate", "published", "created", "updated", "lastmod"];
-        let date = note.fields.text_of(&["date"]).map(PostDate::parse);
-        if date == Some(None) {
-            self.warnings.push("its `date` was not understood; write it as 2026-01-31".into());
-        }
-        date.flatten()
-            .or_else(|| others.iter().find_map(|key| PostDate::parse(note.fields.get(key)?.text()?)))
+pub fn date(note: &Note<'_>, warnings: &mut Vec<String>) -> Option<PostDate> {
+    let others = ["publishDate", "pubDate", "published", "created", "updated", "lastmod"];
+    let date = note.fields.text_of(&["date"]).map(PostDate::parse);
+    if date == Some(None) {
+        warnings.push("its `date` was not understood; write it as 2026-01-31".into());
     }
+    date.flatten().or_else(|| others.iter().find_map(|key| PostDate::parse(note.fields.get(key)?.text()?)))
+}
+
+pub fn updated(note: &Note<'_>) -> Option<PostDate> {
+    UPDATED_KEYS.iter().find_map(|key| PostDate::parse(note.fields.get(key)?.text()?))
 }
 
 /// Whether a generator publishes the file at `path`, and it is in no vault.

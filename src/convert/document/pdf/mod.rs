@@ -28,7 +28,7 @@ const PAGES_NAMED: usize = 10;
 
 /// On a thread of its own, so that a panic or an endless loop in the parser costs only this file.
 pub fn convert(bytes: Bytes) -> Result<Converted, ConvertError> {
-    let (done, outcome) = mpsc::channel();
+    let (done, outcome) = mpsc::sync_channel(1);
     let deadline = Instant::now() + limits::PDF_TIMEOUT;
     let thread = std::thread::Builder::new().name("pdf".into()).stack_size(STACK_BYTES);
     thread.spawn(move || drop(done.send(read(bytes, deadline)))).map_err(|_| ConvertError::HeavyPdf)?;
@@ -84,8 +84,10 @@ fn read(bytes: Bytes, deadline: Instant) -> Result<Converted, ConvertError> {
 
 fn places(markdown: &str, starts: Vec<usize>) -> Places {
     let page_at = |byte: usize| starts.partition_point(|start| *start <= byte);
-    let sections =
-        outline(markdown).into_iter().map(|it| (it.anchor, Some(page_at(it.range.start)))).collect();
+    let sections = outline(markdown)
+        .into_iter()
+        .map(|it| (it.anchor, Some(format!("page={}", page_at(it.range.start)))))
+        .collect();
     // The blank line after the last text is gone.
     let page_starts = starts.into_iter().chain([markdown.len()]).map(|start| start.min(markdown.len()));
     Places { sections, page_starts: page_starts.collect() }

@@ -10,16 +10,22 @@ use crate::convert::markdown_file::value::Value;
 use crate::source::error::SourceError;
 use crate::source::folder::files::{ConfigFile, Files, undecided};
 
-pub const GENERATOR: Generator =
-    Generator { find, content: ("src", "src"), machinery: &[], output: "", rules: None, pages };
+pub const GENERATOR: Generator = Generator {
+    find,
+    content: ("src", "src"),
+    machinery: &["book"],
+    output: "build-dir",
+    rules: None,
+    pages,
+};
 
 const MAX_DEPTH: usize = 16;
 
 fn find(files: &Files<'_>) -> Result<Option<ConfigFile>, SourceError> {
     Ok(files.first_config(&["book.toml"])?.map(|ConfigFile { file, settings }| {
-        // Where the others keep a title and their content's folder.
-        let book = settings.get("book").cloned().unwrap_or_default();
-        ConfigFile { file, settings: settings.overlaid(book) }
+        // Where the others keep a title and their folders.
+        let [book, build] = ["book", "build"].map(|table| settings.get(table).cloned().unwrap_or_default());
+        ConfigFile { file, settings: settings.overlaid(book).overlaid(build) }
     }))
 }
 

@@ -73,6 +73,11 @@ struct FoundGenerator {
 }
 
 impl FoundGenerator {
+    fn machinery(&self) -> impl Iterator<Item = String> {
+        let output = self.config.settings.text_of(&[self.generator.output]);
+        self.generator.machinery.iter().copied().chain(output).map(prefix)
+    }
+
     fn content(&self) -> String {
         let (key, default) = self.generator.content;
         prefix(self.config.settings.text_of(&[key]).unwrap_or(default))
@@ -113,15 +118,19 @@ impl Generators {
         self.found.first()?.config.settings.text_of(keys)
     }
 
-    /// Folders of templates and build output.
+    /// Folders of templates and build output. A generator with no rules leaves no Markdown out.
     pub fn machinery(&self) -> Vec<String> {
-        let mut folders = Vec::new();
-        for FoundGenerator { generator, config } in &self.found {
-            let named =
-                generator.machinery.iter().copied().chain(config.settings.text_of(&[generator.output]));
-            folders.extend(named.map(|folder| prefix(folder).trim_end_matches('/').to_owned()));
-        }
-        folders
+        let with_rules = self.found.iter().filter(|found| found.generator.rules.is_some());
+        with_rules.flat_map(FoundGenerator::machinery).map(|it| it.trim_end_matches('/').to_owned()).collect()
+    }
+
+    /// Those of every generator, each ending in `/`, less any that its content lies in.
+    pub fn outputs(&self) -> Vec<String> {
+        let each = self
+            .found
+            .iter()
+            .flat_map(|it| it.machinery().filter(|folder| !it.content().starts_with(folder)));
+        each.collect()
     }
 
     pub fn rules(

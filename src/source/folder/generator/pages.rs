@@ -3,6 +3,7 @@
 use jiff::civil::Date;
 
 use crate::convert::markdown_file::value::Value;
+use crate::markdown::HeadingIds;
 use crate::source::folder::files::Files;
 
 /// A page's decoded path under the site's address, or `None` if the file has no page.
@@ -45,6 +46,10 @@ pub trait Pages {
     /// Whether `path` also knows what becomes of files that are not Markdown.
     fn knows_documents(&self) -> bool {
         false
+    }
+
+    fn heading_ids(&self) -> HeadingIds {
+        HeadingIds::GitHub
     }
 
     /// Its table of contents, where a file holds one.

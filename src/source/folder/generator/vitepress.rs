@@ -6,11 +6,12 @@ use super::pages::{PageFile, PagePath, Pages, Unknown, split, text, with_base};
 use super::rules::{Generator, Tree, glob, prefix};
 use super::script::{self, COMPUTED, SPREAD};
 use crate::convert::markdown_file::value::Value;
+use crate::markdown::HeadingIds;
 use crate::source::error::SourceError;
 use crate::source::folder::files::{ConfigFile, Files};
 
 pub const GENERATOR: Generator =
-    Generator { find, content: ("srcDir", ""), machinery: &[], output: "", rules: None, pages };
+    Generator { find, content: ("srcDir", ""), machinery: &[], output: "outDir", rules: None, pages };
 
 fn find(files: &Files<'_>) -> Result<Option<ConfigFile>, SourceError> {
     let names = ["config", "config/index"].into_iter().flat_map(|stem| {
@@ -53,6 +54,10 @@ fn rewrite(from: &str, to: &str) -> Option<(Regex, String)> {
 }
 
 impl Pages for VitePress {
+    fn heading_ids(&self) -> HeadingIds {
+        HeadingIds::Common { takes_written: true }
+    }
+
     fn home(&self) -> Result<Option<String>, Unknown> {
         let Some(sitemap) = self.settings.get("sitemap") else { return Ok(None) };
         let base = text(&self.settings, "base")?.unwrap_or_default();

@@ -6,6 +6,7 @@ use super::pages::{PageFile, PagePath, Pages, Unknown, dated, hyphenated, split,
 use super::rules::{Generator, Period, Rules, Tree, any_match, wildcard};
 use crate::convert::markdown_file::front_matter::Note;
 use crate::convert::markdown_file::value::Value;
+use crate::markdown::HeadingIds;
 use crate::site::Skip;
 use crate::source::error::SourceError;
 use crate::source::folder::files::{ConfigFile, Files, name_of};
@@ -60,6 +61,10 @@ impl Rules for Zola {
 struct Addresses(Value);
 
 impl Pages for Addresses {
+    fn heading_ids(&self) -> HeadingIds {
+        HeadingIds::Common { takes_written: true }
+    }
+
     fn home(&self) -> Result<Option<String>, Unknown> {
         Ok(text(&self.0, "base_url")?.map(Into::into))
     }

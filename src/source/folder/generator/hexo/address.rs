@@ -5,6 +5,7 @@ use jiff::civil::Date;
 use regex::Regex;
 
 use crate::convert::markdown_file::value::Value;
+use crate::markdown::HeadingIds;
 use crate::site::PostDate;
 use crate::source::error::SourceError;
 use crate::source::folder::files::name_of;
@@ -106,6 +107,10 @@ impl Addresses {
 }
 
 impl Pages for Addresses {
+    fn heading_ids(&self) -> HeadingIds {
+        HeadingIds::Hexo
+    }
+
     fn home(&self) -> Result<Option<String>, Unknown> {
         let root = text(&self.settings, "root")?.unwrap_or_default();
         Ok(text(&self.settings, "url")?.map(|url| with_base(url, root)))

@@ -1,6 +1,7 @@
 //! Where MkDocs publishes a file, and its `nav`.
 
 use crate::convert::markdown_file::value::Value;
+use crate::markdown::HeadingIds;
 use crate::source::error::SourceError;
 use crate::source::folder::generator::pages::{
     Chapter, PageFile, PagePath, Pages, Unknown, flag, split, text,
@@ -22,6 +23,14 @@ impl Addresses {
         let names = [name, &format!("material/{name}")];
         self.settings.each("plugins").iter().find_map(|plugin| {
             names.iter().find_map(|name| plugin.get(name).or((plugin.text() == Some(name)).then_some(plugin)))
+        })
+    }
+
+    /// The same for an extension of Markdown. They may be a list or a table.
+    fn extension(&self, name: &str) -> Option<&Value> {
+        let names = [name, &format!("markdown.extensions.{name}"), &format!("pymdownx.{name}")];
+        self.settings.each("markdown_extensions").iter().find_map(|it| {
+            names.iter().find_map(|name| it.get(name).or((it.text() == Some(name)).then_some(it)))
         })
     }
 
@@ -53,6 +62,14 @@ impl Addresses {
 }
 
 impl Pages for Addresses {
+    fn heading_ids(&self) -> HeadingIds {
+        let takes_written = ["attr_list", "extra"].iter().any(|name| self.extension(name).is_some());
+        if self.extension("toc").is_some_and(|toc| toc.get("slugify").or(toc.get("separator")).is_some()) {
+            return HeadingIds::Unknown { takes_written };
+        }
+        HeadingIds::PythonMarkdown { takes_written }
+    }
+
     fn home(&self) -> Result<Option<String>, Unknown> {
         let Some(home) = text(&self.settings, "site_url")? else { return Ok(None) };
         // mike puts each version in a folder that the config need not name.
