@@ -7,6 +7,7 @@ use regex::Regex;
 use super::draft::{Converted, Draft};
 use super::json::Json;
 use crate::convert::error::ConvertError;
+use crate::convert::markdown_file::front_matter::Note;
 use crate::convert::text::with_line_feeds;
 use crate::limits;
 
@@ -19,10 +20,23 @@ static NOISE: LazyLock<Regex> = LazyLock::new(|| {
     Regex::new(r"data:[\w/+.-]+;base64,[A-Za-z0-9+/=]+|\x1b\[[0-9;]*[A-Za-z]").expect("a constant")
 });
 
-pub fn convert(json: &str) -> Result<Converted, ConvertError> {
+/// Its cells and its metadata.
+fn parts(json: &str) -> (Json<'_>, Json<'_>) {
     let [cells, worksheets, metadata] = Json::new(json).fields(["cells", "worksheets", "metadata"]);
     // Version 3 keeps its cells in worksheets, and has other names for their parts.
-    let cells = if cells.is_list() { cells } else { worksheets.first().field("cells") };
+    (if cells.is_list() { cells } else { worksheets.first().field("cells") }, metadata)
+}
+
+/// The text of the first cell, if it starts with front matter, as in Quarto.
+pub fn front_matter_cell(json: &str) -> Option<String> {
+    let [kind, source] = parts(json).0.first().fields(["cell_type", "source"]);
+    Some(text(source))
+        .filter(|text| kind.text().as_deref() != Some("code") && !Note::parse(text).matter.is_empty())
+}
+
+/// `first_cell` takes the place of that cell's text.
+pub fn convert(json: &str, mut first_cell: Option<&str>) -> Result<Converted, ConvertError> {
+    let (cells, metadata) = parts(json);
     if !cells.is_list() {
         return Err(ConvertError::BrokenNotebook);
     }
@@ -33,7 +47,7 @@ pub fn convert(json: &str) -> Result<Converted, ConvertError> {
     cells.for_each(|cell| {
         let [kind, source, input, level, results] =
             cell.fields(["cell_type", "source", "input", "level", "outputs"]);
-        let source = text(source) + &text(input);
+        let source = first_cell.take().map_or_else(|| text(source) + &text(input), Into::into);
         match kind.text().as_deref() {
             Some("markdown") => draft.paragraph(&source),
             Some("heading") => draft.heading(level.count().unwrap_or(1), &source),

@@ -4,7 +4,7 @@ use proptest::test_runner::RngSeed;
 use super::*;
 
 fn read(format: Format, text: &str) -> (Option<String>, String) {
-    let converted = typed(format, text, None).unwrap();
+    let converted = typed(format, text).unwrap();
     (converted.title, converted.markdown)
 }
 
@@ -37,7 +37,7 @@ fn plain_text_stays_text() {
 }
 
 #[test]
-fn a_page_with_no_address_keeps_its_links_as_written() {
+fn a_page_keeps_its_links_as_written() {
     let page = read(Format::Html, "<title>Urn</title><main><p>See <a href=b.html>this</a>.</p></main>");
     assert_eq!(page, (Some("Urn".into()), "See [this](b.html).\n".into()));
 }
@@ -49,14 +49,14 @@ fn a_notebook_has_no_images_and_short_outputs() {
         {"cell_type": "code", "source": "# steep\nplot()", "outputs": [
             {"data": {"image/png": "QUJD", "text/plain": ["<Figure>"]}}, {"text": "x".repeat(9_000)}]},
     ]});
-    let Converted { title, markdown, .. } = notebook::convert(&json.to_string()).unwrap();
+    let Converted { title, markdown, .. } = notebook::convert(&json.to_string(), None).unwrap();
     assert_eq!(title.unwrap(), "Brew");
     assert!(
         markdown
             .starts_with("# Brew\n![plot]()\n\n```python\n# steep\nplot()\n```\n\n```output\n<Figure>\nxx")
     );
     assert!(markdown.len() < 2_200 && markdown.contains("left out"));
-    assert_eq!(notebook::convert("[]"), Err(ConvertError::BrokenNotebook));
+    assert_eq!(notebook::convert("[]", None), Err(ConvertError::BrokenNotebook));
 }
 
 proptest! {

@@ -44,10 +44,9 @@ pub fn complete<'a>(
         return inline;
     }
     let source = files.scope.source();
-    // The scope may start above a repository's `dir`, but the site's globs start at it.
-    let own_base = source.repository.as_ref().map_or(&source.base, |repository| &repository.served);
-    let is_served =
-        |post: &Post| !post.encrypted && source.filter.as_ref().is_none_or(|it| it.admits(post, own_base));
+    let is_served = |post: &Post| {
+        !post.encrypted && source.filter.as_ref().is_none_or(|it| it.admits(post, source.served_base()))
+    };
     let (mut posts, mut places) = (HashMap::new(), HashMap::new());
     for (place, post) in site.posts.iter().enumerate() {
         let Some(path) = post.body.path_under(&source.base) else { continue };

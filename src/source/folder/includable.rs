@@ -116,16 +116,9 @@ impl<'a, 'p> Includable<'a, 'p> {
         let scope = self.files.scope;
         // What lies above a repository's `dir` is not the site's.
         let Some(inner) = path.strip_prefix(&scope.source().served_prefix()) else { return false };
-        let mut names = vec![inner.to_owned()];
-        if format.is_some() && !self.posts.contains_key(path) {
-            // `exclude` is written for slugs, and hides a document whether or not its format is chosen.
-            let slugs = [Some(stem(inner)), stem(inner).strip_suffix("/index")];
-            names.extend(slugs.into_iter().flatten().flat_map(|slug| [slug.to_owned(), format!("{slug}/")]));
-        }
-        let is_excluded =
-            |name: &String| scope.source().filter.as_ref().is_some_and(|filter| filter.exclude.matches(name));
+        // `exclude` hides a document whether or not its format is chosen.
         url_of(scope, path).is_some_and(|url| !scope.is_excluded(&url))
-            && !names.iter().any(is_excluded)
+            && scope.source().filter.as_ref().is_none_or(|filter| !filter.excludes_file(inner))
             && !path.split('/').any(|name| name.starts_with('.'))
             && !folders_of(path)
                 .any(|folder| self.machinery.iter().any(|it| it == folder.trim_end_matches('/')))

@@ -73,6 +73,11 @@ struct FoundGenerator {
 }
 
 impl FoundGenerator {
+    fn machinery(&self) -> impl Iterator<Item = String> {
+        let output = self.config.settings.text_of(&[self.generator.output]);
+        self.generator.machinery.iter().copied().chain(output).map(prefix)
+    }
+
     fn content(&self) -> String {
         let (key, default) = self.generator.content;
         prefix(self.config.settings.text_of(&[key]).unwrap_or(default))
@@ -104,19 +109,28 @@ impl Generators {
         self.found.iter().any(|found| found.generator.rules.is_some())
     }
 
+    /// Also true of those that only give addresses, and of a config that could not be read.
+    pub fn have_a_config(&self) -> bool {
+        !self.found.is_empty() || self.unread.is_some()
+    }
+
     pub fn setting(&self, keys: &[&str]) -> Option<&str> {
         self.found.first()?.config.settings.text_of(keys)
     }
 
-    /// Folders of templates and build output.
+    /// Folders of templates and build output. A generator with no rules leaves no Markdown out.
     pub fn machinery(&self) -> Vec<String> {
-        let mut folders = Vec::new();
-        for FoundGenerator { generator, config } in &self.found {
-            let named =
-                generator.machinery.iter().copied().chain(config.settings.text_of(&[generator.output]));
-            folders.extend(named.map(|folder| prefix(folder).trim_end_matches('/').to_owned()));
-        }
-        folders
+        let with_rules = self.found.iter().filter(|found| found.generator.rules.is_some());
+        with_rules.flat_map(FoundGenerator::machinery).map(|it| it.trim_end_matches('/').to_owned()).collect()
+    }
+
+    /// Those of every generator, each ending in `/`, less any that its content lies in.
+    pub fn outputs(&self) -> Vec<String> {
+        let each = self
+            .found
+            .iter()
+            .flat_map(|it| it.machinery().filter(|folder| !it.content().starts_with(folder)));
+        each.collect()
     }
 
     pub fn rules(
