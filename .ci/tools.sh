@@ -37,6 +37,18 @@ pdc_install_generator() {
     micromamba create --quiet --yes --prefix "$pdc_tools/$1" --channel conda-forge "$1=$2"
 }
 
+# The model's vectors are checked against these. PyPI's torch would bring gigabytes of CUDA with it.
+pdc_install_sentence_transformers() {
+    local prefix=$pdc_tools/sentence-transformers
+    compgen -G "$prefix/lib/python3*/site-packages/sentence_transformers" >/dev/null && return
+    if command -v micromamba >/dev/null; then
+        micromamba create --quiet --yes --prefix "$prefix" --channel conda-forge \
+            python=3.12 pytorch-cpu sentence-transformers=5.3 transformers=4.57
+    else
+        pdc_install_python_packages sentence-transformers 'sentence-transformers==5.3.*' 'transformers==4.57.*'
+    fi
+}
+
 pdc_install_python_packages() {
     local venv=$pdc_tools/$1
     shift
@@ -52,9 +64,11 @@ pdc_install() {
         pdc_install_generator mdbook 0.5 &&
         pdc_install_python_packages python -r "$outside/requirements.txt" mypy==2.5.0 ruff==0.17.8 &&
         pdc_install_python_packages python-mcp1 mcp==1.30.0 &&
+        pdc_install_sentence_transformers &&
         (cd "$outside" && npm ci --ignore-scripts --no-audit --no-fund)
 }
 
 export PATH=$pdc_tools/python/bin:$pdc_tools/node/bin:$pdc_tools/hugo/bin:$pdc_tools/mdbook/bin:$PATH:/usr/sbin
 export PDC_MCP1_PYTHON=$pdc_tools/python-mcp1/bin/python
+export PDC_REFERENCE_PYTHON=$pdc_tools/sentence-transformers/bin/python
 pdc_install

@@ -71,7 +71,9 @@ def ours() -> Embedder:
 def reference() -> Embedder:
     if python := os.environ.get("PDC_REFERENCE_PYTHON"):
         return Embedder(python, PEERS / "reference_embedder.py")
-    raise BenchError("set PDC_REFERENCE_PYTHON to a Python with sentence-transformers, or source .ci/tools.sh")
+    raise BenchError(
+        "set PDC_REFERENCE_PYTHON to a Python with sentence-transformers, or source .ci/tools.sh"
+    )
 
 
 def folder_of(model: str) -> str:
