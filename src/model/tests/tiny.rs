@@ -103,7 +103,8 @@ fn write_files(folder: &Path, config: Value, pooling: &str, tokenizer: Value) {
         "pooling_mode_mean_tokens": pooling == "mean_tokens"});
     set(folder, "1_Pooling/config.json", pooling);
     set(folder, "sentence_bert_config.json", json!({"max_seq_length": MAX_TOKENS, "do_lower_case": false}));
-    let class = json!({"tokenizer_class": "PreTrainedTokenizerFast", "pad_token": "<pad>"});
+    let class =
+        json!({"tokenizer_class": "PreTrainedTokenizerFast", "pad_token": "<pad>", "sep_token": "</s>"});
     set(folder, "tokenizer_config.json", class);
     let added = SPECIAL.iter().zip(0..).map(|(token, id)| {
         json!({"id": id, "content": token, "special": true, "normalized": false, "single_word": false,

@@ -38,6 +38,7 @@ enum Prepend {
 
 impl Splitter {
     pub fn new(section: &Value) -> Result<Self, Problem> {
+        let finding = |pattern: &str| Regex::new(pattern).map(Step::Find);
         let isolating = |pattern: &str| match pattern.strip_suffix(SPACES_ENDING) {
             Some(rest) => Regex::new(&format!(r"{rest}|(?<spaces>\s+)")).map(Step::Isolate),
             None => Regex::new(pattern).map(Step::Isolate),
@@ -46,9 +47,9 @@ impl Splitter {
         for (kind, step) in json::steps(section, "pretokenizers")? {
             let is_on = |key: &str| step[key] != false;
             match kind {
-                "BertPreTokenizer" => steps.push(Step::Find(Regex::new(BERT_WORDS)?)),
-                "WhitespaceSplit" => steps.push(Step::Find(Regex::new(r"\S+")?)),
-                "Whitespace" => steps.push(Step::Find(Regex::new(r"\w+|[^\w\s]+")?)),
+                "BertPreTokenizer" => steps.push(finding(BERT_WORDS)?),
+                "WhitespaceSplit" => steps.push(finding(r"\S+")?),
+                "Whitespace" => steps.push(finding(r"\w+|[^\w\s]+")?),
                 "Split" if step["behavior"] == "Isolated" => steps.push(isolating(&json::pattern(step)?)?),
                 "Metaspace" => {
                     let mark =
