@@ -3,6 +3,7 @@
 #[path = "../src/model/mod.rs"]
 #[allow(unused)]
 mod model;
+mod nearest;
 
 use std::error::Error;
 use std::io::{Write, stdin, stdout};
@@ -23,10 +24,13 @@ enum Request {
     Queries(Vec<String>),
     Passages(Vec<String>),
     Tokens(Vec<String>),
+    Fill(Vec<Vec<f32>>),
+    Nearest(Vec<f32>),
+    Exact(Vec<f32>),
 }
 
 fn main() -> Result<(), Box<dyn Error>> {
-    let mut model = None;
+    let (mut model, mut sites) = (None, nearest::Sites::default());
     for line in stdin().lines() {
         let loaded = model.as_ref().ok_or("no model is loaded");
         let embed = |texts: Vec<String>, role| -> Result<_, Box<dyn Error>> {
@@ -48,6 +52,12 @@ fn main() -> Result<(), Box<dyn Error>> {
                 let model = loaded?;
                 texts.iter().map(|text| model.tokens(text, Role::Passage)).collect()
             }
+            Request::Fill(real) => {
+                sites = nearest::Sites::new(&real);
+                json!(null)
+            }
+            Request::Nearest(query) => sites.search(&query),
+            Request::Exact(query) => sites.search_exactly(&query),
         };
         writeln!(stdout(), "{answer}")?;
     }

@@ -6,6 +6,8 @@ A request is a line of JSON with one key, and so is its answer:
     {"load": FOLDER}      null
     {"queries": TEXTS}    a unit vector for each; "passages" likewise
     {"tokens": TEXTS}     the token numbers of each, as a passage
+    {"fill": VECTORS}     null; makes 500,000 more from them (ours only, as are the next two)
+    {"nearest": VECTOR}   the ten posts that the gateway's search finds among those; "exact" compares all
 """
 
 import json
@@ -71,7 +73,9 @@ def ours() -> Embedder:
 def reference() -> Embedder:
     if python := os.environ.get("PDC_REFERENCE_PYTHON"):
         return Embedder(python, PEERS / "reference_embedder.py")
-    raise BenchError("set PDC_REFERENCE_PYTHON to a Python with sentence-transformers, or source .ci/tools.sh")
+    raise BenchError(
+        "set PDC_REFERENCE_PYTHON to a Python with sentence-transformers, or source .ci/tools.sh"
+    )
 
 
 def folder_of(model: str) -> str:
