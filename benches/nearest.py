@@ -28,7 +28,9 @@ def measure() -> bool:
         embedding = query_milliseconds(embedder)
         both = (set(searcher.ask("nearest", query)) & set(searcher.ask("exact", query)) for query in queries)
         recall = statistics.mean(len(posts) / 10 for posts in both)
-    print(f"finding {finding:.1f} ms, embedding {embedding:.1f} ms: ratio {finding / embedding:.2f}, target 1")
+    print(
+        f"finding {finding:.1f} ms, embedding {embedding:.1f} ms: ratio {finding / embedding:.2f}, target 1"
+    )
     print(f"{recall:.3f} of the exact top ten, target {LEAST_RECALL}")
     print(f"{megabytes:.0f} MB, target {MOST_MEGABYTES}")
     return finding <= embedding and recall >= LEAST_RECALL and megabytes <= MOST_MEGABYTES

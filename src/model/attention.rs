@@ -1,7 +1,6 @@
 //! Multi-head attention within one text, and ModernBERT's rotary positions.
 
 use rten_simd::SimdOp;
-use rten_tensor::prelude::*;
 use rten_vecmath::Softmax;
 
 use super::error::ModelError;

@@ -1,11 +1,14 @@
 //! Search by meaning, with a mock server for a model. benches/relevance.py measures the real one.
 
+#[path = "../../src/model/tests/tiny.rs"]
+mod tiny;
+
 use std::collections::HashSet;
 
 use serde_json::{Value, json};
 
 use crate::support::embeddings::{Behaviour, Embeddings, KEY};
-use crate::support::{Client, Gateway, Home, field, run, until};
+use crate::support::{Client, Gateway, Home, command, field, run, until};
 
 const SITE: &str = "[[sites]]\nnamespace = \"s\"\npath = \"site\"\n";
 const POSTS: [(&str, &str); 3] = [
@@ -316,4 +319,38 @@ async fn the_command_line_waits_for_vectors_and_check_tries_the_model() {
         written["search"]["model"].as_str(),
         Some("ibm-granite/granite-embedding-97m-multilingual-r2")
     );
+}
+
+#[tokio::test]
+async fn a_model_runs_in_the_process_from_a_folder_or_from_hugging_faces_cache() {
+    let home = Home::new(&format!("[search]\nmodel = \"tiny\"\nthreads = 2\n{SITE}"));
+    POSTS.iter().for_each(|(slug, text)| home.write(&format!("site/{slug}.md"), text));
+    std::fs::create_dir(home.path("tiny")).unwrap();
+    tiny::write_bert(&home.path("tiny"));
+    let gateway = embedded(&home).await;
+    // Random weights know no meaning, but the same text still has the same vector.
+    let query = "Contract\nThe salary is paid monthly.";
+    let found = gateway.ask("search", json!({"query": query, "mode": "meaning"})).await;
+    assert_eq!((&found["results"][0]["id"], &found["notes"]), (&json!("s/pay"), &json!([])));
+
+    let search = async || {
+        let mut command = command(&home, &["search", "--semantic", "--site", "site", "--json", "salary"]);
+        let output =
+            command.env("HF_HUB_OFFLINE", "1").env("HF_HOME", home.path("hf")).output().await.unwrap();
+        (serde_json::from_slice::<Value>(&output.stdout).unwrap(), String::from_utf8(output.stderr).unwrap())
+    };
+    let (found, warning) = search().await;
+    assert!(
+        warning.contains("HF_HUB_OFFLINE") && found["notes"].to_string().contains("by words alone"),
+        "{warning}"
+    );
+    assert_eq!(field(&found["results"], "id"), ["site/pay"]);
+
+    let (cached, commit) =
+        ("hf/hub/models--ibm-granite--granite-embedding-97m-multilingual-r2", "a".repeat(40));
+    home.write(&format!("{cached}/refs/main"), &commit);
+    std::fs::create_dir(home.path(&format!("{cached}/snapshots"))).unwrap();
+    std::fs::rename(home.path("tiny"), home.path(&format!("{cached}/snapshots/{commit}"))).unwrap();
+    let (found, _) = search().await;
+    assert_eq!((&found["results"][0]["id"], &found["notes"]), (&json!("site/pay"), &json!([])));
 }
