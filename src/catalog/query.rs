@@ -119,7 +119,8 @@ impl View<'_> {
         let mut notes = Vec::new();
         if found.typos_allowed && !items.is_empty() {
             notes.push("Nothing matched as written, so these results allow one typo a word.".into());
-        } else if offset == 0 && !items.is_empty() && items.iter().all(|hit| hit.is_weak) {
+        }
+        if offset == 0 && !items.is_empty() && items.iter().all(|hit| hit.is_weak) {
             notes.push("These matches are all weak: the sites may have no answer to this.".into());
         }
         notes.extend(meaning_note.into_iter().chain(self.notes(&sites)).chain(undated));

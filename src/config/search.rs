@@ -6,7 +6,7 @@ use std::path::PathBuf;
 use bytes::Bytes;
 use url::Url;
 
-use super::mistake::Key;
+use super::mistake::{Key, Mistake};
 use super::values::Values;
 use super::{Secret, written};
 
@@ -60,9 +60,21 @@ pub fn validate(
         let remedy = "add `model_url`, or remove it; Hugging Face's token goes in the variable HF_TOKEN";
         values.mistakes.add(&key.field("api_key"), "`api_key` is only sent to `model_url`", remedy);
     }
+    let is_begun = written.model.is_some() || written.threads.is_some();
     let name = written.model.map(|name| name.trim().to_owned()).filter(|name| !name.is_empty());
     let model = match (name, written.model_url) {
-        (None, None) => return None,
+        (None, None) => {
+            if is_begun {
+                let (place, remedy) =
+                    (values.mistakes.place(&key), format!("add model = \"{DEFAULT_MODEL}\""));
+                values.warnings.push(Mistake::new(
+                    place,
+                    "`[search]` has no `model`, so search is by words alone",
+                    remedy,
+                ));
+            }
+            return None;
+        }
         (None, Some(_)) => {
             let remedy = "add model = \"…\", with the name that the server knows it by";
             return values.refuse(&key.field("model_url"), "`model_url` needs a `model`", remedy);

@@ -10,7 +10,7 @@ use tokio_util::task::AbortOnDropHandle;
 
 use super::backend::{Backend, Runner};
 use super::error::EmbedError;
-use super::loaded::{Loaded, PostTexts, Stage};
+use super::loaded::{Loaded, PostTexts, SiteNames, Stage};
 use super::store::VectorStore;
 use crate::blocking::{Crashed, lock};
 use crate::config::SearchConfig;
@@ -42,6 +42,8 @@ pub struct Embedder {
 struct State {
     loaded: Option<Arc<Loaded>>,
     status: Status,
+    /// How many steps have embedded something.
+    steps: u64,
 }
 
 #[derive(Debug, Clone, PartialEq, Eq)]
@@ -71,7 +73,7 @@ pub struct QueryVector {
 impl Embedder {
     /// Returns at once.
     pub fn start(config: SearchConfig, cache_dir: Option<PathBuf>) -> Arc<Self> {
-        let state = watch::Sender::new(State { loaded: None, status: Status::Loading });
+        let state = watch::Sender::new(State { loaded: None, status: Status::Loading, steps: 0 });
         Arc::new(Self {
             _loading: AbortOnDropHandle::new(tokio::spawn(load(config.clone(), cache_dir, state.clone()))),
             config,
@@ -90,6 +92,11 @@ impl Embedder {
 
     pub fn status(&self) -> Status {
         self.state.borrow().status.clone()
+    }
+
+    /// It rises for as long as posts are being embedded.
+    pub fn steps(&self) -> u64 {
+        self.state.borrow().steps
     }
 
     pub async fn loaded(&self) -> Arc<Loaded> {
@@ -175,8 +182,8 @@ impl Turn<'_> {
         self.loaded.step_size(self.stage)
     }
 
-    /// Gives a vector for each text that has one by now. `site` names the posts' owner in the store.
-    pub async fn embed(mut self, site: &str, posts: &[PostTexts]) -> Vec<Vec<Option<Vector>>> {
+    /// Gives a vector for each text that has one by now.
+    pub async fn embed(mut self, site: &SiteNames, posts: &[PostTexts]) -> Vec<Vec<Option<Vector>>> {
         let step = self.loaded.step(site, posts, self.stage).await;
         let pace = &mut *self.pace;
         match &step.outcome {
@@ -184,7 +191,10 @@ impl Turn<'_> {
                 *pace =
                     Pace { next_step: Instant::now() + pace.pause, pause: LONGEST_PAUSE.min(2 * pace.pause) }
             }
-            Some(Ok(())) => pace.pause = FIRST_PAUSE,
+            Some(Ok(())) => {
+                pace.pause = FIRST_PAUSE;
+                self.state.send_modify(|state| state.steps += 1);
+            }
             None => {}
         }
         if let Some(outcome) = step.outcome {
@@ -211,7 +221,7 @@ async fn load(config: SearchConfig, cache_dir: Option<PathBuf>, state: watch::Se
             Ok(loaded) => {
                 tracing::info!("search by meaning uses {}", config.model);
                 return state.send_modify(|state| {
-                    *state = State { loaded: Some(loaded.into()), status: Status::Ready }
+                    *state = State { loaded: Some(loaded.into()), status: Status::Ready, steps: 0 }
                 });
             }
             Err(error) => report(&state, Some(error.to_string())),

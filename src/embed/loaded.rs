@@ -6,12 +6,12 @@ use std::sync::{Arc, Mutex};
 use super::backend::Backend;
 use super::error::EmbedError;
 use super::probes::{self, PROBES};
-use super::store::{Key, VectorStore};
+use super::store::{Claim, Key, Uses, VectorStore};
 use crate::blocking::lock;
 use crate::digest::sha256;
 use crate::model::Role;
 use crate::search::{Scale, Vector};
-use crate::site::Slug;
+use crate::site::{Namespace, Slug};
 
 /// Owns the probes' vectors in the store. No site has this name.
 const PROBES_OWNER: &str = "";
@@ -23,8 +23,22 @@ pub enum Stage {
     Sections,
 }
 
-/// A post's texts, that of its title first.
-pub type PostTexts = (Slug, Vec<String>);
+pub struct PostTexts {
+    pub slug: Slug,
+    /// That of its title first.
+    pub texts: Vec<String>,
+    /// Its body is still to come, and may have the texts that it had before.
+    pub is_partial: bool,
+}
+
+/// One site, as the store knows it.
+pub struct SiteNames {
+    pub namespace: Namespace,
+    /// Tells its config from others that share the store. With the namespace, this owns its vectors.
+    pub config_id: String,
+    /// One process at a time embeds a source, whichever config has it.
+    pub source_id: String,
+}
 
 pub struct Loaded {
     pub backend: Backend,
@@ -32,6 +46,8 @@ pub struct Loaded {
     dimensions: usize,
     /// A connection serves one thread at a time. It is locked only off the I/O threads.
     store: Arc<Mutex<VectorStore>>,
+    /// Texts that the server refuses. They are tried again after a restart. Locked only to add or look up.
+    refused: Mutex<HashSet<Key>>,
 }
 
 /// What one step came to.
@@ -47,7 +63,8 @@ pub struct Step {
 
 impl Loaded {
     pub async fn new(backend: Backend, store: Arc<Mutex<VectorStore>>) -> Result<Self, EmbedError> {
-        let unmeasured = Self { backend, scale: probes::scale(&[], &[]), dimensions: 0, store };
+        let unmeasured =
+            Self { backend, scale: probes::scale(&[], &[]), dimensions: 0, store, refused: Mutex::default() };
         let questions = unmeasured.probe(&PROBES.map(|probe| probe.0), Role::Query).await?;
         let passages = unmeasured.probe(&PROBES.map(|probe| probe.1), Role::Passage).await?;
         let dimensions = questions.first().map_or(0, Vector::dimensions);
@@ -57,15 +74,18 @@ impl Loaded {
     /// They are stored like a post's, so that a start does not need the server.
     async fn probe(&self, texts: &[&str], role: Role) -> Result<Vec<Vector>, EmbedError> {
         let keys: Vec<_> = texts.iter().map(|text| self.key(text)).collect();
-        let (owner, uses) = (self.key(PROBES_OWNER), [(self.key(texts[0]), keys.clone())]);
+        let (owner, uses) = (self.key(PROBES_OWNER), [Uses::only(self.key(texts[0]), keys.clone())]);
         let look_up = move |store: &mut VectorStore| {
             store.set_uses(owner, &uses);
-            store.get(&uses[0].1).into_iter().collect()
+            store.get(&uses[0].texts).into_iter().collect()
         };
         if let Some(stored) = self.with_store(look_up).await {
             return Ok(stored);
         }
         let vectors = self.backend.embed_in_background(texts, role).await?;
+        if vectors.iter().any(|vector| vector.dimensions() == 0) {
+            return Err(EmbedError::Malformed("it refuses plain sentences".into()));
+        }
         let new: Vec<_> = keys.into_iter().zip(vectors.clone()).collect();
         self.with_store(move |store| store.put(&new)).await;
         Ok(vectors)
@@ -77,42 +97,77 @@ impl Loaded {
     }
 
     /// Finds the posts' vectors, embeds some of those that are missing, and drops those that they no longer use.
-    pub async fn step(&self, site: &str, posts: &[PostTexts], stage: Stage) -> Step {
-        let keys_of = |texts: &[String]| texts.iter().map(|text| self.key(text)).collect::<Vec<_>>();
-        let uses: Vec<_> =
-            posts.iter().map(|(slug, texts)| (self.key(slug.as_str()), keys_of(texts))).collect();
-        let (owner, keys) = (self.key(site), uses.iter().map(|(_, keys)| keys.clone()).collect::<Vec<_>>());
+    pub async fn step(&self, site: &SiteNames, posts: &[PostTexts], stage: Stage) -> Step {
+        let keys: Vec<Vec<_>> =
+            posts.iter().map(|post| post.texts.iter().map(|text| self.key(text)).collect()).collect();
+        let (claim, mut known) = self.look_up(site, posts, &keys).await;
+        let (per_post, mut seen) = (if stage == Stage::Titles { 1 } else { usize::MAX }, HashSet::new());
+        let due = posts.iter().zip(&keys).flat_map(|(post, keys)| {
+            keys.iter().zip(&post.texts).take(per_post).map(|(key, text)| (*key, text.as_str(), &post.slug))
+        });
+        let missing = due.filter(|(key, ..)| {
+            !known.contains_key(key) && !lock(&self.refused).contains(key) && seen.insert(*key)
+        });
+        let missing: Vec<_> = missing.take(self.step_size(stage)).collect();
+        let mut step = Step { is_elsewhere: !missing.is_empty() && claim.is_none(), ..Step::default() };
+        if !missing.is_empty() && claim.is_some() {
+            step.outcome = Some(self.embed(site, &missing).await.map(|new| known.extend(new)));
+        }
+        // So that its post can be finished, a refused text gets a vector that is near to nothing.
+        let refused = lock(&self.refused);
+        let nothing = |key| refused.contains(key).then(|| Vector::new(&vec![0.0; self.dimensions]));
+        let vector = |key| known.get(key).cloned().or_else(|| nothing(key));
+        step.vectors = keys.iter().map(|keys| keys.iter().map(vector).collect()).collect();
+        step
+    }
+
+    /// `keys` are those of each post's texts.
+    async fn look_up(
+        &self,
+        site: &SiteNames,
+        posts: &[PostTexts],
+        keys: &[Vec<Key>],
+    ) -> (Option<Claim>, HashMap<Key, Vector>) {
+        let uses = posts.iter().zip(keys).map(|(post, keys)| Uses {
+            post: self.key(post.slug.as_str()),
+            texts: keys.clone(),
+            is_partial: post.is_partial,
+        });
+        let (uses, keys): (Vec<_>, _) = (uses.collect(), keys.concat());
+        let (owner, source) = (self.owner(site), self.key(&site.source_id));
         let look_up = move |store: &mut VectorStore| {
             // Before the look-up, or another process could embed between the two.
-            let claim = store.claim(owner);
+            let claim = store.claim(source);
             store.set_uses(owner, &uses);
-            let keys: Vec<_> = uses.into_iter().flat_map(|(_, keys)| keys).collect();
             let found = keys.iter().zip(store.get(&keys)).filter_map(|(key, vector)| Some((*key, vector?)));
             (claim, found.collect::<HashMap<_, _>>())
         };
         let (claim, mut known) = self.with_store(look_up).await;
         known.retain(|_, vector| self.check(vector).is_ok());
-
-        let (per_post, mut seen) = (if stage == Stage::Titles { 1 } else { usize::MAX }, HashSet::new());
-        let due =
-            posts.iter().zip(&keys).flat_map(|((_, texts), keys)| keys.iter().zip(texts).take(per_post));
-        let missing = due.filter(|(key, _)| !known.contains_key(*key) && seen.insert(**key));
-        let missing: Vec<_> = missing.take(self.step_size(stage)).collect();
-        let mut step = Step { is_elsewhere: !missing.is_empty() && claim.is_none(), ..Step::default() };
-        if !missing.is_empty() && claim.is_some() {
-            step.outcome = Some(self.embed(missing).await.map(|new| known.extend(new)));
-        }
-        step.vectors =
-            keys.iter().map(|keys| keys.iter().map(|key| known.get(key).cloned()).collect()).collect();
-        step
+        (claim, known)
     }
 
-    async fn embed(&self, texts: Vec<(&Key, &String)>) -> Result<Vec<(Key, Vector)>, EmbedError> {
-        let (keys, texts): (Vec<Key>, Vec<_>) =
-            texts.into_iter().map(|(key, text)| (key, text.as_str())).unzip();
-        let vectors = self.backend.embed_in_background(&texts, Role::Passage).await?;
-        vectors.iter().try_for_each(|vector| self.check(vector))?;
-        let new: Vec<_> = keys.into_iter().zip(vectors).collect();
+    async fn embed(
+        &self,
+        site: &SiteNames,
+        missing: &[(Key, &str, &Slug)],
+    ) -> Result<Vec<(Key, Vector)>, EmbedError> {
+        let texts: Vec<_> = missing.iter().map(|(_, text, _)| *text).collect();
+        let mut new = Vec::new();
+        for (vector, (key, _, slug)) in
+            self.backend.embed_in_background(&texts, Role::Passage).await?.into_iter().zip(missing)
+        {
+            if vector.dimensions() == 0 {
+                let namespace = &site.namespace;
+                tracing::warn!(
+                    "the server at `model_url` refuses a piece of {namespace}/{slug}, so only its words find it"
+                );
+                lock(&self.refused).insert(*key);
+            } else {
+                self.check(&vector)?;
+                new.push((*key, vector));
+            }
+        }
         let put = move |store: &mut VectorStore| {
             store.put(&new);
             new
@@ -126,16 +181,21 @@ impl Loaded {
     }
 
     /// Deletes the vectors that only the site's other posts use. It also marks the site as in use.
-    pub async fn keep_posts(&self, site: &str, kept: impl Iterator<Item = &Slug>) {
-        let (owner, kept) = (self.key(site), kept.map(|slug| self.key(slug.as_str())).collect());
+    pub async fn keep_posts(&self, site: &SiteNames, kept: impl Iterator<Item = &Slug>) {
+        let (owner, kept) = (self.owner(site), kept.map(|slug| self.key(slug.as_str())).collect());
         self.with_store(move |store| store.keep_posts(owner, &kept)).await;
     }
 
     /// The same for posts that are named.
-    pub async fn remove_posts(&self, site: &str, removed: &[Slug]) {
-        let uses: Vec<_> = removed.iter().map(|slug| (self.key(slug.as_str()), Vec::new())).collect();
-        let owner = self.key(site);
+    pub async fn remove_posts(&self, site: &SiteNames, removed: &[Slug]) {
+        let uses: Vec<_> =
+            removed.iter().map(|slug| Uses::only(self.key(slug.as_str()), Vec::new())).collect();
+        let owner = self.owner(site);
         self.with_store(move |store| store.set_uses(owner, &uses)).await;
+    }
+
+    fn owner(&self, site: &SiteNames) -> Key {
+        self.key(&format!("{} {}", site.config_id, site.namespace))
     }
 
     /// A cryptographic digest, since a site that could choose a collision would get another's vector.

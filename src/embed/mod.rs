@@ -13,4 +13,4 @@ mod store;
 
 pub use embedder::{Embedder, QueryVector, Status, Turn};
 pub use error::EmbedError;
-pub use loaded::Stage;
+pub use loaded::{PostTexts, SiteNames, Stage};

@@ -6,7 +6,7 @@ use bytes::Bytes;
 use http_body_util::{BodyExt, Limited};
 use reqwest::header::CONTENT_TYPE;
 use reqwest::redirect::Policy;
-use reqwest::{Body, Client};
+use reqwest::{Body, Client, StatusCode};
 use serde::Deserialize;
 use serde_json::{Value, json};
 use url::Url;
@@ -19,6 +19,8 @@ use crate::text::one_line;
 
 /// A text that is refused at this length is not refused for its length.
 const SHORT_BYTES: usize = 200;
+/// A server that refuses this would refuse any text.
+const PLAIN_TEXT: &str = "Good morning";
 
 pub struct Server {
     config: ModelServer,
@@ -48,20 +50,32 @@ impl Server {
         Ok(Self { config: config.clone(), endpoint, client: client.map_err(EmbedError::Unreachable)? })
     }
 
-    /// Some servers refuse a long text instead of cutting it, and that one text must not hold up the rest.
+    /// One text that the server refuses must not hold up the rest. It is sent in halves, in case it is too long,
+    /// and if that does not help, its vector is empty.
     pub async fn embed_passages(&self, texts: &[&str]) -> Result<Vec<Vec<f32>>, EmbedError> {
-        match (self.embed(texts, limits::EMBED_POSTS_TIMEOUT).await, texts) {
-            (Err(error), [text]) if may_be_too_long(&error) && text.len() > SHORT_BYTES => {
-                Box::pin(self.embed_passages(&[&text[..text.floor_char_boundary(text.len() / 2)]])).await
-            }
-            (Err(error), [_, _, ..]) if may_be_too_long(&error) => {
-                let (first, second) = texts.split_at(texts.len() / 2);
-                let mut vectors = Box::pin(self.embed_passages(first)).await?;
-                vectors.extend(Box::pin(self.embed_passages(second)).await?);
-                Ok(vectors)
-            }
-            (outcome, _) => outcome,
+        let error = match self.embed(texts, limits::EMBED_POSTS_TIMEOUT).await {
+            Err(error @ EmbedError::Refused { status: 400 | 413 | 422 | 500, .. }) => error,
+            outcome => return outcome,
+        };
+        if self.embed(&[PLAIN_TEXT], limits::EMBED_POSTS_TIMEOUT).await.is_err() {
+            return Err(error);
         }
+        match texts {
+            [text] if text.len() > SHORT_BYTES => {
+                let (first, second) = text.split_at(text.floor_char_boundary(text.len() / 2));
+                let halves = self.embed_in_two(&[first, second]).await?;
+                Ok(vec![halves[0].iter().zip(&halves[1]).map(|(a, b)| a / 2.0 + b / 2.0).collect()])
+            }
+            [_] => Ok(vec![Vec::new()]),
+            _ => self.embed_in_two(texts).await,
+        }
+    }
+
+    async fn embed_in_two(&self, texts: &[&str]) -> Result<Vec<Vec<f32>>, EmbedError> {
+        let (first, second) = texts.split_at(texts.len() / 2);
+        let mut vectors = Box::pin(self.embed_passages(first)).await?;
+        vectors.extend(Box::pin(self.embed_passages(second)).await?);
+        Ok(vectors)
     }
 
     pub async fn embed(&self, texts: &[&str], patience: Duration) -> Result<Vec<Vec<f32>>, EmbedError> {
@@ -106,21 +120,17 @@ impl Server {
         let said =
             ["/error/message", "/error", "/message"].iter().find_map(|at| answer.pointer(at)?.as_str());
         let message = self.harmless(said.or(status.canonical_reason()).unwrap_or_default());
-        Err(EmbedError::Refused { status: status.as_u16(), message })
+        let help = if status == StatusCode::NOT_FOUND {
+            "; check `model`, and that `model_url` ends in /v1"
+        } else {
+            ""
+        };
+        Err(EmbedError::Refused { status: status.as_u16(), message: message + help })
     }
 
     /// A server may repeat the key that it refuses.
     fn harmless(&self, said: &str) -> String {
         let key = self.config.api_key.as_ref();
         one_line(&key.map_or(said.into(), |key| said.replace(key.expose(), "<secret>")), 200)
-    }
-}
-
-fn may_be_too_long(error: &EmbedError) -> bool {
-    match error {
-        EmbedError::Refused { status: 400 | 413 | 422, .. } => true,
-        // As llama.cpp says it.
-        EmbedError::Refused { status: 500, message } => message.contains("too large"),
-        _ => false,
     }
 }

@@ -30,6 +30,20 @@ const TABLES: &str = "
 /// A digest that names a text under a model, a site under a model (an owner), or a post of an owner.
 pub type Key = [u8; 16];
 
+/// The texts that one post uses.
+pub struct Uses {
+    pub post: Key,
+    pub texts: Vec<Key>,
+    /// It keeps those that it had, too.
+    pub is_partial: bool,
+}
+
+impl Uses {
+    pub fn only(post: Key, texts: Vec<Key>) -> Self {
+        Self { post, texts, is_partial: false }
+    }
+}
+
 /// No call fails: what the disk refuses is kept in memory.
 pub struct VectorStore {
     folder: Option<PathBuf>,
@@ -38,7 +52,7 @@ pub struct VectorStore {
     has_warned: bool,
 }
 
-/// While one is held, no other process embeds that owner's texts.
+/// While one is held, no other process embeds the same source's texts.
 pub struct Claim(#[expect(dead_code, reason = "closing it releases the lock")] Option<File>);
 
 impl VectorStore {
@@ -54,8 +68,8 @@ impl VectorStore {
     }
 
     /// `None` while another process holds it.
-    pub fn claim(&self, owner: Key) -> Option<Claim> {
-        let path = self.folder.as_ref().map(|folder| folder.join(format!("{}.lock", owner[0] % LOCK_FILES)));
+    pub fn claim(&self, source: Key) -> Option<Claim> {
+        let path = self.folder.as_ref().map(|folder| folder.join(format!("{}.lock", source[0] % LOCK_FILES)));
         let file = path.and_then(|path| File::create(path).ok());
         let is_taken =
             file.as_ref().is_some_and(|file| matches!(file.try_lock(), Err(TryLockError::WouldBlock)));
@@ -90,21 +104,20 @@ impl VectorStore {
         });
     }
 
-    /// Makes these the texts that each post uses.
-    pub fn set_uses(&mut self, owner: Key, posts: &[(Key, Vec<Key>)]) {
+    pub fn set_uses(&mut self, owner: Key, posts: &[Uses]) {
         self.write(true, |database| {
             let mut select = database.prepare_cached("SELECT key FROM uses WHERE owner = ? AND post = ?")?;
             let mut insert = database.prepare_cached("INSERT OR IGNORE INTO uses VALUES (?, ?, ?)")?;
             let mut delete =
                 database.prepare_cached("DELETE FROM uses WHERE owner = ? AND post = ? AND key = ?")?;
             let mut unused = Vec::new();
-            for (post, keys) in posts {
+            for Uses { post, texts, is_partial } in posts {
                 let mut before: HashSet<Key> =
                     select.query_map([owner, *post], |row| row.get(0))?.collect::<Result<_, _>>()?;
-                for key in keys.iter().filter(|key| !before.remove(*key)) {
+                for key in texts.iter().filter(|key| !before.remove(*key)) {
                     insert.execute([owner, *post, *key])?;
                 }
-                unused.extend(before.into_iter().map(|key| [owner, *post, key]));
+                unused.extend(before.into_iter().filter(|_| !is_partial).map(|key| [owner, *post, key]));
             }
             // Last, since a text may have moved to another of these posts.
             unused.into_iter().try_for_each(|row| delete.execute(row).map(drop))?;
@@ -205,8 +218,8 @@ mod tests {
 
     fn filled(cache_dir: &Path) -> VectorStore {
         let mut store = VectorStore::open(Some(cache_dir));
-        store.set_uses([0; 16], &[([7; 16], vec![[1; 16], [2; 16]])]);
-        store.set_uses([9; 16], &[([7; 16], vec![[2; 16]])]);
+        store.set_uses([0; 16], &[Uses::only([7; 16], vec![[1; 16], [2; 16]])]);
+        store.set_uses([9; 16], &[Uses::only([7; 16], vec![[2; 16]])]);
         store.put(&[1, 2].map(|number| ([number; 16], Vector::new(&[1.0, 0.5]))));
         store
     }

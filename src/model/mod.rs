@@ -19,7 +19,7 @@ use std::sync::Arc;
 
 use encoder::Encoder;
 pub use error::ModelError;
-pub use hub::{download, downloaded};
+pub use hub::download;
 use layer::Buffers;
 use settings::{Pooling, Settings};
 use tokenizer::Tokenizer;

@@ -24,8 +24,9 @@ const TITLE_SHARE_PER_DOUBLING: f32 = 0.035;
 const MOST_TITLE_SHARE: f32 = 0.2;
 /// A short text is somewhat near to any short query, so a title alone counts this much less.
 const TITLE_DISCOUNT: f32 = 0.25;
-/// From this closeness on, a post seems to answer.
+/// From this closeness on, a post seems to answer, unless another is closer by more than the margin.
 const STRONG_CLOSENESS: f32 = 0.8;
+const STRONG_MARGIN: f32 = 0.2;
 /// With this much of the query's words in one place, that place is shown rather than the nearest in meaning.
 const SHOWN_COVERAGE: f32 = 0.5;
 
@@ -85,7 +86,10 @@ pub fn fuse(
         ranked.push((
             literals,
             score,
-            Fused { located, is_strong: closeness >= STRONG_CLOSENESS || literals > 0 },
+            Fused {
+                located,
+                is_strong: closeness >= STRONG_CLOSENESS.max(best_closeness - STRONG_MARGIN) || literals > 0,
+            },
         ));
     }
     ranked.sort_unstable_by(|a, b| {

@@ -64,11 +64,12 @@ impl<'a> Plan<'a> {
                 let (terms, span, selects) = (&wanted.terms, wanted.span, wanted.selects);
                 clauses.push(Clause { terms, found, weight, span, selects });
             } else if wanted.is_essential() {
-                absent += wanted.weight * rarity(1.min(corpus.posts), corpus.posts);
+                absent += wanted.weight * rarity(0, corpus.posts);
             }
         }
         clauses.sort_by(|a, b| b.weight.total_cmp(&a.weight));
         clauses.truncate(MAX_CLAUSES);
+        let absent = (absent - parsed.corrected_weight * rarity(0, corpus.posts)).max(0.0);
         let whole_weight = absent + clauses.iter().map(|clause| clause.weight).sum::<f32>();
         Ok(Self { clauses, phrases: &parsed.phrases, whole_weight: whole_weight.max(f32::EPSILON) })
     }
@@ -104,7 +105,7 @@ pub fn allow_typos(parsed: &mut ParsedQuery, corpus: &Corpus<'_>) -> tantivy::Re
         near.sort_unstable();
         near.dedup();
         any |= !near.is_empty();
-        parsed.want(near, 1.0, 1, true);
+        parsed.want_instead(near);
     }
     Ok(any)
 }

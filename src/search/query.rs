@@ -27,6 +27,8 @@ pub struct ParsedQuery {
     pub phrases: Vec<Phrase>,
     /// The spellings that may hold a typo.
     pub loose_words: Vec<String>,
+    /// Of the words that no post holds, but for a typo.
+    pub corrected_weight: f32,
 }
 
 /// Terms that stand for the same thing.
@@ -133,8 +135,14 @@ impl ParsedQuery {
         }
     }
 
+    /// Asks for these in place of a word with a typo.
+    pub fn want_instead(&mut self, terms: Vec<String>) {
+        self.corrected_weight += if terms.is_empty() { 0.0 } else { STEM };
+        self.want(terms, STEM + SPELLING, 1, true);
+    }
+
     /// Saying something twice does not make it count twice.
-    pub fn want(&mut self, terms: Vec<String>, weight: f32, span: u32, selects: bool) {
+    fn want(&mut self, terms: Vec<String>, weight: f32, span: u32, selects: bool) {
         if let Some(known) = self.wanted.iter_mut().find(|known| known.terms == terms) {
             known.weight = known.weight.max(weight);
             known.selects |= selects;

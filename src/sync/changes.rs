@@ -27,6 +27,8 @@ pub struct Batch {
     pub posts: HashMap<Slug, Option<PostVersion>>,
     /// These are all the site's posts, so the index must drop any other that it has.
     pub is_complete: bool,
+    /// Whether bodies are on their way, if that has changed. Only a follower is told.
+    pub is_fetching: Option<bool>,
     /// Dropping these tells the worker that this batch and all before it can be searched.
     pub waiting: Vec<mpsc::Sender<()>>,
 }
@@ -62,12 +64,30 @@ pub struct PostChanges {
     has_told_all: bool,
     subscribers: Vec<Arc<Subscription>>,
     /// One more, which is too slow to be waited for.
-    pub follower: Option<Arc<Subscription>>,
+    follower: Option<Arc<Subscription>>,
+    is_fetching: bool,
 }
 
 impl PostChanges {
     pub fn new(subscribers: Vec<Arc<Subscription>>) -> Self {
-        Self { told: HashMap::new(), has_told_all: false, subscribers, follower: None }
+        Self { told: HashMap::new(), has_told_all: false, subscribers, follower: None, is_fetching: false }
+    }
+
+    pub fn set_follower(&mut self, follower: Option<Arc<Subscription>>) {
+        self.follower = follower;
+        self.tell_if_fetching();
+    }
+
+    pub fn set_fetching(&mut self, is_fetching: bool) {
+        if std::mem::replace(&mut self.is_fetching, is_fetching) != is_fetching {
+            self.tell_if_fetching();
+        }
+    }
+
+    fn tell_if_fetching(&self) {
+        self.follower
+            .iter()
+            .for_each(|follower| follower.tell(|batch| batch.is_fetching = Some(self.is_fetching)));
     }
 
     /// Adds or edits one post. Gives whether it was known before, but for its body.

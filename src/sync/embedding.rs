@@ -8,9 +8,8 @@ use tokio::time::{Instant, sleep_until};
 
 use super::changes::{Batch, PostVersion, Subscription};
 use super::indexer::{fingerprint, with_body};
-use crate::config::SiteConfig;
 use crate::content::BodyCache;
-use crate::embed::{Embedder, Stage, Turn};
+use crate::embed::{Embedder, PostTexts, SiteNames, Stage, Turn};
 use crate::limits::MIB;
 use crate::search::{EmbeddedPost, IndexedPost, SiteVectors, pieces};
 use crate::site::Slug;
@@ -22,8 +21,8 @@ const RENEW_EVERY: Duration = Duration::from_secs(24 * 3600);
 const STEP_BYTES: usize = MIB;
 
 /// Never returns.
-pub async fn run(embedder: &Embedder, site: &SiteConfig, bodies: &BodyCache, changes: &Subscription) {
-    let mut site = Site::new(embedder, site, bodies);
+pub async fn run(embedder: &Embedder, names: SiteNames, bodies: &BodyCache, changes: &Subscription) {
+    let mut site = Site::new(embedder, names, bodies);
     let (listing_deadline, mut renewal) = (Instant::now() + LISTING_WAIT, Instant::now() + RENEW_EVERY);
     let mut hold = None;
     loop {
@@ -32,16 +31,17 @@ pub async fn run(embedder: &Embedder, site: &SiteConfig, bodies: &BodyCache, cha
         hold = (awaits_listing || has_titles).then(|| hold.unwrap_or_else(|| embedder.hold_sections()));
         let stage = if has_titles { Stage::Titles } else { Stage::Sections };
         // A renamed post's vectors must be taken over before they are deleted, unless that cannot happen now.
-        let may_delete = site.has_deletions() && (!has_titles || site.is_held_up);
+        let may_delete =
+            site.has_deletions() && ((!has_titles && site.awaited.is_empty()) || site.is_held_up);
         tokio::select! {
             biased;
             batch = changes.next() => site.take(batch).await,
             loaded = embedder.loaded(), if may_delete => {
                 let gone: Vec<_> = site.gone.drain().collect();
                 if std::mem::take(&mut site.has_unknown_posts) {
-                    loaded.keep_posts(&site.name, site.posts.keys()).await;
+                    loaded.keep_posts(&site.names, site.posts.keys()).await;
                 } else {
-                    loaded.remove_posts(&site.name, &gone).await;
+                    loaded.remove_posts(&site.names, &gone).await;
                 }
             }
             turn = embedder.turn(stage), if has_titles || !site.sections.is_empty() => site.step(turn).await,
@@ -57,14 +57,16 @@ pub async fn run(embedder: &Embedder, site: &SiteConfig, bodies: &BodyCache, cha
 }
 
 struct Site<'a> {
-    /// Owns its vectors in the store. Like a stored copy, it does not depend on the namespace.
-    name: String,
+    names: SiteNames,
     bodies: &'a BodyCache,
     vectors: Arc<SiteVectors>,
     /// All of them, each with whether it has all its vectors.
     posts: BTreeMap<Slug, (PostVersion, bool)>,
     whole_posts: usize,
     is_listed: bool,
+    is_fetching: bool,
+    /// Posts whose title is done, and whose body may come before the fetching ends.
+    awaited: HashSet<Slug>,
     /// The posts that wait for each stage. One that has since been done or removed is passed over.
     titles: VecDeque<Slug>,
     sections: VecDeque<Slug>,
@@ -79,15 +81,16 @@ struct Site<'a> {
 }
 
 impl<'a> Site<'a> {
-    fn new(embedder: &Embedder, config: &SiteConfig, bodies: &'a BodyCache) -> Self {
-        let include = config.include.as_ref().map(|globs| globs.patterns());
+    fn new(embedder: &Embedder, names: SiteNames, bodies: &'a BodyCache) -> Self {
         Self {
-            name: format!("{} {include:?} {:?}", config.source.id(), config.exclude.patterns()),
+            names,
             bodies,
             vectors: embedder.index.add_site(bodies.key),
             posts: BTreeMap::new(),
             whole_posts: 0,
             is_listed: false,
+            is_fetching: false,
+            awaited: HashSet::new(),
             titles: VecDeque::new(),
             sections: VecDeque::new(),
             lagging: HashMap::new(),
@@ -109,7 +112,11 @@ impl<'a> Site<'a> {
         self.has_unknown_posts || !self.gone.is_empty()
     }
 
-    async fn take(&mut self, Batch { mut posts, is_complete, .. }: Batch) {
+    async fn take(&mut self, Batch { mut posts, is_complete, is_fetching, .. }: Batch) {
+        self.is_fetching = is_fetching.unwrap_or(self.is_fetching);
+        if !self.is_fetching {
+            self.titles.extend(self.awaited.drain().filter(|slug| !posts.contains_key(slug)));
+        }
         if is_complete {
             self.posts.keys().for_each(|slug| _ = posts.entry(slug.clone()).or_default());
             (self.is_listed, self.has_unknown_posts) = (true, true);
@@ -118,6 +125,7 @@ impl<'a> Site<'a> {
         let mut removed = Vec::new();
         for (slug, version) in std::mem::take(&mut self.lagging).into_iter().collect::<BTreeMap<_, _>>() {
             self.whole_posts -= usize::from(self.posts.remove(&slug).is_some_and(|(_, is_whole)| is_whole));
+            self.awaited.remove(&slug);
             if let Some(version) = version {
                 self.gone.remove(&slug);
                 self.titles.push_back(slug.clone());
@@ -146,18 +154,29 @@ impl<'a> Site<'a> {
         };
         // A panic here is the word index's too, which names the post. These posts then stay without vectors.
         let posts: Vec<(Vec<_>, IndexedPost)> = tokio::task::spawn_blocking(cut).await.unwrap_or_default();
-        let texts = posts.iter().map(|(pieces, entry)| {
-            (entry.post.slug.clone(), pieces.iter().map(|piece| piece.text.clone()).collect())
+        let awaits_body =
+            |entry: &IndexedPost| self.is_fetching && entry.body.is_none() && !entry.post.encrypted;
+        let texts = posts.iter().map(|(pieces, entry)| PostTexts {
+            slug: entry.post.slug.clone(),
+            texts: pieces.iter().map(|piece| piece.text.clone()).collect(),
+            is_partial: awaits_body(entry),
         });
-        let vectors = turn.embed(&self.name, &texts.collect::<Vec<_>>()).await;
+        let texts: Vec<_> = texts.collect();
+        let vectors = turn.embed(&self.names, &texts).await;
 
         let (mut embedded, mut unfinished) = (Vec::new(), Vec::new());
         self.is_held_up = false;
-        for ((pieces, IndexedPost { post, fingerprint, .. }), vectors) in posts.into_iter().zip(vectors) {
-            let (has_title, is_whole) = (vectors[0].is_some(), vectors.iter().all(Option::is_some));
+        for (((pieces, entry), vectors), PostTexts { is_partial, .. }) in
+            posts.into_iter().zip(vectors).zip(texts)
+        {
+            let IndexedPost { post, fingerprint, .. } = entry;
+            let (has_title, is_whole) =
+                (vectors[0].is_some(), !is_partial && vectors.iter().all(Option::is_some));
             if !has_title {
                 self.is_held_up = true;
                 self.titles.push_back(post.slug.clone());
+            } else if is_partial {
+                self.awaited.insert(post.slug.clone());
             } else if !is_whole {
                 unfinished.push(post.slug.clone());
             } else if let Some((_, was_whole)) = self.posts.get_mut(&post.slug) {

@@ -20,7 +20,7 @@ pub async fn run(index: &SearchIndex, bodies: &BodyCache, changes: &Subscription
     let mut lagging = HashMap::new();
     let mut has_sent = false;
     loop {
-        let Batch { posts, is_complete, waiting } = changes.next().await;
+        let Batch { posts, is_complete, waiting, .. } = changes.next().await;
         lagging.extend(posts);
         let mut posts: Vec<(Slug, Option<PostVersion>)> = std::mem::take(&mut lagging).into_iter().collect();
         if is_complete {

@@ -33,6 +33,7 @@ pub struct Services {
     pub folders: Arc<Watcher>,
     /// The sites that the search index may keep; `None` until the directories have said who they are.
     pub indexed_sites: watch::Sender<Option<HashSet<SiteKey>>>,
+    pub config_id: String,
     cache_dir: Option<PathBuf>,
 }
 
@@ -51,6 +52,7 @@ impl Services {
             clones: Clones::new(cache_dir.as_deref()),
             folders: Watcher::new(cache_dir.clone()),
             indexed_sites: watch::Sender::default(),
+            config_id: config.id(),
             cache_dir,
         }
     }

@@ -8,7 +8,7 @@ use std::collections::HashSet;
 use serde_json::{Value, json};
 
 use crate::support::embeddings::{Behaviour, Embeddings, KEY};
-use crate::support::{Client, Gateway, Home, command, field, run, until};
+use crate::support::{Client, Fault, Gateway, Home, Site, command, field, run, until};
 
 const SITE: &str = "[[sites]]\nnamespace = \"s\"\npath = \"site\"\n";
 const POSTS: [(&str, &str); 3] = [
@@ -215,7 +215,7 @@ async fn vectors_go_with_their_post_and_a_locked_one_is_never_sent() {
     until("they are not found", async || gateway.search("wages bike 面包").await == ["s/bake"]).await;
 
     gateway.kill().await;
-    std::fs::remove_file(home.path("site/bake.md")).unwrap();
+    home.write_config(&format!("{}{SITE}exclude = [\"bake\"]", model.table()));
     let _gateway = embedded(&home).await;
     until("they are deleted after a restart", async || stored_vectors(&home) == before - 6).await;
 }
@@ -243,9 +243,9 @@ async fn when_the_server_fails_or_is_slow_search_is_by_words_and_says_so() {
     assert!(!gateway.log.text().contains(KEY) && !gateway.log.text().contains("wrong for monthly"));
 
     model.set(Behaviour::Answers(503, ""));
-    home.write("site/new.md", format!("# New\n\nA socket. {}", "More words. ".repeat(70)));
+    home.write("site/new.md", format!("# New\n\n{}A socket.", "More words. ".repeat(70)));
     gateway.log.wait_for("answered 503: Service Unavailable", 1).await;
-    model.set(Behaviour::RefusesOver(500));
+    model.set(Behaviour::Refuses(|text| text.len() > 500));
     until("it has caught up", async || gateway.search("network").await == ["s/new"]).await;
 }
 
@@ -285,6 +285,8 @@ async fn a_match_is_weak_when_nothing_answers_with_or_without_a_model() {
         let found = gateway.ask("search", json!({"query": "what is paid monthly?", "mode": mode})).await;
         assert_eq!((field(&found["results"], "match"), &found["notes"]), (vec!["strong"], &json!([])));
     }
+    assert!(!notes(&gateway, "salarry").await.contains("weak"));
+    assert!(notes(&gateway, "salarry of coastal Peru").await.contains("all weak"));
     let page = gateway.get("/search?q=monthly+rainfall+in+coastal+Peru").await.text().await.unwrap();
     assert!(page.contains("These matches are all weak") && page.contains("Weak match"), "{page}");
 }
@@ -353,4 +355,34 @@ async fn a_model_runs_in_the_process_from_a_folder_or_from_hugging_faces_cache()
     std::fs::rename(home.path("tiny"), home.path(&format!("{cached}/snapshots/{commit}"))).unwrap();
     let (found, _) = search().await;
     assert_eq!((&found["results"][0]["id"], &found["notes"]), (&json!("site/pay"), &json!([])));
+}
+
+#[tokio::test]
+async fn a_text_that_the_server_refuses_is_named_and_holds_up_nothing() {
+    let model = Embeddings::start().await;
+    model.set(Behaviour::Refuses(|text| text.contains("Marmalade")));
+    let gateway = embedded(&home_with(&model, &[("a", "# Marmalade\n\nA loaf."), POSTS[0], POSTS[2]])).await;
+    gateway.log.wait_for("refuses a piece of s/a,", 1).await;
+    assert_eq!(gateway.search("wages").await, ["s/pay"]);
+}
+
+#[tokio::test]
+async fn a_post_whose_body_is_on_its_way_is_not_done_and_keeps_the_vectors_it_may_need() {
+    let (model, site) = (Embeddings::start().await, Site::with_posts(&[("old", POSTS[0].1), POSTS[2]]).await);
+    let config = format!("{}{}refresh = \"1s\"\n", model.table(), site.entry("s"));
+    let gateway = embedded(&Home::new(&config)).await;
+    model.take();
+
+    site.fail("api/posts/new", Fault::Hang);
+    site.put("api/posts/new.md", POSTS[0].1);
+    let posts = [("new", "Title of old"), ("pay", "Title of pay")];
+    site.put_json(
+        "api/index.json",
+        &json!({"posts": posts.map(|(slug, title)| json!({"slug": slug, "title": title}))}),
+    );
+    until("it waits for the body", async || gateway.site("s").await["embedded"] == 0.5).await;
+    site.recover();
+    wait_until_embedded(&gateway, "s").await;
+    assert_eq!(model.take(), [""; 0]);
+    until("it is found", async || gateway.search("bike").await == ["s/new"]).await;
 }

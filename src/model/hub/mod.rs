@@ -24,11 +24,6 @@ pub async fn download(
     download_in(&Environment::of_process()?, name, &progress).await
 }
 
-/// The folder of a model that has been downloaded in full. This never uses the network.
-pub fn downloaded(name: &str) -> Option<PathBuf> {
-    Cache::new(&Environment::of_process().ok()?.cache, name).ok()?.complete_snapshot()
-}
-
 pub(super) async fn download_in(
     environment: &Environment,
     name: &str,

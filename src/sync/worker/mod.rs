@@ -27,7 +27,7 @@ use super::{embedding, indexer};
 use crate::catalog::SiteStatus;
 use crate::content::BodyCache;
 use crate::content::store::Update;
-use crate::embed::Embedder;
+use crate::embed::{Embedder, SiteNames};
 use crate::site::Document;
 use crate::source::{self, Depth, Listing, SourceError};
 use crate::watch::Watch;
@@ -91,9 +91,15 @@ impl Worker<'_> {
                     wall: Timestamp::now(),
                     paused_until: self.bodies.paused_until(),
                 };
-                for action in self.state.step(event, now) {
+                let (actions, is_fetching) = (self.state.step(event, now), !self.state.queue.is_drained());
+                // Told before the posts that lack their bodies, and after the last of those bodies.
+                if is_fetching {
+                    self.publisher.changes.set_fetching(true);
+                }
+                for action in actions {
                     self.perform(action).await;
                 }
+                self.publisher.changes.set_fetching(is_fetching);
             }
             let deadline = self.state.deadline();
             events = tokio::select! {
@@ -122,13 +128,19 @@ impl Worker<'_> {
 
     fn embed_with(&mut self, embedder: Option<Arc<Embedder>>) {
         self.embedding = JoinSet::new();
-        self.publisher.changes.follower = embedder.map(|embedder| {
+        let follower = embedder.map(|embedder| {
             let subscription = Arc::<Subscription>::default();
-            let (site, bodies, changes) =
-                (self.state.settings.site.clone(), self.bodies.clone(), subscription.clone());
-            self.embedding.spawn(async move { embedding::run(&embedder, &site, &bodies, &changes).await });
+            let site = &self.state.settings.site;
+            let names = SiteNames {
+                namespace: site.namespace.clone(),
+                config_id: self.services.config_id.clone(),
+                source_id: site.source.id(),
+            };
+            let (bodies, changes) = (self.bodies.clone(), subscription.clone());
+            self.embedding.spawn(async move { embedding::run(&embedder, names, &bodies, &changes).await });
             subscription
         });
+        self.publisher.changes.set_follower(follower);
     }
 
     async fn restore(&mut self) -> Event {

@@ -5,14 +5,9 @@ use std::sync::{Arc, Mutex};
 use bytes::Bytes;
 use http_body_util::{BodyExt, Full};
 use hyper::body::Incoming;
-use hyper::server::conn::http1;
-use hyper::service::service_fn;
 use hyper::{Request, Response};
-use hyper_util::rt::TokioIo;
 use serde_json::{Value, json};
-use tokio::net::TcpListener;
 use tokio::sync::watch;
-use tokio::task::JoinSet;
 use tokio_util::task::AbortOnDropHandle;
 
 pub const KEY: &str = "sk-quince";
@@ -31,8 +26,8 @@ pub enum Behaviour {
     Hangs,
     /// Only for a request with this word in it.
     HangsOn(&'static str),
-    /// With 400, a request that has a text of more bytes.
-    RefusesOver(usize),
+    /// With 400, a request that has such a text.
+    Refuses(fn(&String) -> bool),
     Answers(u16, &'static str),
 }
 
@@ -50,23 +45,15 @@ pub struct Embeddings {
 
 impl Embeddings {
     pub async fn start() -> Self {
-        let listener = TcpListener::bind("127.0.0.1:0").await.unwrap();
-        let (url, state) = (format!("http://{}/v1", listener.local_addr().unwrap()), Arc::<State>::default());
+        let state = Arc::<State>::default();
         let shared = state.clone();
-        let server = tokio::spawn(async move {
-            let mut connections = JoinSet::new();
-            while let Ok((stream, _)) = listener.accept().await {
-                let state = shared.clone();
-                let service = service_fn(move |request| state.clone().answer(request));
-                connections.spawn(http1::Builder::new().serve_connection(TokioIo::new(stream), service));
-            }
-        });
-        Self { url, state, _server: AbortOnDropHandle::new(server) }
+        let (url, _server) = super::server::serve(move |request| shared.clone().answer(request)).await;
+        Self { url, state, _server }
     }
 
     /// Its `[search]` table.
     pub fn table(&self) -> String {
-        format!("[search]\nmodel = \"subjects\"\nmodel_url = \"{}\"\napi_key = \"{KEY}\"\n", self.url)
+        format!("[search]\nmodel = \"subjects\"\nmodel_url = \"{}/v1\"\napi_key = \"{KEY}\"\n", self.url)
     }
 
     pub fn set(&self, behaviour: Behaviour) {
@@ -97,7 +84,7 @@ impl State {
         let behaviour = self.behaviour.subscribe().wait_for(goes_on).await.unwrap().clone();
         match behaviour {
             Behaviour::Answers(status, body) => return answer(status, body.into()),
-            Behaviour::RefusesOver(most) if texts.iter().any(|text| text.len() > most) => {
+            Behaviour::Refuses(is_refused) if texts.iter().any(is_refused) => {
                 return answer(400, String::new());
             }
             _ => {}

@@ -3,6 +3,7 @@
 mod client;
 pub mod embeddings;
 mod gateway;
+mod server;
 mod site;
 mod stdio;
 

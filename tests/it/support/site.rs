@@ -9,13 +9,9 @@ use futures_util::{StreamExt, stream};
 use http_body_util::combinators::UnsyncBoxBody;
 use http_body_util::{BodyExt, Full, StreamBody};
 use hyper::body::{Frame, Incoming};
-use hyper::service::service_fn;
 use hyper::{HeaderMap, Request, Response};
-use hyper_util::rt::TokioIo;
 use serde_json::{Value, json};
-use tokio::net::TcpListener;
 use tokio::sync::watch;
-use tokio::task::JoinSet;
 use tokio_util::task::AbortOnDropHandle;
 
 type Body = UnsyncBoxBody<Bytes, &'static str>;
@@ -74,21 +70,10 @@ pub struct Site {
 
 impl Site {
     pub async fn empty() -> Self {
-        let listener = TcpListener::bind("127.0.0.1:0").await.unwrap();
-        let (url, state) = (format!("http://{}", listener.local_addr().unwrap()), Arc::<State>::default());
+        let state = Arc::<State>::default();
         let shared = state.clone();
-        let server = tokio::spawn(async move {
-            let mut connections = JoinSet::new();
-            while let Ok((stream, _)) = listener.accept().await {
-                let state = shared.clone();
-                let service = service_fn(move |request| state.clone().answer(request));
-                connections.spawn(
-                    hyper::server::conn::http1::Builder::new()
-                        .serve_connection(TokioIo::new(stream), service),
-                );
-            }
-        });
-        Self { url, state, _server: AbortOnDropHandle::new(server) }
+        let (url, _server) = super::server::serve(move |request| shared.clone().answer(request)).await;
+        Self { url, state, _server }
     }
 
     /// A PDC site with no manifest, and these slugs and bodies.
