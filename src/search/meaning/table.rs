@@ -13,6 +13,7 @@ use super::vector::Vector;
 
 /// How many vectors are compared exactly, at least.
 const SHORTLIST: usize = 2_000;
+const ROW_UNIT: f32 = 1.0 / 16_000.0;
 
 pub struct Entry<P> {
     pub id: u64,
@@ -24,6 +25,7 @@ pub struct Entry<P> {
 pub struct Table<P> {
     /// `None` where a post has gone since the last rebuild.
     entries: Vec<Option<Entry<P>>>,
+    first_rows: Vec<u32>,
     slots: HashMap<u64, u32>,
     /// One for each vector, as are the sketches that lie end to end in `sketches`.
     rows: Vec<Row>,
@@ -34,18 +36,19 @@ pub struct Table<P> {
     averaged_rows: usize,
 }
 
+/// Small, since a search reads every one.
 struct Row {
     slot: u32,
-    vector: u32,
-    /// Of the vector less the average: its length, and its dot product with the average.
-    distance: f32,
-    along_average: f32,
+    /// Of the vector less the average, in `ROW_UNIT`s: its length, and its dot product with the average.
+    distance: i16,
+    along_average: i16,
 }
 
 impl<P> Default for Table<P> {
     fn default() -> Self {
         Self {
             entries: Vec::new(),
+            first_rows: Vec::new(),
             slots: HashMap::new(),
             rows: Vec::new(),
             sketches: Vec::new(),
@@ -86,9 +89,11 @@ impl<P> Table<P> {
 
     fn push(&mut self, entry: Entry<P>) {
         let slot = self.entries.len() as u32;
-        for (vector, number) in entry.vectors.iter().zip(0..) {
+        self.first_rows.push(self.rows.len() as u32);
+        for vector in &entry.vectors {
             let (distance, along_average) = sketch(vector, &self.average, &mut self.sketches);
-            self.rows.push(Row { slot, vector: number, distance, along_average });
+            let [distance, along_average] = [distance, along_average].map(|value| (value / ROW_UNIT) as i16);
+            self.rows.push(Row { slot, distance, along_average });
         }
         self.slots.insert(entry.id, slot);
         self.entries.push(Some(entry));
@@ -104,6 +109,7 @@ impl<P> Table<P> {
         for vector in vectors() {
             self.average.iter_mut().zip(vector.floats()).for_each(|(sum, value)| *sum += value * share);
         }
+        self.first_rows.clear();
         self.slots.clear();
         self.rows.clear();
         self.sketches.clear();
@@ -207,10 +213,10 @@ impl<'a, P, F: Fn(&P) -> bool> Search<'a, '_, P, F> {
         let own = &own[..words];
         // A post's rows are together, so it is asked about once.
         let (mut last_slot, mut admitted) = (u32::MAX, None);
-        for (row, sketch) in table.rows.iter().zip(table.sketches.chunks_exact(words)) {
+        for ((row, sketch), number) in table.rows.iter().zip(table.sketches.chunks_exact(words)).zip(0..) {
             let differing: u32 = own.iter().zip(sketch).map(|(a, b)| (a ^ b).count_ones()).sum();
-            let cosine =
-                to_average + row.along_average + distance * row.distance * cosines[differing as usize];
+            let between = distance * f32::from(row.distance) * cosines[differing as usize];
+            let cosine = to_average + (f32::from(row.along_average) + between) * ROW_UNIT;
             if cosine <= self.shortlist.floor {
                 continue;
             }
@@ -219,7 +225,8 @@ impl<'a, P, F: Fn(&P) -> bool> Search<'a, '_, P, F> {
                 admitted =
                     table.entries[row.slot as usize].as_ref().filter(|entry| (self.admits)(&entry.post));
             }
-            self.shortlist.found.extend(admitted.map(|entry| Found { cosine, entry, vector: row.vector }));
+            let vector = number - table.first_rows[row.slot as usize];
+            self.shortlist.found.extend(admitted.map(|entry| Found { cosine, entry, vector }));
             if self.shortlist.found.len() >= 2 * self.shortlist.length {
                 self.shortlist.cut();
             }
