@@ -22,12 +22,15 @@ pub const PATIENCE: Duration = Duration::from_secs(60);
 
 /// Waits until `condition` gives a value.
 pub async fn eventually<T>(what: &str, mut condition: impl AsyncFnMut() -> Option<T>) -> T {
+    let started = std::time::Instant::now();
     let polling = async {
         loop {
             if let Some(value) = condition().await {
                 return value;
             }
-            tokio::time::sleep(Duration::from_millis(25)).await;
+            // Ever more slowly, or a long wait would use up the client's quota.
+            let pause = (started.elapsed() / 20).clamp(Duration::from_millis(25), Duration::from_millis(200));
+            tokio::time::sleep(pause).await;
         }
     };
     tokio::time::timeout(PATIENCE, polling).await.unwrap_or_else(|_| panic!("never happened: {what}"))
