@@ -19,6 +19,7 @@ COPY --from=build /usr/local/bin/pdc-gateway /usr/local/bin/
 # A number, so that Kubernetes can tell that it is not root.
 USER 10001:10001
 ENV PDC_GATEWAY__GATEWAY__CACHE_DIR=/var/cache/pdc-gateway
+ENV HF_HOME=/var/cache/pdc-gateway/huggingface
 EXPOSE 8080
 ENTRYPOINT ["pdc-gateway"]
 CMD ["-c", "/etc/pdc-gateway/gateway.toml", "--transport", "http", "--listen", "0.0.0.0:8080", "--log-format", "json"]
