@@ -96,9 +96,9 @@ impl View<'_> {
                 limit,
                 offset,
             };
-            (index.search(&query), path_note(&owned, &filter).or_else(|| undated_note(&owned, &filter)))
+            (index.search(&query), filter_note(&owned, &filter))
         };
-        let (found, undated) = self.compute(search).await?;
+        let (found, left_out) = self.compute(search).await?;
         let found = found.map_err(|error| error.for_caller())?;
 
         let still_served = |hit: crate::search::Hit| {
@@ -123,7 +123,7 @@ impl View<'_> {
         if offset == 0 && !items.is_empty() && items.iter().all(|hit| hit.is_weak) {
             notes.push("These matches are all weak: the sites may have no answer to this.".into());
         }
-        notes.extend(meaning_note.into_iter().chain(self.notes(&sites)).chain(undated));
+        notes.extend(meaning_note.into_iter().chain(self.notes(&sites)).chain(left_out));
         Ok(PostList { items, more: found.more, notes })
     }
 
@@ -138,19 +138,14 @@ impl View<'_> {
     pub async fn recent(&self, selection: &Selection) -> Result<PostList<PostRef<'_>>, String> {
         let sites = self.selected(selection)?;
         let (owned, wanted): (Vec<_>, _) = (sites.iter().copied().cloned().collect(), selection.clone());
-        let list = move || {
-            (
-                newest(&owned, &wanted),
-                path_note(&owned, &wanted.filter).or_else(|| undated_note(&owned, &wanted.filter)),
-            )
-        };
-        let ((places, more), undated) = self.compute(list).await?;
+        let list = move || (newest(&owned, &wanted), filter_note(&owned, &wanted.filter));
+        let ((places, more), left_out) = self.compute(list).await?;
         let found =
             |(site, at): (usize, usize)| PostRef { site: sites[site], post: &posts_of(sites[site])[at] };
         Ok(PostList {
             items: places.into_iter().map(found).collect(),
             more,
-            notes: self.notes(&sites).into_iter().chain(undated).collect(),
+            notes: self.notes(&sites).into_iter().chain(left_out).collect(),
         })
     }
 
@@ -198,6 +193,11 @@ fn undated_note(sites: &[Arc<ServedSite>], filter: &Filter) -> Option<String> {
         1 => Some("1 post has no date, so the date filter leaves it out.".into()),
         count => Some(format!("{count} posts have no date, so the date filter leaves them out.")),
     }
+}
+
+/// What the filter leaves out that its caller may not expect.
+fn filter_note(sites: &[Arc<ServedSite>], filter: &Filter) -> Option<String> {
+    path_note(sites, filter).or_else(|| undated_note(sites, filter))
 }
 
 fn path_note(sites: &[Arc<ServedSite>], filter: &Filter) -> Option<String> {

@@ -379,10 +379,7 @@ async fn a_section_url_opens_the_file_at_its_section() {
         ("Fig", "p.html#one"),
         ("Plum", "p.html"),
     ] {
-        let url = section_url(&gateway, word).await;
-        assert_eq!(url, format!("https://a.example/{place}"));
-        let post = gateway.ask("fetch", json!({"id": url})).await;
-        assert!(post["text"].as_str().unwrap().contains(word) && post["notes"].is_null(), "{post}");
+        assert_opens_at(&gateway, word, &format!("https://a.example/{place}")).await;
     }
     for (id, text) in [
         ("d/plain#page=2", "## Page 2\n\nQuince\n\n"),
@@ -505,9 +502,14 @@ async fn a_section_url_has_its_generators_id_or_none() {
         ("Plum", "b"),
         ("Medlar", "c"),
     ] {
-        let url = section_url(&gateway, word).await;
-        assert_eq!(url, format!("https://a.example/docs/{place}"));
-        let post = gateway.ask("fetch", json!({"id": url})).await;
-        assert!(post["text"].as_str().unwrap().contains(word) && post["notes"].is_null(), "{post}");
+        assert_opens_at(&gateway, word, &format!("https://a.example/docs/{place}")).await;
     }
+}
+
+/// The hit for `word` has this `section_url`, and fetching that gives the word.
+async fn assert_opens_at(gateway: &Gateway, word: &str, expected: &str) {
+    let url = section_url(gateway, word).await;
+    assert_eq!(url, expected);
+    let post = gateway.ask("fetch", json!({"id": url})).await;
+    assert!(post["text"].as_str().unwrap().contains(word) && post["notes"].is_null(), "{post}");
 }
