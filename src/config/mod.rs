@@ -48,6 +48,8 @@ use crate::site::Content;
 pub struct Config {
     pub(crate) name: String,
     pub(crate) description: String,
+    /// Markdown that says how a site joins the hub.
+    pub(crate) join: Option<String>,
     pub(crate) refresh: Duration,
     pub(crate) site_tools: SiteTools,
     /// `None` keeps everything in memory.

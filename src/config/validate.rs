@@ -39,6 +39,7 @@ pub fn config(file: written::File, inputs: &Inputs, values: &mut Values<'_>) -> 
     let mut config = Config {
         name: one_line(gateway.name.as_deref().unwrap_or(default_name), limits::TITLE_CHARS),
         description: one_line(&gateway.description.unwrap_or_default(), limits::DESCRIPTION_CHARS),
+        join: gateway.join.filter(|text| !text.trim().is_empty()),
         refresh,
         site_tools: gateway.site_tools,
         cache_dir: gateway.cache_dir.map(|path| values.path(&path)).or_else(platform_cache),

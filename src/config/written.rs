@@ -37,6 +37,8 @@ pub struct Gateway {
     pub name: Option<String>,
     /// What the sites are about; it also goes into the server's instructions.
     pub description: Option<String>,
+    /// How a site joins the hub, in Markdown. It is shown at /join.
+    pub join: Option<String>,
     /// How often sites are checked for changes. Default "5m", at least "1s".
     pub refresh: Option<String>,
     /// Whether each site's three tools are listed. "auto" lists them while there are at most 40 tools.

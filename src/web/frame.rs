@@ -11,11 +11,12 @@ use crate::catalog::View;
 pub struct Frame<'a> {
     pub hub: &'a str,
     pub links: &'a Links,
+    pub can_be_joined: bool,
 }
 
 impl<'a> Frame<'a> {
     pub fn new(view: &'a View<'_>, links: &'a Links) -> Self {
-        Self { hub: &view.config().name, links }
+        Self { hub: &view.config().name, links, can_be_joined: view.config().join.is_some() }
     }
 }
 

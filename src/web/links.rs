@@ -11,7 +11,11 @@ use crate::digest::fingerprint;
 use crate::location::{encode_path, is_web, without_credentials};
 use crate::site::Namespace;
 
-pub const STYLESHEET: &str = concat!(include_str!("assets/frame.css"), include_str!("assets/content.css"));
+pub const STYLESHEET: &str = concat!(
+    include_str!("assets/frame.css"),
+    include_str!("assets/content.css"),
+    include_str!("assets/reading.css")
+);
 pub const ICON: &str = include_str!("assets/icon.svg");
 static ASSET_VERSION: LazyLock<u64> = LazyLock::new(|| fingerprint(&(STYLESHEET, ICON)));
 
