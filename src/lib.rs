@@ -24,6 +24,7 @@ mod location;
 mod markdown;
 mod mcp;
 mod model;
+mod private_files;
 mod prompt;
 mod search;
 mod server;

@@ -16,6 +16,10 @@ pub struct Caller {
     /// When the credential stops being good.
     pub expires: Option<Timestamp>,
     pub identity: Identity,
+    /// Whether a browser's cookie admitted them, so that they can sign out.
+    pub has_session: bool,
+    /// What their issuer calls them, where that is not their subject.
+    pub(super) name: Option<Arc<str>>,
     /// `None` is the default quota.
     pub(super) quota: Option<Quota>,
 }
@@ -40,37 +44,45 @@ pub enum Audience {
 }
 
 impl Caller {
+    fn new(identity: Identity, audience: Audience) -> Self {
+        Self { audience, expires: None, identity, has_session: false, name: None, quota: None }
+    }
+
     /// The one user of stdio, who can read the config anyway.
     pub fn local() -> Self {
-        Self { audience: Audience::Everything, expires: None, identity: Identity::Local, quota: None }
+        Self::new(Identity::Local, Audience::Everything)
     }
 
     /// A forge that has shown a site's `webhook_secret`. That lets it ask for a refresh, and read nothing.
     pub fn webhook(namespace: &str) -> Self {
-        let identity = Identity::Webhook(namespace.into());
-        Self { audience: Audience::Groups(Arc::default()), expires: None, identity, quota: None }
+        Self::new(Identity::Webhook(namespace.into()), Audience::Groups(Arc::default()))
     }
 
     pub fn is_anonymous(&self) -> bool {
         matches!(self.identity, Identity::Address(_))
     }
 
-    pub(super) fn anonymous(address: IpAddr, quota: Option<Quota>) -> Self {
-        Self {
-            audience: Audience::Groups(Arc::default()),
-            expires: None,
-            identity: Identity::at(address),
-            quota,
+    /// What a page calls them. `None` for those who have not signed in.
+    pub fn name(&self) -> Option<&str> {
+        match &self.identity {
+            Identity::Client(id) | Identity::Subject(id) => Some(self.name.as_ref().unwrap_or(id)),
+            Identity::Local | Identity::Webhook(_) | Identity::Address(_) => None,
         }
     }
 
+    pub(super) fn anonymous(address: IpAddr, quota: Option<Quota>) -> Self {
+        Self { quota, ..Self::new(Identity::at(address), Audience::Groups(Arc::default())) }
+    }
+
     pub(super) fn client(client: &Client) -> Self {
-        Self {
-            audience: Audience::Groups(client.groups.clone()),
-            expires: None,
-            identity: Identity::Client(client.name.clone()),
-            quota: Some(client.quota),
-        }
+        let (identity, groups) = (Identity::Client(client.name.clone()), client.groups.clone());
+        Self { quota: Some(client.quota), ..Self::new(identity, Audience::Groups(groups)) }
+    }
+
+    /// Someone whom the OAuth issuer vouches for.
+    pub(super) fn member(subject: &str, name: Option<String>, groups: Vec<String>) -> Self {
+        let caller = Self::new(Identity::Subject(subject.into()), Audience::Groups(groups.into()));
+        Self { name: name.map(Into::into), ..caller }
     }
 }
 

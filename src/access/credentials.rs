@@ -3,6 +3,7 @@
 use std::borrow::Cow;
 use std::collections::HashMap;
 use std::hash::{Hash, Hasher};
+use std::net::IpAddr;
 use std::sync::Arc;
 
 use base64::prelude::{BASE64_STANDARD, Engine};
@@ -14,6 +15,17 @@ use subtle::ConstantTimeEq;
 use super::Caller;
 use crate::config::Client;
 use crate::digest::sha256;
+
+/// What a request shows of its caller.
+pub struct Credentials<'a> {
+    pub peer: IpAddr,
+    pub headers: &'a HeaderMap,
+    pub certificate: Option<&'a Certificate>,
+    /// Whether the token may come as a Basic password. A browser sends those unasked, so only pages take them.
+    pub accepts_basic: bool,
+    /// The session cookie, which for the same reason only pages take.
+    pub session: Option<&'a str>,
+}
 
 /// The DNS and URI names of a client certificate.
 #[derive(Debug, Clone)]
@@ -70,7 +82,11 @@ impl Clients {
     }
 
     pub fn with_token(&self, token: &[u8]) -> Option<Caller> {
-        self.by_token.get(&TokenDigest(sha256(token))).cloned()
+        self.with_token_sha256(sha256(token))
+    }
+
+    pub fn with_token_sha256(&self, digest: [u8; 32]) -> Option<Caller> {
+        self.by_token.get(&TokenDigest(digest)).cloned()
     }
 
     pub fn with_certificate(&self, certificate: &Certificate) -> Option<Caller> {

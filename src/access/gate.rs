@@ -1,6 +1,5 @@
 //! Admits callers and charges their requests.
 
-use std::collections::HashMap;
 use std::net::IpAddr;
 use std::num::NonZeroU32;
 use std::sync::Arc;
@@ -10,40 +9,21 @@ use std::time::Duration;
 
 use arc_swap::ArcSwap;
 use hyper::HeaderMap;
-use ipnet::IpNet;
 use tokio::time::sleep;
 
 use super::caller::Identity;
-use super::credentials::{self, Clients};
+use super::issuer::Metadata;
 use super::limiter::Limiter;
-use super::oauth::{TokenError, Verifier};
-use super::shared::RedisLimiter;
-use super::{Caller, Certificate, OverQuota, address};
-use crate::config::{Config, Quota, RateLimit};
+use super::oauth::TokenError;
+use super::policy::Policy;
+use super::session::Sessions;
+use super::{Caller, Credentials, Denied, OverQuota, address, credentials};
+use crate::config::{Config, Quota};
 
 const FAILURES: Quota =
     Quota { per_minute: NonZeroU32::new(30).unwrap(), burst: NonZeroU32::new(30).unwrap() };
 const SWEEP_EVERY: Duration = Duration::from_secs(10);
 const CHECK_REDIS_EVERY: Duration = Duration::from_secs(1);
-
-/// What a request shows of its caller.
-pub struct Credentials<'a> {
-    pub peer: IpAddr,
-    pub headers: &'a HeaderMap,
-    pub certificate: Option<&'a Certificate>,
-    /// Whether the token may come as a Basic password. A browser sends those unasked, so only pages take them.
-    pub accepts_basic: bool,
-}
-
-/// Why a caller was not admitted.
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub enum Denied {
-    NoCredentials,
-    /// The reason is safe to show, in a quoted header parameter too.
-    Invalid(&'static str),
-    TooManyFailures(OverQuota),
-    IssuerUnreachable,
-}
 
 /// Tells who a caller is and counts their requests against a quota. It outlives reloads, so that a reload
 /// refills no quota.
@@ -52,20 +32,8 @@ pub struct Gate {
     policy: ArcSwap<Policy>,
     /// Counts wrong credentials, by address.
     failures: Limiter,
+    pub(super) sessions: Sessions,
     warned_of_proxy: AtomicBool,
-}
-
-/// The gate's part of one config.
-struct Policy {
-    config: Arc<Config>,
-    admits_anonymous: bool,
-    trusted_proxies: Vec<IpNet>,
-    clients: Clients,
-    oauth: Option<Verifier>,
-    rate_limit: RateLimit,
-    /// One for each quota in the config.
-    limiters: HashMap<Quota, Arc<Limiter>>,
-    shared: Option<Arc<RedisLimiter>>,
 }
 
 impl Gate {
@@ -73,6 +41,7 @@ impl Gate {
         Self {
             policy: ArcSwap::from_pointee(Policy::new(config, None)),
             failures: Limiter::new(FAILURES),
+            sessions: Sessions::default(),
             warned_of_proxy: AtomicBool::new(false),
         }
     }
@@ -90,7 +59,7 @@ impl Gate {
                 self.failures.forget_idle();
                 policy.limiters.values().for_each(|limiter| limiter.forget_idle());
                 if let Some(oauth) = &policy.oauth {
-                    oauth.keys.refresh_if_old().await;
+                    oauth.refresh_if_old().await;
                 }
             }
         };
@@ -110,23 +79,42 @@ impl Gate {
         self.policy.load().config.clone()
     }
 
-    /// Who the caller is under `config`. A token decides if there is one, then a certificate, then the address.
-    pub async fn identify(&self, config: &Arc<Config>, shown: &Credentials<'_>) -> Result<Caller, Denied> {
-        let mut policy = self.policy.load_full();
+    pub(super) fn policy(&self, config: &Arc<Config>) -> Arc<Policy> {
+        let policy = self.policy.load_full();
         // They differ only for the instant of a reload.
-        if !Arc::ptr_eq(&policy.config, config) {
-            policy = Arc::new(Policy::new(config, Some(&policy)));
-        }
+        if Arc::ptr_eq(&policy.config, config) { policy } else { Policy::new(config, Some(&policy)).into() }
+    }
+
+    /// Who the caller is under `config`. A token decides if there is one, then a session, then a certificate, then
+    /// the address.
+    pub async fn identify(&self, config: &Arc<Config>, shown: &Credentials<'_>) -> Result<Caller, Denied> {
+        let policy = self.policy(config);
         let address = self.address(&policy, shown);
-        let refuse = |reason| self.count_failure(&policy, address, reason);
-        let Some(token) = credentials::token(shown.headers, shown.accepts_basic).map_err(refuse)? else {
-            return policy.without_token(shown.certificate, address);
-        };
-        if let Some(client) = policy.clients.with_token(&token) {
+        let token = credentials::token(shown.headers, shown.accepts_basic);
+        if let Some(token) = token.map_err(|reason| self.count_failure(&policy, address, reason))? {
+            return self.holder_of(&token, &policy, address).await;
+        }
+        // A session that has ended is no wrong credential: browsers go on sending its cookie.
+        if let Some(cookie) = shown.session
+            && let Some(caller) = Box::pin(self.sessions.caller(&policy, cookie)).await
+        {
+            return Ok(caller);
+        }
+        policy.without_token(shown.certificate, address)
+    }
+
+    pub(super) async fn holder_of(
+        &self,
+        token: &[u8],
+        policy: &Policy,
+        address: IpAddr,
+    ) -> Result<Caller, Denied> {
+        if let Some(client) = policy.clients.with_token(token) {
             return Ok(client);
         }
+        let refuse = |reason| self.count_failure(policy, address, reason);
         let oauth = policy.oauth.as_ref().ok_or_else(|| refuse("the token is not known"))?;
-        oauth.verify(&token).await.map_err(|refusal| match refusal {
+        oauth.verify(token).await.map_err(|refusal| match refusal {
             TokenError::Invalid(reason) => refuse(reason),
             // Never counted: it takes a 401 to make a client renew its token.
             TokenError::Expired => Denied::Invalid("the token has expired"),
@@ -159,6 +147,22 @@ impl Gate {
         charge_locally()
     }
 
+    /// Whose quota a request from this address counts against before it has signed in. This admits nobody.
+    pub fn stranger(&self, address: IpAddr) -> Caller {
+        self.policy.load().anonymous(address)
+    }
+
+    /// The issuer's name as it spells it, or as the config does while it cannot be reached.
+    pub async fn issuer_name(&self, config: &Arc<Config>) -> Option<String> {
+        let metadata = self.policy(config).oauth.as_ref()?.metadata.held_or_latest().await;
+        Some(
+            metadata
+                .as_deref()
+                .map_or(config.auth.oauth.as_ref()?.issuer.as_str(), Metadata::issuer)
+                .to_owned(),
+        )
+    }
+
     /// The address that a request came from, past any trusted proxies.
     pub fn address_of(&self, peer: IpAddr, headers: &HeaderMap) -> IpAddr {
         address::behind_proxies(peer, headers, &self.policy.load().trusted_proxies)
@@ -183,53 +187,6 @@ impl Gate {
         match policy.rate_limit.enabled.then(|| self.failures.charge(&Identity::at(address))) {
             Some(Err(over)) => Denied::TooManyFailures(over),
             _ => Denied::Invalid(reason),
-        }
-    }
-}
-
-impl Policy {
-    fn new(config: &Arc<Config>, running: Option<&Self>) -> Self {
-        let rate_limit = config.rate_limit.clone();
-        let of_networks = rate_limit.networks.iter().map(|&(_, quota)| quota);
-        let of_clients = config.auth.clients.iter().map(|client| client.quota);
-        let mut limiters = HashMap::new();
-        for quota in of_networks.chain(of_clients).chain([rate_limit.quota]) {
-            let kept = running.and_then(|running| running.limiters.get(&quota));
-            limiters
-                .entry(quota)
-                .or_insert_with(|| kept.cloned().unwrap_or_else(|| Limiter::new(quota).into()));
-        }
-        let shared = rate_limit.redis.as_ref().filter(|_| rate_limit.enabled).map(|url| {
-            let kept = running.and_then(|running| running.shared.clone()).filter(|shared| shared.url == *url);
-            kept.unwrap_or_else(|| RedisLimiter::new(url.clone()).into())
-        });
-        let verifier = running.and_then(|running| running.oauth.as_ref());
-        Self {
-            config: config.clone(),
-            admits_anonymous: config.admits_anonymous(),
-            trusted_proxies: config.http.trusted_proxies.clone(),
-            clients: Clients::new(&config.auth.clients),
-            oauth: config
-                .auth
-                .oauth
-                .as_ref()
-                .map(|oauth| Verifier::new(oauth, config.ca_roots.clone(), verifier)),
-            rate_limit,
-            limiters,
-            shared,
-        }
-    }
-
-    /// A certificate that names no client admits nobody, or removing a client would not shut it out.
-    fn without_token(&self, certificate: Option<&Certificate>, address: IpAddr) -> Result<Caller, Denied> {
-        match certificate.map(|certificate| self.clients.with_certificate(certificate)) {
-            Some(Some(caller)) => Ok(caller),
-            _ if self.admits_anonymous => {
-                let network = self.rate_limit.networks.iter().find(|(network, _)| network.contains(&address));
-                Ok(Caller::anonymous(address, network.map(|&(_, quota)| quota)))
-            }
-            Some(None) => Err(Denied::Invalid("the certificate names no known client")),
-            None => Err(Denied::NoCredentials),
         }
     }
 }

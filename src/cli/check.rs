@@ -9,6 +9,7 @@ use serde::Serialize;
 use super::args::Check;
 use super::output::{BOLD, DIM, Failure, GREEN, RED, YELLOW, print_json};
 use super::{model, progress};
+use crate::access::Diagnosis;
 use crate::catalog::{Coverage, DirectoryStatus, PostRef, ServedSite, SkippedPages, State};
 use crate::config::{Config, ConfigError, SearchConfig};
 use crate::embed::Embedder;
@@ -17,6 +18,7 @@ use crate::server::SiteSummary;
 use crate::site::Skipped;
 use crate::sync::Supervisor;
 use crate::text::one_line;
+use crate::transport::http::redirect_uri;
 
 #[derive(Default, Serialize)]
 struct Report<'a> {
@@ -27,6 +29,8 @@ struct Report<'a> {
     directories: Vec<DirectoryReport<'a>>,
     #[serde(skip_serializing_if = "Option::is_none")]
     search: Option<ModelReport>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    oauth: Option<Diagnosis>,
 }
 
 #[derive(Serialize)]
@@ -110,6 +114,9 @@ pub async fn run(
     if let Some(search) = &config.search {
         report.search = Some(model_report(search).await);
     }
+    if let Some(oauth) = &config.auth.oauth {
+        report.oauth = Some(Diagnosis::of(&config, oauth, redirect_uri(&config.http.own_url())).await);
+    }
     // A stored copy would hide what is wrong with the site today.
     let supervisor = Supervisor::start(Config { cache_dir: None, search: None, ..config }.into());
     let view = progress::wait_for_sites(&supervisor.catalog).await;
@@ -120,7 +127,8 @@ pub async fn run(
     report.directories = view.directories().map(directory_report).collect();
     report.ok = view.sites().all(|site| site.error().is_none())
         && view.directories().all(|status| status.progress.error.is_none())
-        && report.search.as_ref().is_none_or(|search| search.error.is_none());
+        && report.search.as_ref().is_none_or(|search| search.error.is_none())
+        && report.oauth.as_ref().is_none_or(|oauth| oauth.errors.is_empty());
     if options.json { print_json(out, &report) } else { print_table(out, &report) }?;
     if report.ok { Ok(()) } else { Err(Failure::Status(1)) }
 }
@@ -173,6 +181,7 @@ fn directory_report(status: &DirectoryStatus) -> DirectoryReport<'_> {
 
 fn print_table(out: &mut impl Write, report: &Report<'_>) -> io::Result<()> {
     print_warnings(out, "", &report.warnings)?;
+    report.oauth.iter().try_for_each(|oauth| print_issuer(out, oauth))?;
     if report.sites.is_empty() && report.directories.is_empty() {
         return writeln!(
             out,
@@ -214,6 +223,21 @@ fn print_table(out: &mut impl Write, report: &Report<'_>) -> io::Result<()> {
         }?;
     }
     Ok(())
+}
+
+fn print_issuer(out: &mut impl Write, found: &Diagnosis) -> io::Result<()> {
+    writeln!(out, "{BOLD}OAuth issuer{BOLD:#}  {DIM}{}{DIM:#}", one_line(&found.issuer, 500))?;
+    if found.keys > 0 {
+        writeln!(out, "  signing keys: {}", found.keys)?;
+    }
+    if let Some(uri) = &found.redirect_uri {
+        writeln!(out, "  the redirect URI to allow there: {uri}")?;
+    }
+    for error in &found.errors {
+        writeln!(out, "  {RED}error:{RED:#} {}", one_line(error, 2_000))?;
+    }
+    print_warnings(out, "  ", &found.warnings)?;
+    writeln!(out)
 }
 
 fn print_coverage(out: &mut impl Write, site: &SiteReport<'_>) -> io::Result<()> {

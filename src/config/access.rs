@@ -5,17 +5,17 @@ use std::num::NonZeroU32;
 use std::sync::Arc;
 
 use ipnet::IpNet;
-use url::Url;
 
 use super::mistake::Key;
+use super::oauth::{self, OAuth};
 use super::values::Values;
 use super::{Http, Secret, written};
 use crate::digest::sha256;
-use crate::location::is_loopback;
 use crate::text::one_line;
 
 const DEFAULT_QUOTA: Quota =
     Quota { per_minute: NonZeroU32::new(600).unwrap(), burst: NonZeroU32::new(200).unwrap() };
+const SESSION_SECRET_BYTES: usize = 32;
 
 /// The groups that may see something. The default is everyone admitted.
 #[derive(Debug, Clone, Default, PartialEq, Eq)]
@@ -80,17 +80,10 @@ pub struct Auth {
     /// As written; see [`super::Config::admits_anonymous`].
     pub anonymous: Option<bool>,
     pub oauth: Option<OAuth>,
+    pub session_secret: Option<Secret>,
     pub clients: Vec<Client>,
     /// Where `anonymous` is, or would be, written.
     pub place: String,
-}
-
-#[derive(Debug, Clone, PartialEq)]
-pub struct OAuth {
-    pub issuer: String,
-    pub audience: String,
-    pub groups_claim: String,
-    pub jwks_url: Option<Url>,
 }
 
 #[derive(Debug, Clone, PartialEq)]
@@ -160,10 +153,21 @@ pub fn auth(
     }));
     Auth {
         anonymous: written.anonymous,
-        oauth: written.oauth.and_then(|written| oauth(values, written)),
+        oauth: written.oauth.and_then(|written| oauth::validate(written, values)),
+        session_secret: written.session_secret.and_then(|secret| session_secret(values, secret)),
         clients,
         place,
     }
+}
+
+fn session_secret(values: &mut Values<'_>, written: written::Secret) -> Option<Secret> {
+    let key = Key::of("auth.session_secret");
+    let secret = values.secret(&key, written)?;
+    if secret.expose().len() < SESSION_SECRET_BYTES {
+        let problem = "`session_secret` is short, and whoever guesses it can sign in as anyone";
+        values.warn(&key, problem, "make one with `openssl rand -hex 32`");
+    }
+    Some(secret)
 }
 
 fn client(values: &mut Values<'_>, key: &Key, written: written::Client, quota: Quota) -> Option<Client> {
@@ -194,25 +198,4 @@ fn from_hex(hex: &str) -> Option<[u8; 32]> {
         hex.chars().map(|c| c.to_digit(16).map(|digit| digit as u8)).collect::<Option<_>>()?;
     let (pairs, []) = digits.as_chunks::<2>() else { return None };
     pairs.iter().map(|[high, low]| high << 4 | low).collect::<Vec<_>>().try_into().ok()
-}
-
-fn oauth(values: &mut Values<'_>, written: written::OAuth) -> Option<OAuth> {
-    let key = Key::of("auth.oauth");
-    let secure_url = |values: &mut Values<'_>, name, text: String| {
-        let url = values.url(&key.field(name), text)?;
-        if url.scheme() == "https" || url.host().is_some_and(|host| is_loopback(&host)) {
-            return Some(url);
-        }
-        values.refuse(&key.field(name), "keys fetched over plain HTTP could be anyone's", "use https://")
-    };
-    let issuer = values.required(&key.field("issuer"), written.issuer);
-    let issuer = issuer.filter(|issuer| secure_url(values, "issuer", issuer.clone()).is_some());
-    let jwks_url = written.jwks_url.and_then(|text| secure_url(values, "jwks_url", text));
-    let audience = values.required(&key.field("audience"), written.audience)?;
-    Some(OAuth {
-        issuer: issuer?,
-        audience,
-        groups_claim: written.groups_claim.unwrap_or("groups".into()),
-        jwks_url,
-    })
 }

@@ -35,6 +35,14 @@ pub struct Http {
     pub tls: Option<Tls>,
 }
 
+impl Http {
+    /// Where the gateway is found, as far as the config tells. It ends in `/`.
+    pub fn own_url(&self) -> String {
+        let scheme = if self.tls.is_some() { "https" } else { "http" };
+        self.public_url.as_ref().map_or_else(|| format!("{scheme}://{}/", self.listen), Url::to_string)
+    }
+}
+
 #[derive(Clone)]
 pub struct Tls {
     pub server: Arc<ServerConfig>,

@@ -169,8 +169,8 @@ fn read_variable(
     }
     mistakes.set_by(key.clone(), variable.into());
 
-    let is_text =
-        shape::allows(schema, "string") && !(shape::allows(schema, "object") && text.starts_with('{'));
+    let opens = |type_name, bracket| shape::allows(schema, type_name) && text.starts_with(bracket);
+    let is_text = shape::allows(schema, "string") && !opens("object", '{') && !opens("array", '[');
     let mut value = match text.trim().parse() {
         _ if is_text => Value::from(text),
         _ if shape::allows(&schema["items"], "string") && !text.trim_start().starts_with('[') => {

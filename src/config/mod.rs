@@ -6,6 +6,7 @@ mod http;
 mod inputs;
 mod layers;
 mod mistake;
+mod oauth;
 mod page_url;
 mod repository;
 mod search;
@@ -19,16 +20,18 @@ mod validate;
 mod values;
 mod written;
 
+use std::collections::HashSet;
 use std::fmt;
 use std::path::PathBuf;
 use std::time::Duration;
 
 use bytes::Bytes;
 
-pub use access::{Allow, Auth, Client, OAuth, Quota, RateLimit};
+pub use access::{Allow, Auth, Client, Quota, RateLimit};
 pub use http::{Http, Tls};
 pub use inputs::Inputs;
 pub use mistake::{ConfigError, Mistake};
+pub use oauth::{OAuth, OAuthClient};
 pub use repository::Repository;
 pub use search::{DEFAULT_MODEL, ModelServer, ModelSource, SearchConfig};
 pub use secret::Secret;
@@ -88,6 +91,14 @@ impl Config {
     pub(crate) fn has_credentials(&self) -> bool {
         let has_client_ca = self.http.tls.as_ref().is_some_and(|tls| tls.client_ca.is_some());
         !self.auth.clients.is_empty() || self.auth.oauth.is_some() || has_client_ca
+    }
+
+    /// Every group that an `allow` names.
+    pub(crate) fn allowed_groups(&self) -> HashSet<String> {
+        let allows = (self.sites.iter().map(|site| &site.allow))
+            .chain(self.directories.iter().map(|directory| &directory.allow))
+            .chain(self.resources.iter().map(|resource| &resource.allow));
+        allows.filter_map(Allow::groups).flatten().cloned().collect()
     }
 
     /// Unless it is written, only when nothing suggests that others can reach the listener.

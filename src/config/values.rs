@@ -56,7 +56,7 @@ impl PartialEq for Globs {
 /// A method that returns `None` has noted why, unless the value was simply absent.
 pub struct Values<'a> {
     pub mistakes: Mistakes<'a>,
-    /// Folders that are not there. Their sites are down, but the others can be served.
+    /// What is likely a slip, but does not keep the gateway from running.
     pub warnings: Vec<Mistake>,
     folder: &'a Path,
     environment: &'a BTreeMap<String, String>,
@@ -76,6 +76,10 @@ impl<'a> Values<'a> {
     pub fn refuse<T>(&mut self, key: &Key, problem: impl AsRef<str>, remedy: impl AsRef<str>) -> Option<T> {
         self.mistakes.add(key, problem, remedy);
         None
+    }
+
+    pub fn warn(&mut self, key: &Key, problem: impl AsRef<str>, remedy: impl AsRef<str>) {
+        self.warnings.push(Mistake::new(self.mistakes.place(key), problem.as_ref(), remedy.as_ref()));
     }
 
     pub fn required(&mut self, key: &Key, text: Option<String>) -> Option<String> {
@@ -181,11 +185,7 @@ impl<'a> Values<'a> {
 
     pub fn note_absent(&mut self, key: &Key, what: &str, path: &Path) {
         let problem = format!("there is no {what} {}", path.display());
-        self.warnings.push(Mistake::new(
-            self.mistakes.place(key),
-            problem,
-            "relative paths start at the config file",
-        ));
+        self.warn(key, problem, "relative paths start at the config file");
     }
 
     pub fn file(&mut self, key: &Key, text: &str) -> Option<Bytes> {

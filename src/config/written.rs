@@ -155,6 +155,8 @@ pub struct Auth {
     pub anonymous: Option<bool>,
     /// Admit JWT access tokens from this issuer.
     pub oauth: Option<OAuth>,
+    /// Encrypts browsers' session cookies; replicas need the same one. Default: one made and kept in the cache folder.
+    pub session_secret: Option<Secret>,
 }
 
 #[derive(Default, Deserialize, JsonSchema)]
@@ -163,8 +165,14 @@ pub struct Auth {
 pub struct OAuth {
     /// As in the tokens' `iss`.
     pub issuer: Option<String>,
-    /// As in the tokens' `aud`; normally the gateway's URL.
-    pub audience: Option<String>,
+    /// As in the tokens' `aud`: the gateway's URL, a client id, or a list of them.
+    pub audience: Option<OneOrMore>,
+    /// What clients and browsers should ask the issuer for.
+    pub scopes: Vec<String>,
+    /// The hub's own client at the issuer. With it, people sign in to the pages there.
+    pub client_id: Option<String>,
+    /// That client's secret, unless it is a public one.
+    pub client_secret: Option<Secret>,
     /// The claim that lists a caller's groups; dots reach into objects. Default "groups".
     pub groups_claim: Option<String>,
     /// Where the issuer's keys are. Default: found by discovery.
@@ -286,6 +294,23 @@ pub struct Resource {
     pub one_of: Option<Vec<String>>,
     /// Groups that may see it. Absent: everyone admitted.
     pub allow: Option<Vec<String>>,
+}
+
+#[derive(Deserialize)]
+#[serde(untagged)]
+pub enum OneOrMore {
+    One(String),
+    More(Vec<String>),
+}
+
+impl JsonSchema for OneOrMore {
+    fn schema_name() -> Cow<'static, str> {
+        "OneOrMore".into()
+    }
+
+    fn json_schema(_: &mut SchemaGenerator) -> Schema {
+        json_schema!({ "type": ["string", "array"], "items": { "type": "string" } })
+    }
 }
 
 #[derive(Deserialize)]

@@ -8,7 +8,8 @@ use std::time::Duration;
 use jiff::Timestamp;
 use rusqlite::{Connection, OptionalExtension, Transaction, TransactionBehavior, params};
 
-use crate::content::store::{create_private_file, create_private_folder, is_damage};
+use crate::content::store::is_damage;
+use crate::private_files::{create_private_file, create_private_folder};
 use crate::search::Vector;
 
 /// All in it can be computed again, so another layout gets another folder rather than a migration.

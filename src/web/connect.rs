@@ -38,7 +38,7 @@ impl Connect {
         let hub = || Namespace::cleaned(&config.name, Namespace::MAX_LEN);
         Self {
             endpoint: links.endpoint(site),
-            needs_token: request.needs_token,
+            needs_token: request.member.is_some(),
             has_oauth: config.auth.oauth.is_some(),
             is_local: request.base_url.host().is_some_and(|host| is_loopback(&host)),
             name: site.cloned().unwrap_or_else(hub),

@@ -75,7 +75,7 @@ struct LlmsTxt<'a> {
 pub fn llms_txt(view: &View<'_>, request: &PageRequest<'_>, links: &Links) -> Page {
     let links = &links.absolute();
     let sites = view.sites().map(|site| SiteCard::new(site, links)).collect();
-    let list = LlmsTxt { config: view.config(), links, needs_token: request.needs_token, sites };
+    let list = LlmsTxt { config: view.config(), links, needs_token: request.member.is_some(), sites };
     Page::rendered(StatusCode::OK, "text/plain; charset=utf-8", list.render())
 }
 

@@ -5,14 +5,16 @@ use std::sync::LazyLock;
 use url::form_urlencoded::Serializer;
 use url::{Position, Url};
 
+use super::request::{Member, PageRequest};
 use crate::catalog::{PostRef, ServedSite};
-use crate::config::Hosting;
+use crate::config::{Config, Hosting};
 use crate::digest::fingerprint;
 use crate::location::{encode_path, is_web, without_credentials};
 use crate::site::Namespace;
 
 pub const STYLESHEET: &str = concat!(
     include_str!("assets/frame.css"),
+    include_str!("assets/door.css"),
     include_str!("assets/content.css"),
     include_str!("assets/reading.css")
 );
@@ -25,20 +27,24 @@ pub struct Links {
     origin: String,
     /// What every link to the hub starts with; it ends in `/`.
     pub root: String,
-    /// For a visitor who has not, on a hub where it could show them more.
+    /// For a visitor who has not, on a hub where it could show them more. It is the same on every page, so that all
+    /// missing pages are alike; the way back comes from `Referer`.
     pub sign_in: Option<String>,
+    pub member: Option<Member>,
 }
 
 impl Links {
-    pub fn new(base: &Url, offers_sign_in: bool) -> Self {
+    pub fn new(config: &Config, request: &PageRequest<'_>) -> Self {
+        let base = request.base_url;
         let origin = format!("{}://{}", base.scheme(), &base[Position::BeforeHost..Position::AfterPort]);
-        let root = base.path().to_owned();
-        Self { origin, sign_in: offers_sign_in.then(|| format!("{root}sign-in")), root }
+        let (root, member) = (base.path().to_owned(), request.member.clone());
+        let sign_in = (config.has_credentials() && member.is_none()).then(|| format!("{root}sign-in"));
+        Self { origin, root, sign_in, member }
     }
 
     /// For what is read away from the hub: feeds and clients' settings.
     pub fn absolute(&self) -> Self {
-        Self { origin: String::new(), root: format!("{}{}", self.origin, self.root), sign_in: None }
+        Self { origin: String::new(), root: format!("{}{}", self.origin, self.root), ..self.clone() }
     }
 
     /// A path below the root, with those of the parameters that have a value.

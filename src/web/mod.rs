@@ -4,11 +4,13 @@
 
 mod cards;
 mod connect;
+pub mod door;
 mod feeds;
 mod form;
 mod frame;
 mod home;
 mod links;
+mod next_page;
 mod page;
 mod post;
 mod prose;
@@ -21,21 +23,42 @@ use bytes::Bytes;
 use hyper::Response;
 
 use crate::catalog::{Need, View};
+use crate::config::Config;
 use form::Form;
-use frame::Problem;
+use frame::Frame;
+pub use frame::Problem;
 use links::Links;
+pub use next_page::NextPage;
 use page::Page;
-pub use request::PageRequest;
+pub use request::{Member, PageRequest};
 use route::Route;
 
 pub fn is_page(path: &str) -> bool {
     Route::of(path).is_some()
 }
 
+/// Whether the page at this path is one that programs read, such as a feed.
+pub fn is_for_programs(path: &str) -> bool {
+    matches!(Route::of(path), Some(Route::Feed | Route::LlmsTxt))
+}
+
+/// The stylesheet or the like. These are the same on every hub, so they need no credentials.
+pub fn asset(config: &Config, request: &PageRequest<'_>) -> Option<Response<Bytes>> {
+    let (content_type, text) = match request.path {
+        "/hub.css" => ("text/css; charset=utf-8", links::STYLESHEET),
+        // Browsers ask for the second by themselves.
+        "/icon.svg" | "/favicon.ico" => ("image/svg+xml", links::ICON),
+        _ => return None,
+    };
+    Some(Page::asset(content_type, text).into_response(config, request))
+}
+
 pub async fn respond(mut view: View<'_>, request: &PageRequest<'_>) -> Response<Bytes> {
-    let links = Links::new(request.base_url, view.config().has_credentials() && !request.needs_token);
+    let links = Links::new(view.config(), request);
     let outcome = route(&mut view, request, &links).await;
-    outcome.unwrap_or_else(|problem| problem.page(&view, &links)).into_response(view.config())
+    outcome
+        .unwrap_or_else(|problem| problem.page(Frame::new(&view, &links)))
+        .into_response(view.config(), request)
 }
 
 /// Each page gets a view that has waited for what the page needs.
@@ -59,7 +82,5 @@ async fn route(view: &mut View<'_>, request: &PageRequest<'_>, links: &Links) ->
             feeds::atom(view.ready(Need::recent(&selection)).await, form, &selection, links).await
         }
         Route::LlmsTxt => Ok(feeds::llms_txt(view.ready(Need::Lists).await, request, links)),
-        Route::Stylesheet => Ok(Page::asset("text/css; charset=utf-8", links::STYLESHEET)),
-        Route::Icon => Ok(Page::asset("image/svg+xml", links::ICON)),
     }
 }

@@ -5,6 +5,7 @@ use bytes::Bytes;
 use hyper::header::{self, HeaderValue};
 use hyper::{Response, StatusCode};
 
+use super::request::PageRequest;
 use crate::config::Config;
 
 /// No script at all, and nothing from another origin.
@@ -38,8 +39,10 @@ impl Page {
         Self { status: StatusCode::OK, content_type, body: text.into(), is_immutable: true }
     }
 
-    pub fn into_response(self, config: &Config) -> Response<Bytes> {
+    pub fn into_response(self, config: &Config, request: &PageRequest<'_>) -> Response<Bytes> {
         let caching = match (config.has_credentials(), self.is_immutable) {
+            // Or the Back button would show it to the next person at this computer.
+            (true, false) if request.member.is_some() => "private, no-store",
             (true, true) => "private, max-age=31536000, immutable",
             (true, false) => "private, no-cache",
             (false, true) => "max-age=31536000, immutable",

@@ -2,12 +2,20 @@
 
 use url::Url;
 
-/// A request for a page, from a caller who has been admitted.
+/// A request for a page.
 pub struct PageRequest<'a> {
     pub path: &'a str,
     pub query: &'a str,
     /// Where visitors find the hub. It ends in `/`, and may have a path that a proxy strips.
     pub base_url: &'a Url,
-    /// The caller signed in, so a client of theirs needs a token too.
-    pub needs_token: bool,
+    /// Who has signed in, if anyone.
+    pub member: Option<Member>,
+}
+
+/// A visitor who has signed in.
+#[derive(Clone)]
+pub struct Member {
+    pub name: String,
+    /// A browser goes on sending a password or a certificate, whatever the hub does.
+    pub can_sign_out: bool,
 }

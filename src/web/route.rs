@@ -13,8 +13,6 @@ pub enum Route<'a> {
     Post(&'a str, Cow<'a, str>),
     Feed,
     LlmsTxt,
-    Stylesheet,
-    Icon,
 }
 
 impl<'a> Route<'a> {
@@ -27,8 +25,6 @@ impl<'a> Route<'a> {
             "sites" => Self::Sites,
             "feed.xml" => Self::Feed,
             "llms.txt" => Self::LlmsTxt,
-            "hub.css" => Self::Stylesheet,
-            "icon.svg" => Self::Icon,
             _ => match path.split_once('/')? {
                 ("sites", namespace) if !namespace.contains('/') => Self::Site(namespace),
                 // Not under `/sites`, where a slug could be taken for the site's endpoint.

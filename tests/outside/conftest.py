@@ -5,8 +5,9 @@ from types import SimpleNamespace
 
 import pytest
 import trustme
+from playwright.sync_api import sync_playwright
 
-from harness import NO_QUOTA, Config, Gateway, data, site_entry, static_site
+from harness import NO_QUOTA, Config, Gateway, data, program, site_entry, static_site
 
 
 @pytest.fixture(scope="session")
@@ -56,3 +57,13 @@ def certificate(tmp_path_factory):
     issued.cert_chain_pems[0].write_to_path(cert)
     issued.private_key_pem.write_to_path(key)
     return SimpleNamespace(ca=ca, cert=cert, key=key, trust=ssl.create_default_context(cafile=ca))
+
+
+@pytest.fixture(scope="module")
+def browser():
+    only_loopback = [
+        "--no-proxy-server",
+        "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1, EXCLUDE localhost",
+    ]
+    with sync_playwright() as driver:
+        yield driver.chromium.launch(executable_path=program("chromium"), args=only_loopback)

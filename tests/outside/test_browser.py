@@ -5,11 +5,10 @@ from contextlib import contextmanager
 from urllib.parse import quote
 
 import pytest
-from playwright.sync_api import expect, sync_playwright
+from playwright.sync_api import expect
 
-from harness import GARDEN, NO_QUOTA, SAMPLES, Config, Gateway, program, site_entry, static_site
+from harness import GARDEN, NO_QUOTA, SAMPLES, Config, Gateway, site_entry, static_site
 
-TOKEN = "a-token-for-these-tests-only"
 SCRIPT_TITLE = "<script>alert('title')</script> Marmalade"
 HOSTILE_BODY = """\
 <script>alert('block')</script>
@@ -37,13 +36,6 @@ PAGES = [
     "/posts/handbook/how-to/borrowing-tools",
     "/posts/rogue/trap",
 ]
-
-
-@pytest.fixture(scope="module")
-def browser():
-    only_loopback = ["--no-proxy-server", "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1"]
-    with sync_playwright() as driver:
-        yield driver.chromium.launch(executable_path=program("chromium"), args=only_loopback)
 
 
 @pytest.fixture(scope="module")
@@ -184,21 +176,3 @@ def test_the_keyboard_reaches_search_and_the_snippets(browser, pages):
         page.locator("details[open] pre code").click()
         selected = json.loads(page.evaluate("getSelection().toString()"))
         assert selected == {"servers": {"pdc-gateway": {"type": "http", "url": pages.url}}}
-
-
-def test_signing_in_with_a_token_shows_a_private_site(browser, tmp_path):
-    access = (
-        f'[auth]\nanonymous = true\n[[clients]]\nname = "member"\ntoken = "{TOKEN}"\ngroups = ["members"]\n'
-    )
-    private = site_entry("handbook", path=SAMPLES / "handbook") + 'allow = ["members"]\n'
-    with (
-        Gateway.of(Config(tmp_path, access + GARDEN + private)) as gateway,
-        tab(browser, gateway, http_credentials={"username": "anyone", "password": TOKEN}) as page,
-    ):
-        page.goto("/")
-        assert "handbook" not in page.content()
-        page.get_by_role("link", name="Sign in").click()
-        expect(page.get_by_role("link", name="Sign in")).to_have_count(0)
-        assert ("YOUR_TOKEN" in page.content(), TOKEN in page.content()) == (True, False)
-        page.get_by_role("link", name="Plot rules").click()
-        expect(page.get_by_role("heading", level=1)).to_have_text("Plot rules")

@@ -32,7 +32,13 @@ fn headers(pairs: &[(&str, &str)]) -> HeaderMap {
 }
 
 fn evidence<'a>(peer: &str, headers: &'a HeaderMap) -> Credentials<'a> {
-    Credentials { peer: peer.parse().unwrap(), headers, certificate: None, accepts_basic: false }
+    Credentials {
+        peer: peer.parse().unwrap(),
+        headers,
+        certificate: None,
+        accepts_basic: false,
+        session: None,
+    }
 }
 
 async fn from(gate: &Gate, peer: &str) -> Result<Caller, Denied> {

@@ -7,9 +7,9 @@ use std::time::{Duration, Instant};
 
 use rusqlite::{Connection, ErrorCode, TransactionBehavior};
 
-use super::private::{create_private_file, create_private_folder};
 use super::tables::MIGRATIONS;
 use crate::limits::{CACHE_BYTES, MEMORY_CACHE_BYTES};
+use crate::private_files::{create_private_file, create_private_folder};
 
 pub const FILE_NAME: &str = "store.sqlite3";
 const FORMAT_VERSION: i64 = MIGRATIONS.len() as i64;

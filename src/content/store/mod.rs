@@ -1,7 +1,6 @@
 //! The last good copies, in SQLite. No call fails: where the disk cannot be used, memory stands in.
 
 mod database;
-mod private;
 mod rows;
 mod tables;
 #[cfg(test)]
@@ -20,7 +19,6 @@ use tokio::sync::{Mutex, Notify};
 
 use crate::site::Document;
 pub use database::is_damage;
-pub use private::{create_private_file, create_private_folder};
 pub use rows::{BodyVersion, DocumentState, RefreshTimes, Stored, StoredBody, Update};
 use tiers::{Obsolete, Tiers};
 use tombstones::Outdated;

@@ -9,7 +9,7 @@ use std::path::{Path, PathBuf};
 
 use xxhash_rust::xxh3::xxh3_64;
 
-use super::private::create_private_file;
+use crate::private_files::create_private_file;
 use crate::site::Document;
 
 const PREFIX: &str = "outdated.";

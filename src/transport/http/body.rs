@@ -29,19 +29,31 @@ pub async fn read(
     finish(peer, outcome, body).await
 }
 
-/// Hands a webhook's body to `take` piece by piece, and keeps none of it.
-pub async fn scan(peer: &Peer, mut body: Incoming, mut take: impl FnMut(&[u8])) -> Result<(), Response> {
+/// A form comes from a caller who has not been admitted, so it must be small enough to need no claim.
+pub async fn read_form(peer: &Peer, body: Incoming) -> Result<Vec<u8>, Response> {
+    let mut form = Vec::new();
+    scan(peer, body, SMALL_BYTES, |piece| form.extend_from_slice(piece)).await.map(|()| form)
+}
+
+/// Hands a body of up to `limit` bytes to `take` piece by piece, and keeps none of it.
+pub async fn scan(
+    peer: &Peer,
+    mut body: Incoming,
+    limit: usize,
+    mut take: impl FnMut(&[u8]),
+) -> Result<(), Response> {
     let pieces = async {
         let mut size = 0_usize;
-        while size.saturating_add(promised(&body)) <= limits::WEBHOOK_BYTES {
+        while size.saturating_add(promised(&body)) <= limit {
             let Some(frame) = body.frame().await else { return Ok(()) };
             if let Some(piece) = frame.map_err(unreadable)?.data_ref() {
                 size += piece.len();
                 take(piece);
             }
         }
-        let problem =
-            format!("The body is larger than the limit of {} MiB.", limits::WEBHOOK_BYTES / limits::MIB);
+        let (count, unit) =
+            if limit < limits::MIB { (limit / 1024, "KiB") } else { (limit / limits::MIB, "MiB") };
+        let problem = format!("The body is larger than the limit of {count} {unit}.");
         Err(response::over_limit(peer, StatusCode::PAYLOAD_TOO_LARGE, &RpcError::invalid_request(problem)))
     };
     let outcome = timeout(limits::BODY_TIMEOUT, pieces).await;

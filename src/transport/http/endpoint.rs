@@ -10,7 +10,7 @@ use hyper::{Method, StatusCode};
 use super::peer::Peer;
 use super::request::{accepts, traceparent};
 use super::response::{self, EVENT_STREAM, JSON, Response};
-use super::{body, sign_in, stream};
+use super::{admission, body, stream};
 use crate::access::Caller;
 use crate::catalog::View;
 use crate::mcp::{Headers, RpcError};
@@ -48,7 +48,7 @@ pub async fn post<'a>(
     let _busy = peer.activity.work();
     // A slow body must not keep a caller under a config that is gone.
     if !view.renew() {
-        (caller, view) = match Box::pin(sign_in::again(peer, request)).await {
+        (caller, view) = match Box::pin(admission::again(peer, request)).await {
             Ok(admitted) => admitted,
             Err(refusal) => return refusal,
         };

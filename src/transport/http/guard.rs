@@ -1,6 +1,6 @@
 //! The Host and Origin checks, which keep web pages from using a gateway that their visitor can reach.
 
-use std::net::IpAddr;
+use std::net::{IpAddr, SocketAddr};
 
 use hyper::StatusCode;
 use hyper::header::{self, HeaderValue};
@@ -22,29 +22,51 @@ pub fn host(request: &Parts) -> Option<&str> {
 
 /// The refusal, if `config` does not allow the request's Host or Origin.
 pub fn refusal(config: &Http, peer: &Peer, request: &Parts) -> Option<Response> {
-    let problem = check(config, peer.local.ip(), request).err()?;
-    peer.http.server.metrics.count_refusal(Refusal::OriginOrHost);
-    Some(response::refusal(StatusCode::FORBIDDEN, problem))
+    let problem = host_problem(config, peer, request).or_else(|| origin_problem(config, request))?;
+    Some(forbid(peer, problem))
 }
 
-/// The error is a sentence that names the key to set.
-fn check(config: &Http, local: IpAddr, request: &Parts) -> Result<(), String> {
-    let host = host(request);
-    if let Some(host) = host.filter(|host| !allows_host(config, local, host)) {
-        return Err(format!(
-            "The host {:?} is not allowed. Set http.public_url, or add it to http.allowed_hosts.",
-            one_line(host, 100)
-        ));
-    }
-    let mut origins =
-        request.headers.get_all(header::ORIGIN).iter().map(|value| value.to_str().unwrap_or_default());
-    match origins.find(|origin| !allows_origin(config, origin)) {
-        Some(origin) => Err(format!(
-            "The origin {:?} is not allowed. Add it to http.allowed_origins.",
-            one_line(origin, 100)
-        )),
-        None => Ok(()),
-    }
+/// The refusal of a form that was not sent from the hub's own page. No `allowed_origins` lets another page sign a
+/// visitor in or out.
+pub fn form_refusal(config: &Http, peer: &Peer, request: &Parts) -> Option<Response> {
+    let foreign =
+        || "This form was sent from another site. Open the hub’s own page, and send it from there.".into();
+    let problem =
+        host_problem(config, peer, request).or_else(|| (!is_same_origin(config, request)).then(foreign))?;
+    Some(forbid(peer, problem))
+}
+
+fn forbid(peer: &Peer, problem: String) -> Response {
+    peer.http.server.metrics.count_refusal(Refusal::OriginOrHost);
+    response::refusal(StatusCode::FORBIDDEN, problem)
+}
+
+/// A sentence that names the key to set.
+pub fn host_problem(config: &Http, peer: &Peer, request: &Parts) -> Option<String> {
+    let host = host(request).filter(|host| !allows_host(config, peer.local.ip(), host))?;
+    let host = one_line(host, 100);
+    Some(format!("The host {host:?} is not allowed. Set http.public_url, or add it to http.allowed_hosts."))
+}
+
+fn origin_problem(config: &Http, request: &Parts) -> Option<String> {
+    let origin = one_line(origins(request).find(|origin| !allows_origin(config, origin))?, 100);
+    Some(format!("The origin {origin:?} is not allowed. Add it to http.allowed_origins."))
+}
+
+fn origins(request: &Parts) -> impl Iterator<Item = &str> {
+    request.headers.get_all(header::ORIGIN).iter().map(|value| value.to_str().unwrap_or_default())
+}
+
+/// Browsers send one of these headers with every form, so a request with neither is a program's own.
+fn is_same_origin(config: &Http, request: &Parts) -> bool {
+    let site = request.headers.get("sec-fetch-site");
+    let is_ours = |origin: &str| match &config.public_url {
+        // A visitor's own privacy settings can blank it.
+        _ if origin == "null" => site.is_some(),
+        Some(public) if public.origin().ascii_serialization() == origin => true,
+        _ => origin.split_once("://").zip(host(request)).is_some_and(|((_, a), b)| a.eq_ignore_ascii_case(b)),
+    };
+    site.is_none_or(|site| site == "same-origin") && origins(request).all(is_ours)
 }
 
 fn allows_host(config: &Http, local: IpAddr, host: &str) -> bool {
@@ -78,7 +100,7 @@ fn allows_origin(config: &Http, origin: &str) -> bool {
         || Url::parse(origin).is_ok_and(is_ours)
 }
 
-/// Lets the page at an origin that passed [`check`] read the answer.
+/// Lets the page at an origin that was not refused read the answer.
 pub fn with_cors(response: Response, origin: HeaderValue) -> Response {
     let response = with(with(response, header::ACCESS_CONTROL_ALLOW_ORIGIN, origin), header::VARY, "Origin");
     with(response, header::ACCESS_CONTROL_EXPOSE_HEADERS, "WWW-Authenticate, Retry-After, Mcp-Session-Id")
@@ -97,9 +119,12 @@ pub fn preflight(request: &Parts) -> Response {
 }
 
 /// The gateway's own URL as this caller reaches it, ending in `/`.
-pub fn base_url(config: &Http, peer: &Peer, request: &Parts) -> Option<Url> {
+pub fn base_url(config: &Http, peer: &Peer, request: &Parts) -> Url {
+    #[expect(clippy::unwrap_used, reason = "a constant")]
+    let localhost = || Url::parse("http://localhost/").unwrap();
     let at = |host: &str| {
         Url::parse(&format!("{}://{host}/", if peer.is_tls { "https" } else { "http" })).ok()?.join("/").ok()
     };
-    config.public_url.clone().or_else(|| at(host(request)?)).or_else(|| at(&peer.local.to_string()))
+    let own_address = || at(&SocketAddr::new(peer.local.ip(), peer.local.port()).to_string());
+    config.public_url.clone().or_else(|| at(host(request)?)).or_else(own_address).unwrap_or_else(localhost)
 }

@@ -2,7 +2,6 @@
 
 use std::time::Instant;
 
-use http_body_util::{Either, Full};
 use hyper::http::request::Parts;
 use hyper::{StatusCode, header};
 use serde::Serialize;
@@ -10,12 +9,13 @@ use serde::Serialize;
 use super::peer::Peer;
 use super::request::accepts;
 use super::response::{self, Response, with};
-use super::{guard, sign_in};
+use super::{admission, browser, guard};
 use crate::access::Caller;
 use crate::catalog::View;
+use crate::config::Config;
 use crate::mcp;
 use crate::server::Outcome;
-use crate::web::{self, PageRequest};
+use crate::web;
 
 /// Runs `answer` unless the caller is over quota.
 pub async fn charged(
@@ -25,7 +25,7 @@ pub async fn charged(
     answer: impl Future<Output = Response>,
 ) -> Response {
     let (server, started, _busy) = (&peer.http.server, Instant::now(), peer.activity.work());
-    let response = match server.charge(caller).await {
+    let mut response = match server.charge(caller).await {
         Ok(()) => answer.await,
         Err(error) => response::error(StatusCode::TOO_MANY_REQUESTS, &error),
     };
@@ -35,17 +35,22 @@ pub async fn charged(
         _ => Outcome::Ok,
     };
     server.metrics.count_call(None, outcome, started.elapsed());
-    sign_in::audit_record(caller, request, outcome, started.elapsed()).log();
+    admission::audit_record(caller, request, outcome, started.elapsed()).log();
+    // A refusal that becomes a page still shows who is signed in.
+    response.extensions_mut().insert(caller.clone());
     response
+}
+
+/// The pages that refuse a caller need these too, so they cost no quota and are not audited.
+pub fn asset(peer: &Peer, config: &Config, request: &Parts) -> Option<Response> {
+    let base_url = guard::base_url(&config.http, peer, request);
+    web::asset(config, &browser::page_request(request, &base_url, None)).map(response::page)
 }
 
 pub async fn get(peer: &Peer, caller: &Caller, view: View<'_>, request: &Parts) -> Response {
     let path = request.uri.path();
-    let Some(base_url) = guard::base_url(&view.config().http, peer, request) else {
-        return response::refusal(StatusCode::BAD_REQUEST, "The Host header cannot be read.");
-    };
+    let base_url = guard::base_url(&view.config().http, peer, request);
     let response = match path {
-        "/sign-in" => with(response::empty(StatusCode::SEE_OTHER), header::LOCATION, base_url.as_str()),
         "/" if !accepts(request, "text/html") => {
             let config = view.config();
             let about = About {
@@ -59,15 +64,10 @@ pub async fn get(peer: &Peer, caller: &Caller, view: View<'_>, request: &Parts) 
             with(response::json(&about), header::CACHE_CONTROL, "private, no-cache")
         }
         _ => {
-            let query = request.uri.query().unwrap_or_default();
-            let page = web::respond(
-                view,
-                &PageRequest { path, query, base_url: &base_url, needs_token: !caller.is_anonymous() },
-            )
-            .await;
+            let page = web::respond(view, &browser::page_request(request, &base_url, Some(caller))).await;
             let (head, bytes) = page.into_parts();
             match response::counted(peer, caller, request.version, bytes) {
-                Some(bytes) => Response::from_parts(head, Either::Left(Full::new(bytes))),
+                Some(bytes) => response::page(hyper::Response::from_parts(head, bytes)),
                 None => response::too_much_in_transit(peer),
             }
         }

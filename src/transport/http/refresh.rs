@@ -6,9 +6,10 @@ use hyper::{Method, StatusCode};
 
 use super::peer::Peer;
 use super::response::{self, JSON, Response};
-use super::{body, pages, sign_in};
+use super::{admission, body, pages};
 use crate::access::{Audience, Caller, Denied, SignatureCheck};
 use crate::catalog::ServedSite;
+use crate::limits;
 
 pub async fn respond(peer: &Peer, namespace: &str, request: &Parts, body: Incoming) -> Response {
     if request.method != Method::POST {
@@ -18,7 +19,9 @@ pub async fn respond(peer: &Peer, namespace: &str, request: &Parts, body: Incomi
     let any_site = || server.catalog.view(&Audience::Everything).site(namespace).cloned();
     let secret = any_site().and_then(|site| site.config.webhook_secret.clone());
     let mut check = SignatureCheck::new(&request.headers, secret.as_ref());
-    let read = body::scan(peer, body, |piece| check.iter_mut().for_each(|check| check.update(piece)));
+    let read = body::scan(peer, body, limits::WEBHOOK_BYTES, |piece| {
+        check.iter_mut().for_each(|check| check.update(piece))
+    });
     if let Err(refusal) = read.await {
         return refusal;
     }
@@ -33,13 +36,13 @@ pub async fn respond(peer: &Peer, namespace: &str, request: &Parts, body: Incomi
     }
     let wrong_signature = || {
         let denied = server.gate.refuse_signature(peer.address, &request.headers);
-        sign_in::refuse(peer, request, denied, false)
+        admission::refuse(peer, request, denied, false)
     };
     let pinned = server.catalog.pin();
-    let caller = match sign_in::identify(peer, pinned.config(), request, false).await {
+    let caller = match admission::identify(peer, pinned.config(), request, false).await {
         Ok(caller) => caller,
         Err(Denied::NoCredentials) if is_signed.is_some() => return wrong_signature(),
-        Err(denied) => return sign_in::refuse(peer, request, denied, false),
+        Err(denied) => return admission::refuse(peer, request, denied, false),
     };
     let view = pinned.view(&caller);
     // Whoever sees the site needs no signature, so a wrong one does not count against them.

@@ -36,6 +36,14 @@ pub fn full(status: StatusCode, content_type: &'static str, bytes: impl Into<Byt
     with(response, header::CONTENT_TYPE, HeaderValue::from_static(content_type))
 }
 
+pub fn page(page: hyper::Response<Bytes>) -> Response {
+    page.map(|bytes| Either::Left(Full::new(bytes)))
+}
+
+pub fn redirect(location: &str) -> Response {
+    with(with(empty(StatusCode::SEE_OTHER), header::LOCATION, location), header::CACHE_CONTROL, "no-store")
+}
+
 pub fn json(value: &impl serde::Serialize) -> Response {
     full(StatusCode::OK, JSON, serde_json::to_vec(value).unwrap_or_default())
 }
@@ -63,8 +71,11 @@ pub fn with_retry_after(response: Response, wait: Option<Duration>) -> Response 
     }
 }
 
+/// The answer keeps `error` as an extension, from which a browser is given a page instead.
 pub fn error(status: StatusCode, error: &RpcError) -> Response {
-    with_retry_after(full(status, JSON, mcp::refusal(error)), error.retry_after())
+    let mut response = with_retry_after(full(status, JSON, mcp::refusal(error)), error.retry_after());
+    response.extensions_mut().insert(error.clone());
+    response
 }
 
 pub fn refusal(status: StatusCode, message: impl AsRef<str>) -> Response {

@@ -8,10 +8,9 @@ use hyper::http::request::Parts;
 use hyper::{Method, Request, StatusCode, Version, header};
 
 use super::peer::Peer;
-use super::request::{accepts, is_read};
-use super::response::{self, EVENT_STREAM, Response, with};
-use super::{Port, endpoint, guard, pages, refresh, sign_in};
-use crate::access::Denied;
+use super::request::{self, is_read, site_in, wants_page};
+use super::response::{self, Response, with};
+use super::{Port, admission, browser, endpoint, guard, metadata, pages, refresh, sign_in};
 use crate::catalog::PinnedSnapshot;
 use crate::limits;
 use crate::mcp::RpcError;
@@ -26,6 +25,9 @@ pub async fn respond(peer: Arc<Peer>, request: Request<Incoming>) -> Result<Resp
         Some(response) => response,
         None => guarded(&peer, &request, body).await,
     };
+    if !response.status().is_success() && wants_page(&request) {
+        response = browser::refusal_as_page(&peer, &request, response);
+    }
     if peer.is_tls {
         response = with(response, header::STRICT_TRANSPORT_SECURITY, "max-age=31536000");
     }
@@ -68,6 +70,10 @@ async fn guarded(peer: &Arc<Peer>, request: &Parts, body: Incoming) -> Response 
         return response::over_limit(peer, StatusCode::REQUEST_HEADER_FIELDS_TOO_LARGE, &error);
     }
     let pinned = peer.http.server.catalog.pin();
+    // These have a stricter guard of their own, and give no other origin CORS.
+    if let Some(route) = sign_in::Route::of(request.uri.path()) {
+        return Box::pin(sign_in::respond(peer, pinned.config(), route, request, body)).await;
+    }
     if let Some(refusal) = guard::refusal(&pinned.config().http, peer, request) {
         return refusal;
     }
@@ -80,8 +86,7 @@ async fn guarded(peer: &Arc<Peer>, request: &Parts, body: Incoming) -> Response 
 
 async fn route(peer: &Arc<Peer>, pinned: PinnedSnapshot<'_>, request: &Parts, body: Incoming) -> Response {
     let path = request.uri.path();
-    let is_front_page = path == "/" && is_read(request) && !accepts(request, EVENT_STREAM);
-    let endpoint = endpoint_at(path).filter(|_| !is_front_page);
+    let endpoint = request::endpoint(request);
     if request.method == Method::OPTIONS {
         return guard::preflight(request);
     }
@@ -96,21 +101,22 @@ async fn route(peer: &Arc<Peer>, pinned: PinnedSnapshot<'_>, request: &Parts, bo
             }
         };
     }
-    if path.starts_with(sign_in::METADATA_PATH) {
-        return sign_in::metadata(peer);
+    if path.starts_with(metadata::PATH) {
+        return Box::pin(metadata::respond(peer, pinned.config(), request)).await;
     }
     // OAuth clients probe for more metadata, and take a 401 for an answer.
     if path.starts_with("/.well-known/") {
         return response::refusal(StatusCode::NOT_FOUND, "There is nothing here.");
     }
+    if endpoint.is_none()
+        && let Some(asset) = pages::asset(peer, pinned.config(), request)
+    {
+        return asset;
+    }
 
-    let caller = match sign_in::identify(peer, pinned.config(), request, endpoint.is_none()).await {
-        // A browser sends a password only once it is challenged, which a hub open to all never does unasked.
-        Ok(caller) if path == "/sign-in" && caller.is_anonymous() && pinned.config().has_credentials() => {
-            return sign_in::refuse(peer, request, Denied::NoCredentials, true);
-        }
+    let caller = match admission::identify(peer, pinned.config(), request, endpoint.is_none()).await {
         Ok(caller) => caller,
-        Err(denied) => return sign_in::refuse(peer, request, denied, endpoint.is_none()),
+        Err(denied) => return admission::refuse(peer, request, denied, endpoint.is_none()),
     };
     let view = pinned.view(&caller);
     match endpoint {
@@ -125,18 +131,4 @@ async fn route(peer: &Arc<Peer>, pinned: PinnedSnapshot<'_>, request: &Parts, bo
             Box::pin(pages::charged(peer, &caller, request, pages::get(peer, &caller, view, request))).await
         }
     }
-}
-
-/// The site of an MCP endpoint, or `Some(None)` for the merged one.
-fn endpoint_at(path: &str) -> Option<Option<&str>> {
-    match path.strip_suffix('/').unwrap_or(path) {
-        "" | "/mcp" => Some(None),
-        _ => site_in(path, "/mcp").map(Some),
-    }
-}
-
-/// The namespace in a path that is `/sites/NAMESPACE` and then `ending`.
-fn site_in<'a>(path: &'a str, ending: &str) -> Option<&'a str> {
-    let path = path.strip_suffix('/').unwrap_or(path);
-    path.strip_prefix("/sites/")?.strip_suffix(ending).filter(|site| !site.contains('/'))
 }

@@ -11,10 +11,10 @@ use hyper::body::Frame;
 use hyper::http::request::Parts;
 use jiff::Timestamp;
 
+use super::admission;
 use super::budget::Claim;
 use super::peer::Peer;
 use super::response::{self, EVENT_STREAM, JSON, Response, event, with_fixed};
-use super::sign_in;
 use super::watchdog::Busy;
 use crate::access::Caller;
 use crate::limits;
@@ -93,7 +93,7 @@ impl Stream {
                 () = tokio::time::sleep(self.expires.map_or(Duration::MAX, time_left)) => return None,
                 () = http.stopping.cancelled() => return self.last(),
             };
-            let (_, view) = sign_in::again(&peer, &self.request).await.ok()?;
+            let (_, view) = admission::again(&peer, &self.request).await.ok()?;
             let Some(view) = view.at_endpoint(self.site.as_deref()).await else {
                 return self.last();
             };

@@ -2,12 +2,14 @@
 
 mod callers;
 mod fences;
+mod issuer;
 mod oauth;
 mod quotas;
 mod records;
 mod reloading;
 mod revoking;
 mod secrecy;
+mod sign_in;
 mod tls;
 
 use reqwest::{RequestBuilder, Response};

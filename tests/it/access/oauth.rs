@@ -1,36 +1,10 @@
 //! The gateway as an OAuth resource server.
 
-#[path = "../../../src/access/tests/mock_issuer.rs"]
-mod mock_issuer;
-
 use serde_json::Value;
 
+use super::issuer::*;
 use super::*;
-use crate::support::{Gateway, Site, until};
-use mock_issuer::{MockIssuer, Signer};
-
-const AUDIENCE: &str = "https://kb.example";
-
-async fn start(key: &Signer, more: &str) -> (MockIssuer, Gateway) {
-    let issuer = MockIssuer::start(None).await;
-    issuer.describe("/.well-known/openid-configuration", &issuer.url);
-    issuer.publish(&[key.jwk("first")]);
-    let config = format!("[auth.oauth]\nissuer = \"{}\"\naudience = \"{AUDIENCE}\"\n{more}", issuer.url);
-    (issuer, Gateway::ready(&config).await)
-}
-
-fn now() -> i64 {
-    jiff::Timestamp::now().as_second()
-}
-
-/// Good claims, with `changes` laid over them. Null removes a claim.
-fn claims(issuer: &MockIssuer, changes: Value) -> Value {
-    let mut claims = json!({"iss": issuer.url, "aud": AUDIENCE, "sub": "u1", "exp": now() + 600});
-    let fields = claims.as_object_mut().unwrap();
-    fields.extend(changes.as_object().unwrap().clone());
-    fields.retain(|_, value| !value.is_null());
-    claims
-}
+use crate::support::{Gateway, Home, Site, run, until};
 
 fn holding(gateway: &Gateway, bearer: &str) -> Client {
     gateway.with_token(bearer.strip_prefix("Bearer ").unwrap())
@@ -42,7 +16,7 @@ async fn a_challenge_leads_to_the_metadata() {
     let path = "/.well-known/oauth-protected-resource";
     let challenge =
         async |request: RequestBuilder| header(&request.send().await.unwrap(), "www-authenticate");
-    let expected = format!("Bearer realm=\"pdc-gateway\", resource_metadata=\"{}{path}\"", gateway.base);
+    let expected = format!("Bearer realm=\"pdc-gateway\", resource_metadata=\"{}{path}/mcp\"", gateway.base);
     assert_eq!(challenge(ping(&gateway)).await, expected);
     assert_eq!(challenge(ping(&gateway).header("host", "a\",b=\".localhost")).await.matches('"').count(), 4);
     for path in [path, &format!("{path}/mcp")] {
@@ -53,7 +27,7 @@ async fn a_challenge_leads_to_the_metadata() {
     assert_eq!(gateway.get("/.well-known/oauth-authorization-server").await.status(), 404);
 
     let (_issuer, proxied) = start(&Signer::ec(), "[http]\npublic_url = \"https://kb.example/mcp\"\n").await;
-    assert!(challenge(ping(&proxied)).await.ends_with(&format!("\"https://kb.example{path}\"")));
+    assert!(challenge(ping(&proxied)).await.ends_with(&format!("\"https://kb.example{path}/mcp\"")));
 }
 
 #[tokio::test]
@@ -129,4 +103,87 @@ async fn an_issuer_without_keys_is_an_outage_and_not_a_wrong_token() {
     let bearer = key.bearer("ES256", "first", &claims(&issuer, json!({})));
     assert_eq!(status(ping(&holding(&gateway, &bearer))).await, 503);
     assert_eq!(status(ping(&gateway.with_token(INSIDER))).await, 200);
+}
+
+#[tokio::test]
+async fn each_endpoint_has_metadata_that_a_client_will_take() {
+    let key = Signer::ec();
+    let issuer = issuer(&key).await;
+    let exact = format!("{}/", issuer.url);
+    issuer.describe(DISCOVERY, &exact);
+    let config = |audience: &str| {
+        format!(
+            "[http]\npublic_url = 'https://kb.example/hub'\n[auth.oauth]\nissuer = '{}'\naudience = {audience}\n\
+            scopes = ['api://kb/read groups']\n",
+            issuer.url
+        )
+    };
+    let gateway = Gateway::ready(&config("'6e74172b'")).await;
+    let resources = async || {
+        let mut resources = Vec::new();
+        for endpoint in ["/", "/mcp", "/sites/any/mcp/"] {
+            let challenge = header(&ping(&gateway.at(endpoint)).send().await.unwrap(), "www-authenticate");
+            assert!(challenge.ends_with(", scope=\"api://kb/read groups\""), "{challenge}");
+            let path = challenge.split('"').nth(3).unwrap().strip_prefix("https://kb.example/hub").unwrap();
+            let (_, metadata) = Client::exchange(gateway.request(reqwest::Method::GET, path)).await;
+            assert_eq!(metadata["authorization_servers"], json!([exact]));
+            assert_eq!(metadata["scopes_supported"], json!(["api://kb/read", "groups"]));
+            resources.push(metadata["resource"].as_str().unwrap().replace("https://kb.example", ""));
+        }
+        resources
+    };
+    let accepts = async |audience: Value| {
+        status(ping(&gateway.with_token(&jwt(&key, &issuer, json!({"aud": audience}))))).await == 200
+    };
+    assert_eq!(resources().await, ["/hub", "/hub/mcp", "/hub/sites/any/mcp"]);
+    assert!(accepts(json!("6e74172b")).await && !accepts(json!("https://kb.example/hub/mcp")).await);
+    let by_the_rfc = gateway.request(reqwest::Method::GET, "/.well-known/oauth-protected-resource/hub/mcp");
+    assert_eq!(Client::exchange(by_the_rfc).await.1["resource"], "https://kb.example/hub/mcp");
+
+    gateway.reload(&config("['6e74172b', 'https://kb.example/hub/mcp', 'https://kb.example/hub']")).await;
+    assert_eq!(resources().await, ["/hub", "/hub/mcp", "/hub"]);
+    assert!(accepts(json!("6e74172b")).await && accepts(json!(["x", "https://kb.example/hub"])).await);
+
+    let (_, printed, _) =
+        run(&Home::new(&config("'https://kb.example/hub/mcp'")), &["check", "--offline", "-c", "sites.toml"])
+            .await;
+    assert!(printed.contains("add \"https://kb.example/hub\" to `audience`"), "{printed}");
+}
+
+#[tokio::test]
+async fn groups_that_cannot_match_are_warned_of_once() {
+    let (key, vault) = (Signer::ec(), Site::with_posts(&[("pay", CANARY)]).await);
+    let (issuer, gateway) = start(&key, &(vault.entry("vault") + STAFF_ONLY)).await;
+    let tokens = [json!({}), json!({"_claim_names": {"groups": "src1"}}), json!({"groups": ["/staff"]})];
+    for changes in tokens.iter().chain(&tokens) {
+        assert!(namespaces(&gateway.with_token(&jwt(&key, &issuer, changes.clone()))).await.is_empty());
+    }
+    gateway.log.wait_for("client=\"subject:u1\"", 6).await;
+    for warning in ["`groups` claim is missing", "`groups` claim overflowed", "group `/staff` is a path"] {
+        assert_eq!(gateway.log.text().matches(warning).count(), 1, "{warning}");
+    }
+}
+
+#[tokio::test]
+async fn check_says_what_is_wrong_with_the_issuer() {
+    let key = Signer::ec();
+    let issuer = issuer(&key).await;
+    let home = Home::new(&(trusting(&issuer) + "client_id = 'hub'\n"));
+    let check = async |code, expected: &str| {
+        let (found, printed, _) = run(&home, &["check", "-c", "sites.toml"]).await;
+        assert!(found == code && printed.contains(expected), "{found}: {printed}");
+    };
+    issuer.put("/token", json!({"error": "invalid_grant"}));
+    check(0, "http://127.0.0.1:8080/sign-in/callback").await;
+    issuer.put("/token", json!({"error": "invalid_client", "error_description": "Who?"}));
+    check(1, "refuses `client_id` or `client_secret`: invalid_client (Who?)").await;
+    issuer.publish(&[Signer::Hmac(vec![1; 32]).jwk("shared")]);
+    check(1, "publishes no public key").await;
+    issuer.describe(DISCOVERY, "https://id.example/realms/team");
+    check(1, "it describes the issuer https://id.example/realms/team").await;
+
+    let (_, printed, _) = run(&home, &["check", "--json", "-c", "sites.toml"]).await;
+    let report: Value = serde_json::from_str(&printed).unwrap();
+    assert_eq!((&report["ok"], report["oauth"]["errors"].as_array().unwrap().len()), (&json!(false), 1));
+    assert_eq!(run(&home, &["check", "--offline", "-c", "sites.toml"]).await.0, 0);
 }
