@@ -4,6 +4,7 @@ use std::cmp::Reverse;
 use std::collections::HashSet;
 
 use super::corpus::Corpus;
+use super::filter::Filter;
 use super::fusion::{Fused, fuse};
 use super::locate::{Located, locate};
 use super::plan::{Plan, allow_typos};
@@ -34,7 +35,7 @@ pub fn answer(snapshot: &IndexSnapshot, query: &Query<'_>) -> tantivy::Result<Hi
     let mut plan = Plan::new(&parsed, &corpus)?;
     let counts_words = query.meaning.as_ref().is_none_or(|meaning| !meaning.is_alone);
     let mut by_words = if counts_words { best_by_words(&corpus, &plan, query)? } else { Vec::new() };
-    let is_retried = counts_words && by_words.is_empty();
+    let is_retried = counts_words && by_words.is_empty() && !filters_hide_matches(&corpus, &plan, query)?;
     if is_retried {
         let has_typos = allow_typos(&mut parsed, &corpus)?;
         plan = Plan::new(&parsed, &corpus)?;
@@ -57,6 +58,12 @@ pub fn answer(snapshot: &IndexSnapshot, query: &Query<'_>) -> tantivy::Result<Hi
 fn best_by_words(corpus: &Corpus<'_>, plan: &Plan<'_>, query: &Query<'_>) -> tantivy::Result<Vec<Candidate>> {
     let count = query.offset.saturating_add(query.limit).saturating_add(1).max(REORDERED);
     best_posts(corpus, plan, query.filter, query.only, count)
+}
+
+/// For a query that found nothing. Words that some post has are no typo, although a filter leaves that post out.
+fn filters_hide_matches(corpus: &Corpus<'_>, plan: &Plan<'_>, query: &Query<'_>) -> tantivy::Result<bool> {
+    let unfiltered = Filter::default();
+    Ok(*query.filter != unfiltered && !best_posts(corpus, plan, &unfiltered, None, 1)?.is_empty())
 }
 
 fn with_sections(
