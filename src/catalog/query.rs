@@ -5,17 +5,16 @@ use std::collections::{BinaryHeap, HashSet};
 use std::ops::Range;
 use std::sync::Arc;
 
+use jiff::Timestamp;
+
 use super::meaning::Mode;
 use super::post_ref::PostRef;
 use super::served_site::ServedSite;
-use super::status::State;
+use super::unready::Unready;
 use super::view::View;
 use crate::limits;
 use crate::search::{Filter, Meaning, Query, SiteKey, post_fingerprint};
 use crate::site::{Post, Slug};
-
-/// More sites than this in one state are counted, not named.
-const MAX_NAMED_SITES: usize = 3;
 
 /// Which posts, and which page of them.
 #[derive(Debug, Clone, Default)]
@@ -44,6 +43,15 @@ pub struct PostList<T> {
     /// Whether a later page has more.
     pub more: bool,
     pub notes: Vec<String>,
+    /// Kept apart from the notes, since people and programs know a site by different names.
+    pub unready: Unready,
+}
+
+impl<T> PostList<T> {
+    /// For a program: its notes, and the one on the sites that are not ready.
+    pub fn all_notes(&self) -> Vec<String> {
+        self.notes.iter().cloned().chain(self.unready.note()).collect()
+    }
 }
 
 /// Errors are sentences for the caller.
@@ -123,8 +131,8 @@ impl View<'_> {
         if offset == 0 && !items.is_empty() && items.iter().all(|hit| hit.is_weak) {
             notes.push("These matches are all weak: the sites may have no answer to this.".into());
         }
-        notes.extend(meaning_note.into_iter().chain(self.notes(&sites)).chain(left_out));
-        Ok(PostList { items, more: found.more, notes })
+        notes.extend(meaning_note.into_iter().chain(left_out));
+        Ok(PostList { items, more: found.more, notes, unready: self.unready(&sites) })
     }
 
     /// The index trails the snapshot by a moment, so what it names may have been withdrawn.
@@ -134,7 +142,8 @@ impl View<'_> {
         Some(PostRef { site, post: site.resources()?.post(slug.as_str()).filter(|post| post.slug == *slug)? })
     }
 
-    /// Newest first, or with `updated_since` last changed first. Undated posts come last, and ties keep the order of sites.
+    /// Newest first, or with `updated_since` last changed first. Posts with no date or one in the future come
+    /// last, and ties keep the order of sites.
     pub async fn recent(&self, selection: &Selection) -> Result<PostList<PostRef<'_>>, String> {
         let sites = self.selected(selection)?;
         let (owned, wanted): (Vec<_>, _) = (sites.iter().copied().cloned().collect(), selection.clone());
@@ -145,7 +154,8 @@ impl View<'_> {
         Ok(PostList {
             items: places.into_iter().map(found).collect(),
             more,
-            notes: self.notes(&sites).into_iter().chain(left_out).collect(),
+            notes: Vec::from_iter(left_out),
+            unready: self.unready(&sites),
         })
     }
 
@@ -159,26 +169,13 @@ impl View<'_> {
         Ok(if sites.is_empty() { self.sites().collect() } else { sites })
     }
 
-    /// One short line for all that are not ready: it comes with every answer, for as long as they are not.
+    fn unready(&self, sites: &[&Arc<ServedSite>]) -> Unready {
+        Unready::among(if self.snapshot.unready == 0 { &[] } else { sites })
+    }
+
+    /// The note on those of `sites` that are not ready, if there are any.
     pub(super) fn notes(&self, sites: &[&Arc<ServedSite>]) -> Vec<String> {
-        if self.snapshot.unready == 0 {
-            return Vec::new();
-        }
-        let in_state = |state| {
-            let found: Vec<_> = sites.iter().filter(|site| site.state() == state).collect();
-            let names = || found.iter().map(|site| format!("`{}`", site.namespace())).collect::<Vec<_>>();
-            match found.len() {
-                0 => None,
-                1 => Some(format!("{} is {state}", names().concat())),
-                2..=MAX_NAMED_SITES => Some(format!("{} are {state}", names().join(", "))),
-                count => Some(format!("{count} sites are {state}")),
-            }
-        };
-        let parts: Vec<_> =
-            [State::Down, State::Stale, State::Loading].into_iter().filter_map(in_state).collect();
-        Vec::from_iter(
-            (!parts.is_empty()).then(|| format!("Results may be incomplete: {}.", parts.join("; "))),
-        )
+        Vec::from_iter(self.unready(sites).note())
     }
 }
 
@@ -209,22 +206,27 @@ fn path_note(sites: &[Arc<ServedSite>], filter: &Filter) -> Option<String> {
 
 /// One page, as places in `sites` and in their posts, and whether more follow. A filter may read every post.
 fn newest(sites: &[Arc<ServedSite>], selection: &Selection) -> (Vec<(usize, usize)>, bool) {
-    let next_from = |site: usize, start: usize| {
-        let mut rest = posts_of(&sites[site]).iter().enumerate().skip(start);
-        let (at, post) = rest.find(|(_, post)| selection.filter.admits(post))?;
-        Some((post.date.map(|date| date.timestamp()), Reverse(site), at))
+    let now = Timestamp::now();
+    let mut places: Vec<_> =
+        sites.iter().map(|site| Some(site.resources()?.places_newest_first(now))).collect();
+    let mut next_of = |site: usize| {
+        let posts = posts_of(&sites[site]);
+        let at =
+            places[site].as_mut()?.find(|&at| posts.get(at).is_some_and(|it| selection.filter.admits(it)))?;
+        Some(((posts[at].published_at(now), posts[at].date.is_none()), Reverse(site), at))
     };
-    let mut heads: BinaryHeap<_> = (0..sites.len()).filter_map(|site| next_from(site, 0)).collect();
+    let mut heads: BinaryHeap<_> = (0..sites.len()).filter_map(&mut next_of).collect();
     let merged = std::iter::from_fn(|| {
         let (_, Reverse(site), at) = heads.pop()?;
-        heads.extend(next_from(site, at + 1));
+        heads.extend(next_of(site));
         Some((site, at))
     });
     let mut merged: Box<dyn Iterator<Item = _>> = Box::new(merged);
     if selection.filter.updated_since.is_some() {
         let mut all: Vec<_> = merged.collect();
         all.sort_by_cached_key(|&(site, at)| {
-            Reverse(posts_of(&sites[site])[at].last_change().map(|date| date.timestamp()))
+            let changed = posts_of(&sites[site])[at].last_change();
+            Reverse(changed.filter(|date| date.has_come(now)).map(|date| date.timestamp()))
         });
         merged = Box::new(all.into_iter());
     }

@@ -5,6 +5,7 @@ use std::cmp::Reverse;
 use std::collections::HashMap;
 use std::sync::{Arc, OnceLock};
 
+use jiff::Timestamp;
 use unicode_normalization::{UnicodeNormalization, is_nfc};
 use url::Url;
 
@@ -53,7 +54,7 @@ impl Target<'_> {
 pub struct SiteResources {
     listing: Arc<ResolvedListing>,
     is_filtered: bool,
-    /// Newest first; ties and undated posts keep the site's order.
+    /// Latest date first; ties and undated posts keep the site's order.
     posts: Vec<Arc<Post>>,
     by_slug: HashMap<Slug, usize>,
     /// Places in the manifest's list. `None` lists the posts.
@@ -138,6 +139,12 @@ impl SiteResources {
         &self.posts
     }
 
+    /// Places in [`Self::posts`], newest first. Undated posts follow, and last those that are dated in the future.
+    pub(super) fn places_newest_first(&self, now: Timestamp) -> impl Iterator<Item = usize> + use<> {
+        let future = self.posts.partition_point(|post| post.date.is_some_and(|date| !date.has_come(now)));
+        (future..self.posts.len()).chain(0..future)
+    }
+
     /// By its slug, or by one that it had before, in either Unicode form.
     pub fn post(&self, slug: &str) -> Option<&Arc<Post>> {
         self.by_slug.get(slug).or_else(|| self.by_slug.get(&*nfc(slug))).map(|&place| &self.posts[place])
@@ -164,11 +171,9 @@ impl SiteResources {
         };
         let summaries = self.summaries.get_or_init(|| self.posts.iter().map(summary).collect());
         let may_match = !needle.contains('\n');
-        self.posts
-            .iter()
-            .zip(summaries)
-            .filter(move |(_, summary)| may_match && summary.contains(needle))
-            .map(|(post, _)| post)
+        self.places_newest_first(Timestamp::now())
+            .filter(move |&place| may_match && summaries[place].contains(needle))
+            .map(|place| &self.posts[place])
     }
 
     pub fn has_manifest(&self) -> bool {

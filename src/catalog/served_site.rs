@@ -115,9 +115,22 @@ impl ServedSite {
         self.listing().map(|listing| &*listing.site)
     }
 
+    /// Newest first. Undated posts follow, and last those that are dated in the future.
+    pub fn newest_posts(&self, now: Timestamp) -> impl Iterator<Item = &Arc<Post>> {
+        self.resources().into_iter().flat_map(move |resources| {
+            resources.places_newest_first(now).map(|place| &resources.posts()[place])
+        })
+    }
+
+    /// Whether a feed of it would have any entry.
+    pub fn has_dated_posts(&self) -> bool {
+        let now = Timestamp::now();
+        self.newest_posts(now).next().is_some_and(|post| post.published_at(now).is_some())
+    }
+
     /// Three indexed posts that show how well the site was read: the newest, the oldest and one between.
     pub fn samples(&self) -> Vec<&Arc<Post>> {
-        let posts = self.resources().into_iter().flat_map(SiteResources::posts);
+        let posts = self.newest_posts(Timestamp::now());
         let indexed: Vec<_> = posts.filter(|post| why_not_indexed(post, &self.status).is_none()).collect();
         let mut places = vec![0, indexed.len() / 2, indexed.len().saturating_sub(1)];
         places.dedup();

@@ -60,7 +60,7 @@ pub async fn run(mut config: Config, options: &Search, out: &mut impl Write) -> 
 }
 
 fn print_hits(out: &mut impl Write, page: &PostList<SearchHit<'_>>) -> io::Result<()> {
-    for note in &page.notes {
+    for note in page.all_notes() {
         writeln!(anstream::stderr(), "{YELLOW}note:{YELLOW:#} {note}")?;
     }
     if page.items.is_empty() {

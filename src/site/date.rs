@@ -3,10 +3,10 @@
 use std::cmp::Ordering;
 use std::fmt;
 
-use jiff::Timestamp;
 use jiff::civil::Date;
 use jiff::fmt::{rfc2822, strtime};
 use jiff::tz::{Offset, TimeZone};
+use jiff::{SignedDuration, Timestamp};
 use serde::{Deserialize, Serialize};
 
 /// The day as its author wrote it, and the instant too where a time was given.
@@ -30,6 +30,8 @@ const DAYS: [&str; 9] = [
 ];
 const TIMES: [&str; 4] = ["T%H:%M:%S%.f", " %H:%M:%S%.f", "T%H:%M", " %H:%M"];
 const OFFSETS: [&str; 4] = ["", " %:z", " %z", " %:::z"];
+/// A date with no offset is read as UTC, and no author's clock is further ahead of that.
+const FURTHEST_ZONE: SignedDuration = SignedDuration::from_hours(14);
 
 impl PostDate {
     /// A time with no offset is taken as UTC.
@@ -72,6 +74,16 @@ impl PostDate {
     /// For sorting and feeds: the instant, or else the start of the day in UTC.
     pub fn timestamp(&self) -> Timestamp {
         self.instant.or_else(|| Offset::UTC.to_timestamp(self.day.into()).ok()).unwrap_or(Timestamp::MAX)
+    }
+
+    /// The latest date that a post published by `now` can truly have.
+    pub fn latest_at(now: Timestamp) -> Self {
+        now.checked_add(FURTHEST_ZONE).unwrap_or(now).into()
+    }
+
+    /// Whether it is not in the future, wherever its author lives.
+    pub fn has_come(&self, now: Timestamp) -> bool {
+        self.timestamp().duration_since(now) <= FURTHEST_ZONE
     }
 
     /// Compares instants where both have one, and days otherwise, so that a bare day covers all of that day.
@@ -127,6 +139,13 @@ mod tests {
                 ("2026-07-01".into(), instant.into())
             );
         }
+    }
+
+    #[test]
+    fn a_day_has_come_once_it_has_begun_anywhere() {
+        let new_year = PostDate::parse("2027-01-01").unwrap();
+        assert!(new_year.has_come("2026-12-31T10:00:00Z".parse().unwrap()));
+        assert!(!new_year.has_come("2026-12-31T09:59:59Z".parse().unwrap()));
     }
 
     #[test]

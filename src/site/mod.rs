@@ -222,6 +222,11 @@ impl Post {
         }
     }
 
+    /// What makes it newer than another. A date in the future says nothing of that until it has come.
+    pub fn published_at(&self, now: Timestamp) -> Option<Timestamp> {
+        self.date.filter(|date| date.has_come(now)).map(|date| date.timestamp())
+    }
+
     pub fn last_change(&self) -> Option<PostDate> {
         self.updated.or(self.date)
     }

@@ -3,10 +3,16 @@
 use std::ops::Range;
 
 use super::links::{Links, authors_page, authors_site};
-use crate::catalog::{PostRef, SearchHit, ServedSite, State};
+use super::outage;
+use crate::catalog::{PostRef, SearchHit, ServedSite};
 use crate::location::encode_path;
 use crate::site::Post;
 use crate::text::rough_duration;
+
+/// How long a snippet is, unless a match comes later. In bytes, since wider characters also say more.
+const SNIPPET_BYTES: usize = 240;
+/// What is kept of it after the last match.
+const TRAIL_BYTES: usize = 60;
 
 /// A stretch of text that is either plain or set off: a match in a snippet, or a name in a note.
 pub struct Span<'a> {
@@ -38,7 +44,7 @@ pub struct PostCard<'a> {
     pub post: &'a Post,
     pub site: SiteCard<'a>,
     pub href: String,
-    /// The reading page, offered when the author's own may be out of reach.
+    /// The reading page, where `href` is the author's own.
     pub copy: Option<String>,
     pub is_weak: bool,
     summary: &'a str,
@@ -47,12 +53,21 @@ pub struct PostCard<'a> {
 
 impl<'a> PostCard<'a> {
     pub fn new(found: PostRef<'a>, links: &Links) -> Self {
-        let is_in_doubt = found.site.state() == State::Stale && authors_page(found).is_some();
+        Self::at_section(found, None, links)
+    }
+
+    fn at_section(found: PostRef<'a>, section: Option<&str>, links: &Links) -> Self {
+        let mut on_hub = links.reading_page(found);
+        on_hub.extend(section.map(|anchor| format!("#{}", encode_path(anchor))));
+        let (href, copy) = match authors_page(found) {
+            Some(_) => (found.section_url(section), (!found.post.encrypted).then_some(on_hub)),
+            None => (on_hub, None),
+        };
         Self {
             post: found.post,
             site: SiteCard::new(found.site, links),
-            href: links.post(found),
-            copy: (is_in_doubt && !found.post.encrypted).then(|| links.reading_page(found)),
+            href,
+            copy,
             is_weak: false,
             summary: &found.post.description,
             highlights: &[],
@@ -60,11 +75,8 @@ impl<'a> PostCard<'a> {
     }
 
     pub fn of_hit(hit: &'a SearchHit<'_>, links: &Links) -> Self {
-        let mut card = Self { is_weak: hit.is_weak, ..Self::new(hit.found, links) };
-        // An author's page has anchors of its own making.
-        if let (Some(section), None) = (&hit.section, authors_page(hit.found)) {
-            card.href = format!("{}#{}", card.href, encode_path(section));
-        }
+        let mut card =
+            Self { is_weak: hit.is_weak, ..Self::at_section(hit.found, hit.section.as_deref(), links) };
         if !hit.snippet.is_empty() {
             (card.summary, card.highlights) = (&hit.snippet, &hit.highlights);
         }
@@ -72,13 +84,22 @@ impl<'a> PostCard<'a> {
     }
 
     pub fn summary(&self) -> Vec<Span<'a>> {
+        let text = self.highlights.last().map_or(self.summary, |last| shortened(self.summary, last.end));
         let edges: Vec<_> = self.highlights.iter().flat_map(|range| [range.start, range.end]).collect();
-        let bounds = [0].iter().chain(&edges).zip(edges.iter().copied().chain([self.summary.len()]));
+        let bounds = [0].iter().chain(&edges).zip(edges.iter().copied().chain([text.len()]));
         let runs = bounds.enumerate().filter_map(|(at, (&start, end))| {
-            Some(Span { text: self.summary.get(start..end)?, stands_out: at % 2 == 1 })
+            Some(Span { text: text.get(start..end)?, stands_out: at % 2 == 1 })
         });
-        runs.filter(|run| !run.text.is_empty()).collect()
+        let ellipsis = (text.len() < self.summary.len()).then_some(Span { text: "…", stands_out: false });
+        runs.filter(|run| !run.text.is_empty()).chain(ellipsis).collect()
     }
+}
+
+/// The stylesheet cannot cut a snippet, as it does a description, since it would cut off matches too.
+fn shortened(snippet: &str, last_match_end: usize) -> &str {
+    let end = snippet.ceil_char_boundary(SNIPPET_BYTES.max(last_match_end + TRAIL_BYTES));
+    let rest_of_word = snippet[end..].find(|c: char| !c.is_alphanumeric() || c.len_utf8() > 2);
+    &snippet[..rest_of_word.map_or(snippet.len(), |len| end + len)]
 }
 
 /// A site as an item of a list, or beside one of its posts.
@@ -117,6 +138,10 @@ impl<'a> SiteCard<'a> {
         self.served.resources().map(|resources| counted(resources.posts().len(), "post"))
     }
 
+    pub fn outage(&self) -> Option<&'static str> {
+        outage::reason_of_site(self.served)
+    }
+
     pub fn age(&self) -> Option<String> {
         let age = self.served.age()?;
         Some(if age.as_secs() < 60 { "just now".into() } else { format!("{} ago", rough_duration(age)) })
@@ -126,6 +151,14 @@ impl<'a> SiteCard<'a> {
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn a_snippet_is_cut_after_its_last_match_and_between_words() {
+        let (chinese, english) = ("锁".repeat(300), "kettles ".repeat(37));
+        assert_eq!([3, 600, 900].map(|end| shortened(&chinese, end).chars().count()), [80, 220, 300]);
+        assert_eq!(shortened(&english, 7), english[..31 * 8].trim_end());
+        assert_eq!(shortened("A kettle", 8), "A kettle");
+    }
 
     #[test]
     fn counts_are_grouped_in_thousands() {

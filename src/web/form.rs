@@ -7,6 +7,7 @@ use super::links::Links;
 use crate::catalog::Selection;
 use crate::limits;
 use crate::search::Filter;
+use crate::site::Namespace;
 use crate::text::one_line;
 
 pub const POSTS_PER_PAGE: usize = 20;
@@ -56,6 +57,10 @@ impl Form {
         form
     }
 
+    pub fn for_site(namespace: &Namespace) -> Self {
+        Self { site: namespace.to_string(), ..Self::default() }
+    }
+
     fn filters(&self) -> [(&str, &str); 5] {
         let Self { site, category, tag, since, until, .. } = self;
         [("site", site), ("category", category), ("tag", tag), ("since", since), ("until", until)]
@@ -65,9 +70,14 @@ impl Form {
         self.filters().iter().filter(|(_, value)| !value.is_empty()).count()
     }
 
-    /// `path` with these filters alone.
-    pub fn filtered(&self, links: &Links, path: &str) -> String {
-        links.with_query(path, self.filters())
+    /// The words and the filters.
+    fn subject(&self) -> impl Iterator<Item = (&str, &str)> {
+        [("q", &*self.q)].into_iter().chain(self.filters())
+    }
+
+    /// `path` with these words and filters, and no page number.
+    pub fn link(&self, links: &Links, path: &str) -> String {
+        links.with_query(path, self.subject())
     }
 
     /// The first `limit` posts that pass the filters, whatever the page number.
@@ -96,10 +106,7 @@ impl Form {
         let number = self.page_number().unwrap_or(1);
         let to = |number: usize| {
             let page = if number == 1 { String::new() } else { number.to_string() };
-            links.with_query(
-                path,
-                [("q", &*self.q)].into_iter().chain(self.filters()).chain([("page", &*page)]),
-            )
+            links.with_query(path, self.subject().chain([("page", &*page)]))
         };
         Pager {
             number,

@@ -5,6 +5,7 @@ use hyper::StatusCode;
 
 use super::cards::{PostCard, SiteCard, counted};
 use super::connect::Connect;
+use super::feeds::hub_has_feed;
 use super::frame::{Frame, Problem};
 use super::links::Links;
 use super::page::Page;
@@ -23,6 +24,7 @@ struct Home<'a> {
     site_total: String,
     posts: Vec<PostCard<'a>>,
     has_more_posts: bool,
+    has_feed: bool,
     sites: Vec<SiteCard<'a>>,
     has_more_sites: bool,
     is_loading: bool,
@@ -39,6 +41,7 @@ pub async fn page(view: &View<'_>, request: &PageRequest<'_>, links: &Links) -> 
         site_total: counted(view.sites().len(), "site"),
         posts: latest.items.iter().map(|&found| PostCard::new(found, links)).collect(),
         has_more_posts: latest.more,
+        has_feed: hub_has_feed(view),
         sites: view.sites().take(FIRST_SITES).map(|site| SiteCard::new(site, links)).collect(),
         has_more_sites: view.sites().len() > FIRST_SITES,
         is_loading: view.is_loading(),

@@ -16,8 +16,9 @@ pub const STYLESHEET: &str = concat!(
     include_str!("assets/content.css"),
     include_str!("assets/reading.css")
 );
+pub const SCRIPT: &str = include_str!("assets/copy.js");
 pub const ICON: &str = include_str!("assets/icon.svg");
-static ASSET_VERSION: LazyLock<u64> = LazyLock::new(|| fingerprint(&(STYLESHEET, ICON)));
+static ASSET_VERSION: LazyLock<u64> = LazyLock::new(|| fingerprint(&(STYLESHEET, SCRIPT, ICON)));
 
 /// Makes the addresses of the hub's pages as one visitor reaches them.
 #[derive(Clone)]

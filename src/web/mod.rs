@@ -8,14 +8,18 @@ mod feeds;
 mod form;
 mod frame;
 mod home;
+mod join;
 mod links;
+mod outage;
 mod page;
 mod post;
 mod prose;
 mod request;
 mod route;
 mod search;
+mod site_filter;
 mod sites;
+mod subject;
 
 use bytes::Bytes;
 use hyper::Response;
@@ -43,23 +47,16 @@ async fn route(view: &mut View<'_>, request: &PageRequest<'_>, links: &Links) ->
     let form = &Form::parse(request.query);
     match Route::of(request.path).ok_or_else(Problem::not_found)? {
         Route::Home => home::page(view.ready(Need::Lists).await, request, links).await,
-        Route::Search => {
-            let selection = form.selection();
-            if let Ok(selection) = &selection {
-                view.ready(if form.q.is_empty() { Need::recent(selection) } else { Need::Search(selection) })
-                    .await;
-            }
-            Ok(search::page(view, form, selection, links).await)
-        }
+        Route::Search => Ok(search::page(view, request, links).await),
         Route::Sites => sites::list(view.ready(Need::Lists).await, form, links),
         Route::Site(site) => sites::page(view.ready(Need::Site(site)).await, request, links, site),
         Route::Post(site, slug) => post::page(view.ready(Need::Site(site)).await, links, site, &slug).await,
-        Route::Feed => {
-            let selection = form.first(feeds::ENTRIES).map_err(Problem::bad_request)?;
-            feeds::atom(view.ready(Need::recent(&selection)).await, form, &selection, links).await
-        }
+        Route::Feed => feeds::atom(view, request, links).await,
+        Route::Opml => Ok(feeds::opml(view.ready(Need::Lists).await, links)),
+        Route::Join => join::page(view, request, links),
         Route::LlmsTxt => Ok(feeds::llms_txt(view.ready(Need::Lists).await, request, links)),
         Route::Stylesheet => Ok(Page::asset("text/css; charset=utf-8", links::STYLESHEET)),
+        Route::Script => Ok(Page::asset("text/javascript; charset=utf-8", links::SCRIPT)),
         Route::Icon => Ok(Page::asset("image/svg+xml", links::ICON)),
     }
 }

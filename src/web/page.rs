@@ -7,9 +7,9 @@ use hyper::{Response, StatusCode};
 
 use crate::config::Config;
 
-/// No script at all, and nothing from another origin.
-const POLICY: &str = "default-src 'none'; style-src 'self'; img-src 'self'; form-action 'self'; \
-    base-uri 'none'; frame-ancestors 'none'";
+/// No script but our own file, and nothing from another origin.
+const POLICY: &str = "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self'; \
+    form-action 'self'; base-uri 'none'; frame-ancestors 'none'";
 
 /// A rendered page, feed or asset, which becomes an HTTP response with the same safety headers as every
 /// other.

@@ -12,8 +12,11 @@ pub enum Route<'a> {
     Site(&'a str),
     Post(&'a str, Cow<'a, str>),
     Feed,
+    Opml,
+    Join,
     LlmsTxt,
     Stylesheet,
+    Script,
     Icon,
 }
 
@@ -26,8 +29,11 @@ impl<'a> Route<'a> {
             "search" => Self::Search,
             "sites" => Self::Sites,
             "feed.xml" => Self::Feed,
+            "sites.opml" => Self::Opml,
+            "join" => Self::Join,
             "llms.txt" => Self::LlmsTxt,
             "hub.css" => Self::Stylesheet,
+            "copy.js" => Self::Script,
             "icon.svg" => Self::Icon,
             _ => match path.split_once('/')? {
                 ("sites", namespace) if !namespace.contains('/') => Self::Site(namespace),

@@ -16,6 +16,7 @@ mod formats;
 mod git;
 mod hub;
 mod imports;
+mod lists;
 mod logs;
 mod meaning;
 mod notes;

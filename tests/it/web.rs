@@ -7,29 +7,29 @@ use serde_json::{Value, json};
 
 use crate::support::{Client, Fault, Gateway, Home, Site, entry};
 
-const TOKEN: &str = "a-token-for-these-tests-only";
-const NO_QUOTA: &str = "[rate_limit]\nenabled = false\n";
+pub const TOKEN: &str = "a-token-for-these-tests-only";
+pub const NO_QUOTA: &str = "[rate_limit]\nenabled = false\n";
 
-struct Page {
-    status: u16,
-    headers: reqwest::header::HeaderMap,
-    source: String,
+pub struct Page {
+    pub status: u16,
+    pub headers: reqwest::header::HeaderMap,
+    pub source: String,
 }
 
 impl Page {
-    async fn at(client: &Client, path: &str) -> Self {
+    pub async fn at(client: &Client, path: &str) -> Self {
         let response = client.request(Method::GET, path).header("accept", "text/html").send().await.unwrap();
         let (status, mut headers) = (response.status().as_u16(), response.headers().clone());
         headers.remove("date");
         Self { status, headers, source: response.text().await.unwrap() }
     }
 
-    fn texts(&self, selector: &str) -> Vec<String> {
+    pub fn texts(&self, selector: &str) -> Vec<String> {
         let words = |text: &str| text.split_whitespace().collect::<Vec<_>>().join(" ");
         Document::from(&*self.source).select(selector).iter().map(|node| words(&node.text())).collect()
     }
 
-    fn links(&self, selector: &str) -> Vec<String> {
+    pub fn links(&self, selector: &str) -> Vec<String> {
         let page = Document::from(&*self.source);
         page.select(selector)
             .iter()
@@ -37,13 +37,13 @@ impl Page {
             .collect()
     }
 
-    fn feed(&self) -> Feed {
+    pub fn feed(&self) -> Feed {
         feed_rs::parser::parse(self.source.as_bytes()).unwrap()
     }
 }
 
 /// A PDC site with this index, each of whose posts has `body`.
-async fn site_with(mut index: Value, body: &'static str) -> Site {
+pub async fn site_with(mut index: Value, body: &'static str) -> Site {
     let site = Site::empty().await;
     for post in index["posts"].as_array_mut().unwrap() {
         post.as_object_mut().unwrap().entry("title").or_insert("A post".into());
@@ -54,7 +54,7 @@ async fn site_with(mut index: Value, body: &'static str) -> Site {
 }
 
 /// Serves `files` as the Markdown folder `notes`, with `more` after its entry.
-async fn folder_with(files: &[(&str, &str)], more: &str) -> Gateway {
+pub async fn folder_with(files: &[(&str, &str)], more: &str) -> Gateway {
     let home = Home::new(&format!("[[sites]]\nnamespace = \"notes\"\npath = \"notes\"\n{more}"));
     files.iter().for_each(|(name, text)| home.write(&format!("notes/{name}"), text));
     let gateway = Gateway::start(&home).await;
@@ -62,7 +62,7 @@ async fn folder_with(files: &[(&str, &str)], more: &str) -> Gateway {
     gateway
 }
 
-fn member_config() -> String {
+pub fn member_config() -> String {
     format!(
         "[auth]\nanonymous = true\n[[clients]]\nname = \"a\"\ntoken = \"{TOKEN}\"\ngroups = [\"staff\"]\n"
     )
@@ -103,9 +103,9 @@ async fn the_front_page_shows_each_sites_state() {
     assert_eq!(home.texts(".posts h3"), ["Title of a", "Title of b"]);
     assert_eq!(home.texts(".sites .meta"), ["ready 2 posts copied just now", "down"]);
     assert_eq!(Page::at(&gateway, "/sites?q=DOWN").await.links(".sites a"), ["/sites/dead"]);
-    assert!(Page::at(&gateway, "/sites/dead").await.texts(".notice")[0].contains("HTTP 500"));
+    assert!(Page::at(&gateway, "/sites/dead").await.texts(".remedy")[0].contains("HTTP 500"));
     let found = Page::at(&gateway, "/search?q=title").await;
-    assert_eq!(found.texts(".notice"), ["Results may be incomplete: dead is down."]);
+    assert_eq!(found.texts(".notice"), ["Results may be incomplete: “dead” is unavailable."]);
     assert_eq!(Page::at(&gateway, "/posts/dead/a").await.status, 503);
 }
 
@@ -209,7 +209,7 @@ async fn a_mistake_in_the_form_is_named_and_the_words_are_kept() {
     let gateway = Gateway::demo().await;
     for (query, named) in [
         ("q=tea&since=soon".into(), "not a date"),
-        ("q=tea&site=gardn".into(), "Nearest: garden"),
+        ("q=tea&site=gardn".into(), "Nearest: The Small Garden"),
         ("q=tea&page=0".into(), "from 1 to 2500"),
         ("q=tea&page=99999999999999999999".into(), "from 1 to 2500"),
         (format!("q=tea{}", "a".repeat(1_000)), "limit of 1000 characters"),
@@ -286,7 +286,8 @@ async fn a_hidden_site_answers_as_it_does_once_removed() {
     let without = member_config() + &open.entry("open");
     let gateway = Gateway::ready(&format!("{without}{}allow = [\"staff\"]", private.entry("hr"))).await;
     let paths = "/ /sites /sites?q=hr /sites/hr /sites/hr?page=x /posts/hr/pay /search /search?q=tea \
-        /search?q=tea&site=hr /feed.xml /feed.xml?site=hr /llms.txt";
+        /search?q=tea&site=hr /feed.xml /feed.xml?site=hr /llms.txt /sites.opml \
+        /search?site=Payroll /search?site=Payrol /feed.xml?site=Payroll /feed.xml?q=tea";
 
     let mut while_hidden = Vec::new();
     for path in paths.split(' ') {

@@ -10,6 +10,7 @@ from playwright.sync_api import expect, sync_playwright
 from harness import GARDEN, NO_QUOTA, SAMPLES, Config, Gateway, program, site_entry, static_site
 
 TOKEN = "a-token-for-these-tests-only"
+OUR_SCRIPT = "[src^='/copy.js?']:empty"
 SCRIPT_TITLE = "<script>alert('title')</script> Marmalade"
 HOSTILE_BODY = """\
 <script>alert('block')</script>
@@ -30,6 +31,8 @@ PAGES = [
     "/search?q=marmalade",
     "/search?q=" + quote("绿茶"),
     "/search?q=" + "z" * 300 + "&tag=none",
+    "/search?tag=" + "t" * 100,
+    "/join",
     "/sites",
     "/sites/garden",
     "/sites/chaguan",
@@ -82,8 +85,9 @@ def author(tmp_path_factory):
 @pytest.fixture(scope="module")
 def pages(author, tmp_path_factory):
     samples = GARDEN + "".join(site_entry(name, path=SAMPLES / name) for name in ["chaguan", "handbook"])
+    join = '[gateway]\njoin = "Add your blog to [the list](/sites)."\n'
     config = Config(
-        tmp_path_factory.mktemp("pages"), NO_QUOTA + samples + site_entry("rogue", url=author.url)
+        tmp_path_factory.mktemp("pages"), join + NO_QUOTA + samples + site_entry("rogue", url=author.url)
     )
     with Gateway.of(config) as gateway:
         yield gateway
@@ -146,7 +150,9 @@ def test_a_script_title_and_a_javascript_link_do_nothing(browser, pages, author)
         expect(page.get_by_role("link", name="pixel")).to_have_attribute("href", f"{author.url}/pixel.png")
         for path in PAGES:
             page.goto(path)
-            expect(page.locator("script, img, iframe, [onerror], [http-equiv]")).to_have_count(0)
+            expect(
+                page.locator(f"script:not({OUR_SCRIPT}), img, iframe, [onerror], [http-equiv]")
+            ).to_have_count(0)
             assert set(page.evaluate("[...document.links].map(link => link.protocol)")) <= {"http:", "https:"}
         assert [url for url in asked if not url.startswith(f"{pages.base}/")] == []
 
@@ -184,6 +190,61 @@ def test_the_keyboard_reaches_search_and_the_snippets(browser, pages):
         page.locator("details[open] pre code").click()
         selected = json.loads(page.evaluate("getSelection().toString()"))
         assert selected == {"servers": {"pdc-gateway": {"type": "http", "url": pages.url}}}
+
+
+def tabs_to(page, target):
+    """Presses Tab until `target` has the focus, and says how often."""
+    for count in range(1, 200):
+        page.keyboard.press("Tab")
+        if target.evaluate("node => node === document.activeElement"):
+            return count
+    pytest.fail("the keyboard does not reach it")
+
+
+def pasted(page):
+    page.get_by_role("searchbox").press("ControlOrMeta+v")
+    return page.get_by_role("searchbox").input_value()
+
+
+@pytest.mark.parametrize("has_clipboard", [True, False], ids=["secure context", "plain HTTP"])
+def test_a_sites_settings_are_copied_with_a_few_keys(browser, hub, has_clipboard):
+    with tab(browser, hub) as page:
+        if not has_clipboard:
+            page.add_init_script("delete Navigator.prototype.clipboard")
+        page.goto("/sites/blog")
+        page.keyboard.press("Tab")
+        page.keyboard.press("Enter")
+        presses = tabs_to(page, page.get_by_role("link", name="Connect an assistant"))
+        page.keyboard.press("Enter")
+        presses += tabs_to(page, page.get_by_role("button", name="Copy the command for Claude Code"))
+        page.keyboard.press("Enter")
+        expect(page.get_by_role("status").filter(has_text="Copied")).to_have_count(1)
+        assert presses <= 4
+        assert pasted(page) == f"claude mcp add --transport http blog {hub.base}/sites/blog/mcp"
+
+
+def test_without_javascript_settings_have_no_dead_button(browser, pages):
+    with tab(browser, pages, java_script_enabled=False) as page:
+        page.goto("/sites/garden")
+        expect(page.locator(".connect button")).to_have_count(0)
+        page.locator(".endpoint code").click()
+        page.keyboard.press("ControlOrMeta+c")
+        assert pasted(page) == f"{pages.base}/sites/garden/mcp"
+
+
+@pytest.mark.parametrize("width", [320, 390])
+@pytest.mark.parametrize("words", ["锁", "主从延迟", "docker"])
+def test_a_phone_shows_every_match_and_the_tags(browser, hub, width, words):
+    with tab(browser, hub, viewport={"width": width, "height": 800}) as page:
+        page.goto(f"/search?site=blog&q={quote(words)}")
+        expect(page.locator(".posts li:not(:has(mark))")).to_have_count(0)
+        is_clipped = page.locator("mark").evaluate_all(
+            """marks => marks.map(
+                mark => mark.getBoundingClientRect().bottom > mark.parentNode.getBoundingClientRect().bottom + 1
+            )"""
+        )
+        assert is_clipped and not any(is_clipped)
+        assert page.locator(".tag:visible").count() == page.locator(".tag").count() > 0
 
 
 def test_signing_in_with_a_token_shows_a_private_site(browser, tmp_path):

@@ -70,7 +70,7 @@ impl<'a> From<PostList<SearchHit<'a>>> for SearchResults<'a> {
             snippet: hit.snippet,
             r#match: if hit.is_weak { "weak" } else { "strong" },
         };
-        Self { results: page.items.into_iter().map(result).collect(), notes: page.notes }
+        Self { notes: page.all_notes(), results: page.items.into_iter().map(result).collect() }
     }
 }
 
@@ -90,7 +90,7 @@ pub async fn recent_posts(view: &View<'_>, selection: &Selection) -> ToolResult 
     let page = view.recent(selection).await?;
     let results =
         page.items.iter().map(|&found| Recent { post: found.into(), description: &found.post.description });
-    Output::json(&Results { results: results.collect(), notes: page.notes })
+    Output::json(&Results { results: results.collect(), notes: page.all_notes() })
 }
 
 pub async fn fetch(view: &View<'_>, id: &str, arguments: &Arguments) -> ToolResult {

@@ -1,12 +1,12 @@
 <?xml version="1.0" encoding="utf-8"?>
 <feed xmlns="http://www.w3.org/2005/Atom">
-  <id>{{ own_url }}</id>
-  <title>{% if let Some(site) = site %}{{ site }} · {% endif %}{{ config.name }}</title>
+  <id>{{ own.href }}</id>
+  <title>{{ own.title }}</title>
   {% if !config.description.is_empty() -%}
   <subtitle>{{ config.description }}</subtitle>
   {% endif -%}
   <updated>{{ updated }}</updated>
-  <link rel="self" type="application/atom+xml" href="{{ own_url }}"/>
+  <link rel="self" type="application/atom+xml" href="{{ own.href }}"/>
   <link rel="alternate" type="text/html" href="{{ page_url }}"/>
   <generator>pdc-gateway</generator>
   {% for entry in entries -%}

@@ -133,7 +133,15 @@ async fn no_secret_is_in_a_log_a_report_or_an_answer() {
             client.call(tool, json!({"query": if tool == "search" { "text" } else { "" }})).await
         ));
     }
-    for path in ["/sites", "/sites/feed", "/sites/broken-feed", "/sites/query", "/feed.xml", "/llms.txt"] {
+    for path in [
+        "/sites",
+        "/sites/feed",
+        "/sites/broken-feed",
+        "/sites/query",
+        "/feed.xml",
+        "/llms.txt",
+        "/sites.opml",
+    ] {
         seen.push(client.get(path).await.text().await.unwrap());
     }
     seen.push(whole_log(gateway).await);
