@@ -15,6 +15,7 @@ const AUTHORIZATION: &str = "Bearer YOUR_TOKEN";
 /// What the panel on connecting an assistant shows.
 pub struct Connect {
     pub endpoint: String,
+    pub is_member: bool,
     pub needs_token: bool,
     pub has_oauth: bool,
     /// Assistants that run in their makers' clouds cannot reach it.
@@ -38,7 +39,8 @@ impl Connect {
         let hub = || Namespace::cleaned(&config.name, Namespace::MAX_LEN);
         Self {
             endpoint: links.endpoint(site),
-            needs_token: request.member.is_some(),
+            is_member: request.member.is_some(),
+            needs_token: request.member.as_ref().is_some_and(|member| !member.is_from_issuer),
             has_oauth: config.auth.oauth.is_some(),
             is_local: request.base_url.host().is_some_and(|host| is_loopback(&host)),
             name: site.cloned().unwrap_or_else(hub),

@@ -15,11 +15,12 @@ pub struct Frame<'a> {
     pub can_be_joined: bool,
     /// Whether the visitor may see the hub's other pages.
     pub is_open: bool,
+    pub has_feed: bool,
 }
 
 impl<'a> Frame<'a> {
     pub fn new(view: &'a View<'_>, links: &'a Links) -> Self {
-        Self::admitted(view.config(), links)
+        Self { has_feed: view.has_feed(), ..Self::admitted(view.config(), links) }
     }
 
     /// For a visitor who may or may not have been let in.
@@ -33,11 +34,23 @@ impl<'a> Frame<'a> {
 
     /// It tells nothing of the hub but a name, if given one.
     pub fn bare(name: Option<&'a str>, links: &'a Links) -> Self {
-        Self { hub: name.unwrap_or(env!("CARGO_PKG_NAME")), links, can_be_joined: false, is_open: false }
+        Self {
+            hub: name.unwrap_or(env!("CARGO_PKG_NAME")),
+            links,
+            can_be_joined: false,
+            is_open: false,
+            has_feed: false,
+        }
     }
 
     fn admitted(config: &'a Config, links: &'a Links) -> Self {
-        Self { hub: &config.name, links, can_be_joined: config.join.is_some(), is_open: true }
+        Self {
+            hub: &config.name,
+            links,
+            can_be_joined: config.join.is_some(),
+            is_open: true,
+            has_feed: false,
+        }
     }
 }
 

@@ -18,4 +18,6 @@ pub struct Member {
     pub name: String,
     /// A browser goes on sending a password or a certificate, whatever the hub does.
     pub can_sign_out: bool,
+    /// They have no token to give an assistant, which must sign in at the issuer as they did.
+    pub is_from_issuer: bool,
 }

@@ -12,6 +12,8 @@ pub enum Route<'a> {
     Site(&'a str),
     Post(&'a str, Cow<'a, str>),
     Feed,
+    Opml,
+    Join,
     LlmsTxt,
 }
 
@@ -24,6 +26,8 @@ impl<'a> Route<'a> {
             "search" => Self::Search,
             "sites" => Self::Sites,
             "feed.xml" => Self::Feed,
+            "sites.opml" => Self::Opml,
+            "join" => Self::Join,
             "llms.txt" => Self::LlmsTxt,
             _ => match path.split_once('/')? {
                 ("sites", namespace) if !namespace.contains('/') => Self::Site(namespace),

@@ -18,6 +18,7 @@ def secrets(dead_address):
     return {
         "CI_TOKEN": TOKEN,
         "TEAM_TOKEN": TOKEN,
+        "OIDC_SECRET": "a-third",
         "WIKI_AUTH": "Bearer another",
         "REDIS_URL": f"redis://{dead_address}",
     }

@@ -9,14 +9,19 @@ use super::guard;
 use super::peer::Peer;
 use super::request::{endpoint, is_read};
 use super::response::{self, Response};
-use crate::access::{Caller, Denied};
+use crate::access::{Caller, Denied, Identity};
 use crate::mcp::RpcError;
 use crate::web::door::{self, Notice};
 use crate::web::{Member, NextPage, PageRequest, Problem};
 
 pub fn page_request<'a>(request: &'a Parts, base_url: &'a Url, caller: Option<&Caller>) -> PageRequest<'a> {
-    let member = caller
-        .and_then(|caller| Some(Member { name: caller.name()?.into(), can_sign_out: caller.has_session }));
+    let member = caller.and_then(|caller| {
+        Some(Member {
+            name: caller.name()?.into(),
+            can_sign_out: caller.has_session,
+            is_from_issuer: matches!(caller.identity, Identity::Subject(_)),
+        })
+    });
     PageRequest { path: request.uri.path(), query: request.uri.query().unwrap_or_default(), base_url, member }
 }
 

@@ -183,7 +183,7 @@ async fn a_browser_gets_a_page_for_every_refusal_and_its_style_for_nothing() {
     let (code, text) = page(open(&gateway, "/", "").header("host", "rebound.example")).await;
     assert!(code == 403 && text.contains("http.allowed_hosts") && !text.contains(CANARY), "{text}");
 
-    for asset in ["/hub.css", "/icon.svg", "/favicon.ico"].repeat(3) {
+    for asset in ["/hub.css", "/copy.js", "/icon.svg", "/favicon.ico"].repeat(3) {
         assert_eq!(gateway.with_token("wrong").get(asset).await.status(), 200);
     }
     assert_eq!(page(open(&gateway, "/", "")).await.0, 200);
@@ -282,6 +282,8 @@ async fn only_the_issuers_answer_to_this_browser_starts_a_session() {
     assert_eq!(header(&response, "location"), PRIVATE);
     let (_, text) = page(open(&gateway, PRIVATE, &session)).await;
     assert!(text.contains(CANARY) && text.contains("&#60;b&#62;Member"), "{text}");
+    let (_, front) = page(open(&gateway, "/", &session)).await;
+    assert!(front.contains("will ask you to sign in") && !front.contains("YOUR_TOKEN"), "{front}");
     gateway.reload(&(trusting(&issuer) + &client.replace("'hub'", "'another'"))).await;
     assert!(!reads_private(&gateway, &session).await);
 }
