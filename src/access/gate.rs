@@ -9,7 +9,7 @@ use std::time::Duration;
 
 use arc_swap::ArcSwap;
 use hyper::HeaderMap;
-use tokio::time::sleep;
+use tokio::time::{sleep, timeout};
 
 use super::caller::Identity;
 use super::issuer::Metadata;
@@ -22,6 +22,8 @@ use crate::config::{Config, Quota};
 
 const FAILURES: Quota =
     Quota { per_minute: NonZeroU32::new(30).unwrap(), burst: NonZeroU32::new(30).unwrap() };
+/// With `jwks_url`, clients may reach an issuer that the gateway cannot. The fetch goes on meanwhile.
+const WAIT_FOR_ISSUER_NAME: Duration = Duration::from_secs(2);
 const SWEEP_EVERY: Duration = Duration::from_secs(10);
 const CHECK_REDIS_EVERY: Duration = Duration::from_secs(1);
 
@@ -154,7 +156,8 @@ impl Gate {
 
     /// The issuer's name as it spells it, or as the config does while it cannot be reached.
     pub async fn issuer_name(&self, config: &Arc<Config>) -> Option<String> {
-        let metadata = self.policy(config).oauth.as_ref()?.metadata.held_or_latest().await;
+        let cached = self.policy(config).oauth.as_ref()?.metadata.clone();
+        let metadata = timeout(WAIT_FOR_ISSUER_NAME, cached.held_or_latest()).await.ok().flatten();
         Some(
             metadata
                 .as_deref()

@@ -4,6 +4,7 @@ use std::time::Duration;
 
 use jiff::Timestamp;
 use moka::future::Cache;
+use moka::policy::EvictionPolicy;
 use serde::{Deserialize, Serialize};
 
 use super::policy::Policy;
@@ -61,7 +62,9 @@ pub struct Sessions {
 
 impl Default for Sessions {
     fn default() -> Self {
-        Self { ended: Cache::builder().max_capacity(ENDED_SESSIONS).time_to_live(LIFETIME).build() }
+        // The default policy would turn new entries away once it is full.
+        let ended = Cache::builder().eviction_policy(EvictionPolicy::lru()).max_capacity(ENDED_SESSIONS);
+        Self { ended: ended.time_to_live(LIFETIME).build() }
     }
 }
 

@@ -78,6 +78,10 @@ impl Gate {
         (attempt.next, outcome)
     }
 
+    pub async fn session_holder(&self, config: &Arc<Config>, cookie: &str) -> Option<Caller> {
+        self.sessions.caller(&self.policy(config), cookie).await
+    }
+
     pub async fn end_session(&self, config: &Arc<Config>, cookie: &str) {
         self.sessions.end(&self.policy(config), cookie).await;
     }

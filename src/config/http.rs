@@ -39,7 +39,10 @@ impl Http {
     /// Where the gateway is found, as far as the config tells. It ends in `/`.
     pub fn own_url(&self) -> String {
         let scheme = if self.tls.is_some() { "https" } else { "http" };
-        self.public_url.as_ref().map_or_else(|| format!("{scheme}://{}/", self.listen), Url::to_string)
+        let is_everywhere = self.listen.ip().is_unspecified();
+        let host =
+            if is_everywhere { format!("YOUR_HOST:{}", self.listen.port()) } else { self.listen.to_string() };
+        self.public_url.as_ref().map_or_else(|| format!("{scheme}://{host}/"), Url::to_string)
     }
 }
 

@@ -89,7 +89,16 @@ fn audience(values: &mut Values<'_>, key: &Key, written: Option<written::OneOrMo
 
 /// Issuers' manuals write several scopes in one string, so that is taken too.
 fn scopes(values: &mut Values<'_>, key: &Key, written: &[String]) -> Vec<String> {
-    let scopes: Vec<_> = written.iter().flat_map(|text| text.split_whitespace()).map(String::from).collect();
+    let mut scopes: Vec<_> =
+        written.iter().flat_map(|text| text.split_whitespace()).map(String::from).collect();
+    // MCP says that a server should not advertise it.
+    if scopes.extract_if(.., |scope| scope == "offline_access").count() > 0 {
+        values.warn(
+            key,
+            "the scope `offline_access` is left out",
+            "remove it: clients ask for it by themselves",
+        );
+    }
     for scope in &scopes {
         if !scope.chars().all(|c| c.is_ascii_graphic() && !matches!(c, '"' | '\\')) {
             let remedy = "a scope is ASCII, with no quote or backslash";

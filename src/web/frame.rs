@@ -24,7 +24,7 @@ impl<'a> Frame<'a> {
     }
 
     /// For a visitor who may or may not have been let in.
-    pub fn at_the_door(config: &'a Config, links: &'a Links) -> Self {
+    pub fn without_view(config: &'a Config, links: &'a Links) -> Self {
         if links.member.is_some() || config.admits_anonymous() {
             return Self::admitted(config, links);
         }

@@ -14,7 +14,7 @@ use crate::site::Namespace;
 
 pub const STYLESHEET: &str = concat!(
     include_str!("assets/frame.css"),
-    include_str!("assets/door.css"),
+    include_str!("assets/sign_in.css"),
     include_str!("assets/content.css"),
     include_str!("assets/reading.css")
 );

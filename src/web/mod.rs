@@ -4,7 +4,6 @@
 
 mod cards;
 mod connect;
-pub mod door;
 mod feeds;
 mod form;
 mod frame;
@@ -16,9 +15,11 @@ mod outage;
 mod page;
 mod post;
 mod prose;
+pub mod refusal;
 mod request;
 mod route;
 mod search;
+pub mod sign_in;
 mod site_filter;
 mod sites;
 mod subject;

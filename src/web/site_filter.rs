@@ -1,7 +1,7 @@
 //! The `site` field of a form, in which a visitor may name sites by their titles.
 
-use std::collections::HashSet;
-use std::sync::Arc;
+use std::cell::LazyCell;
+use std::collections::{HashMap, HashSet};
 
 use crate::catalog::{ServedSite, View};
 use crate::limits;
@@ -34,26 +34,28 @@ impl<'a> SiteField<'a> {
 
 /// The namespaces, split by commas, of the sites that were typed. The error is a sentence for the visitor.
 pub fn namespaces(view: &View<'_>, typed: &str) -> Result<String, String> {
+    // Built once, since a field can hold hundreds of names and a hub thousands of sites.
+    let by_title = LazyCell::new(|| {
+        let mut by_title: HashMap<_, Vec<_>> = HashMap::new();
+        view.sites().for_each(|site| by_title.entry(folded(site.title())).or_default().push(site));
+        by_title
+    });
+    // The site with this namespace, else all with this title.
+    let named = |name: &str| view.site(name).map(|site| vec![site]).or_else(|| by_title.get(name).cloned());
+
     // A title may hold a comma too.
-    let mut sites = named(view, typed);
-    if sites.is_empty() {
-        for name in typed.split(',').filter(|name| !name.trim().is_empty()) {
-            match named(view, name) {
-                none if none.is_empty() => return Err(no_such_site(view, name)),
-                found => sites.extend(found),
-            }
+    let whole = folded(typed.trim());
+    let names =
+        if !whole.is_empty() && named(&whole).is_some() { vec![typed] } else { typed.split(',').collect() };
+    let (mut seen, mut namespaces) = (HashSet::new(), Vec::new());
+    for name in names {
+        let key = folded(name.trim());
+        if !key.is_empty() && seen.insert(key.clone()) {
+            let sites = named(&key).ok_or_else(|| no_such_site(view, name))?;
+            namespaces.extend(sites.iter().map(|site| site.namespace().as_str()));
         }
     }
-    Ok(sites.iter().map(|site| site.namespace().as_str()).collect::<Vec<_>>().join(","))
-}
-
-/// The site with this namespace, else all with this title.
-fn named<'a>(view: &'a View<'_>, name: &str) -> Vec<&'a Arc<ServedSite>> {
-    let name = folded(name.trim());
-    match view.site(&name) {
-        Some(site) => vec![site],
-        None => view.sites().filter(|site| folded(site.title()) == name).collect(),
-    }
+    Ok(namespaces.join(","))
 }
 
 fn no_such_site(view: &View<'_>, name: &str) -> String {

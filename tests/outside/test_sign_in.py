@@ -177,6 +177,16 @@ def test_a_member_signs_in_with_a_token_and_no_javascript(browser, tmp_path):
         read_and_sign_out(page, gateway, "member")
 
 
+def test_a_scripted_browser_can_still_give_a_password(browser, tmp_path):
+    password = {"username": "anyone", "password": TOKEN}
+    with team(tmp_path) as (gateway, _), browser.new_context(http_credentials=password) as context:
+        page = context.new_page()
+        page.goto(f"{gateway.base}/sign-in?basic")
+        assert ("YOUR_TOKEN" in page.content(), TOKEN in page.content()) == (True, False)
+        page.get_by_role("link", name="Secret plans").click()
+        expect(page.get_by_role("heading", level=1)).to_have_text("Secret plans")
+
+
 def test_another_origin_cannot_sign_a_visitor_in(browser, tmp_path):
     with team(tmp_path) as (gateway, _), static_site(tmp_path) as other, browser.new_context() as context:
         fields = f'<input name="token" value="{TOKEN}"><button>Send</button>'

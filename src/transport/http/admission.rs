@@ -70,12 +70,21 @@ pub fn record_denial(peer: &Peer, request: &Parts) {
 }
 
 /// Feed readers send a password only once they are challenged. A browser would hide the hub's form behind a dialog,
-/// and then never forget the password, so it is challenged only to correct one that it already has.
+/// and then never forget the password, so it is challenged only if it has asked to be, or has a wrong one.
 fn takes_basic_challenge(request: &Parts) -> bool {
-    let is_browser = request.headers.contains_key("sec-fetch-dest")
-        || request.headers.get(header::ACCEPT).is_some_and(|accept| accept.as_bytes().starts_with(b"image/"))
-        || (wants_page(request) && !web::is_for_programs(request.uri.path()));
-    !is_browser || request.headers.contains_key(header::AUTHORIZATION)
+    let header = |name| request.headers.get(name).map(|value| value.as_bytes());
+    let would_show_dialog = match (web::is_for_programs(request.uri.path()), header("sec-fetch-dest")) {
+        (true, destination) => destination == Some(b"document"),
+        (false, _) => {
+            wants_page(request) || header("accept").is_some_and(|accept| accept.starts_with(b"image/"))
+        }
+    };
+    !would_show_dialog || asks_for_basic(request) || header("authorization").is_some()
+}
+
+/// The way in for a browser that is driven by a program, and has been given a password to answer with.
+pub fn asks_for_basic(request: &Parts) -> bool {
+    request.uri.query().is_some_and(|query| query.split('&').any(|field| field == "basic"))
 }
 
 fn challenge(peer: &Peer, request: &Parts, denied: Denied) -> Response {

@@ -11,8 +11,8 @@ use super::request::{endpoint, is_read};
 use super::response::{self, Response};
 use crate::access::{Caller, Denied, Identity};
 use crate::mcp::RpcError;
-use crate::web::door::{self, Notice};
-use crate::web::{Member, NextPage, PageRequest, Problem};
+use crate::web::sign_in::Notice;
+use crate::web::{self, Member, NextPage, PageRequest, Problem};
 
 pub fn page_request<'a>(request: &'a Parts, base_url: &'a Url, caller: Option<&Caller>) -> PageRequest<'a> {
     let member = caller.and_then(|caller| {
@@ -29,30 +29,35 @@ pub fn page_request<'a>(request: &'a Parts, base_url: &'a Url, caller: Option<&C
 ///
 /// It is read from the answer's extensions: its [`RpcError`], and if known the [`Caller`], why they were [`Denied`],
 /// and the [`NextPage`] that they were on their way to.
-pub fn refusal_as_page(peer: &Peer, request: &Parts, refusal: Response) -> Response {
+pub async fn refusal_as_page(peer: &Peer, request: &Parts, refusal: Response) -> Response {
     let (known, status) = (refusal.extensions(), refusal.status());
     let Some(error) = known.get::<RpcError>() else { return refusal };
     let config = &peer.http.server.catalog.config();
     let base_url = guard::base_url(&config.http, peer, request);
-    let page_request = &page_request(request, &base_url, known.get());
+    let session = Cookies::of(&config.http, peer, request).get(cookies::SESSION);
+    // Some requests are refused before anyone asks who sent them.
+    let caller = match (known.get::<Caller>(), session) {
+        (None, Some(session)) => peer.http.server.gate.session_holder(config, session).await,
+        (known, _) => known.cloned(),
+    };
+    let page_request = &page_request(request, &base_url, caller.as_ref());
     let wait_seconds = error.retry_after().map(|wait| wait.as_secs_f64().ceil() as u64);
 
     let page = if let Some(problem) = guard::host_problem(&config.http, peer, request) {
-        door::refusal_of_host(config, page_request, &Problem::refused(status, problem))
+        web::refusal::page_for_wrong_host(config, page_request, &Problem::refused(status, problem))
     } else if is_read(request) && endpoint(request).is_some() {
-        door::refusal(config, page_request, &Problem::not_a_page(status))
+        web::refusal::page(config, page_request, &Problem::not_a_page(status))
     } else if let Some(&denied) = known.get::<Denied>() {
-        let had_session = Cookies::of(&config.http, peer, request).get(cookies::SESSION).is_some();
         let here = NextPage::at(page_request.path, page_request.query);
-        let notice = notice(denied, had_session, wait_seconds.unwrap_or_default());
-        door::sign_in(config, page_request, status, Some(notice), known.get().unwrap_or(&here))
+        let notice = notice(denied, session.is_some(), wait_seconds.unwrap_or_default());
+        web::sign_in::page(config, page_request, status, Some(notice), known.get().unwrap_or(&here))
     } else {
         let problem = match wait_seconds {
             Some(seconds) => Problem::too_many_requests(seconds),
             None if status == StatusCode::NOT_FOUND => Problem::not_found(),
             None => Problem::refused(status, error.message.clone()),
         };
-        door::refusal(config, page_request, &problem)
+        web::refusal::page(config, page_request, &problem)
     };
 
     let mut page = response::page(page);

@@ -26,7 +26,7 @@ pub async fn respond(peer: Arc<Peer>, request: Request<Incoming>) -> Result<Resp
         None => guarded(&peer, &request, body).await,
     };
     if !response.status().is_success() && wants_page(&request) {
-        response = browser::refusal_as_page(&peer, &request, response);
+        response = Box::pin(browser::refusal_as_page(&peer, &request, response)).await;
     }
     if peer.is_tls {
         response = with(response, header::STRICT_TRANSPORT_SECURITY, "max-age=31536000");

@@ -17,8 +17,8 @@ use crate::access::{Caller, Denied, Gate, Sealed, SignInError};
 use crate::config::Config;
 use crate::server::Outcome;
 use crate::text::one_line;
-use crate::web::NextPage;
-use crate::web::door::{self, Notice};
+use crate::web::sign_in::Notice;
+use crate::web::{self, NextPage};
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Route {
@@ -123,8 +123,8 @@ impl Visit<'_> {
             Err(denied) if self.request.headers.contains_key(header::AUTHORIZATION) => {
                 admission::refuse(self.peer, self.request, denied, true)
             }
-            // On a hub that is open to all, this is the one place where a program is challenged for its password.
-            _ if !wants_page(self.request) => {
+            // On a hub that is open to all, this is the one place where a password is asked for.
+            _ if !wants_page(self.request) || admission::asks_for_basic(self.request) => {
                 admission::refuse(self.peer, self.request, Denied::NoCredentials, true)
             }
             _ => self.form(StatusCode::OK, signed_out, &next),
@@ -135,17 +135,25 @@ impl Visit<'_> {
         let next = NextPage::parse(&field(form, "next").unwrap_or_default());
         let typed = field(form, "token").unwrap_or_default();
         // People copy it out of an assistant's settings.
-        let token = typed.trim().trim_start_matches("Bearer ").trim_start();
+        let token = match typed.trim().split_once(' ') {
+            Some((scheme, token)) if scheme.eq_ignore_ascii_case("bearer") => token.trim_start(),
+            _ => typed.trim(),
+        };
         let address = self.gate.address_of(self.peer.address, &self.request.headers);
         match self.gate.token_holder(self.config, address, token).await {
-            Ok(caller) => match self.gate.start_session(self.config, &caller, token).await {
-                Ok(session) => self.signed_in(&caller, &session, &next),
-                Err(error) => self.failure(error, &next),
-            },
+            Ok(caller) => {
+                let start = async {
+                    match self.gate.start_session(self.config, &caller, token).await {
+                        Ok(session) => self.signed_in(&session, &next),
+                        Err(error) => self.failure(error, &next),
+                    }
+                };
+                pages::charged(self.peer, &caller, self.request, start).await
+            }
             Err(denied) => {
                 let mut refusal = admission::refuse(self.peer, self.request, denied, false);
                 refusal.extensions_mut().insert(next);
-                browser::refusal_as_page(self.peer, self.request, refusal)
+                browser::refusal_as_page(self.peer, self.request, refusal).await
             }
         }
     }
@@ -166,7 +174,8 @@ impl Visit<'_> {
         let next = NextPage::parse(&next);
         match outcome {
             Ok((caller, session)) => {
-                self.cookies.remove(self.signed_in(&caller, &session, &next), cookies::ATTEMPT)
+                self.record(&caller);
+                self.cookies.remove(self.signed_in(&session, &next), cookies::ATTEMPT)
             }
             Err(error) => self.failure(error, &next),
         }
@@ -174,7 +183,7 @@ impl Visit<'_> {
 
     async fn sign_out(&self) -> Response {
         if let Some(session) = self.cookies.get(cookies::SESSION) {
-            if let Ok(caller) = admission::identify(self.peer, self.config, self.request, true).await {
+            if let Some(caller) = self.gate.session_holder(self.config, session).await {
                 self.record(&caller);
             }
             self.gate.end_session(self.config, session).await;
@@ -183,8 +192,7 @@ impl Visit<'_> {
         self.cookies.remove(response::redirect(&form), cookies::SESSION)
     }
 
-    fn signed_in(&self, caller: &Caller, session: &Sealed, next: &NextPage) -> Response {
-        self.record(caller);
+    fn signed_in(&self, session: &Sealed, next: &NextPage) -> Response {
         // Without the host, since the cookie is for whichever one the browser is at.
         self.cookies.set(response::redirect(&next.under(self.base_url.path())), cookies::SESSION, session)
     }
@@ -219,7 +227,7 @@ impl Visit<'_> {
 
     fn form(&self, status: StatusCode, notice: Option<Notice>, next: &NextPage) -> Response {
         let request = browser::page_request(self.request, &self.base_url, None);
-        response::page(door::sign_in(self.config, &request, status, notice, next))
+        response::page(web::sign_in::page(self.config, &request, status, notice, next))
     }
 }
 

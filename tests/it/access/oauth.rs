@@ -114,7 +114,7 @@ async fn each_endpoint_has_metadata_that_a_client_will_take() {
     let config = |audience: &str| {
         format!(
             "[http]\npublic_url = 'https://kb.example/hub'\n[auth.oauth]\nissuer = '{}'\naudience = {audience}\n\
-            scopes = ['api://kb/read groups']\n",
+            scopes = ['api://kb/read groups', 'offline_access']\n",
             issuer.url
         )
     };
@@ -186,4 +186,14 @@ async fn check_says_what_is_wrong_with_the_issuer() {
     let report: Value = serde_json::from_str(&printed).unwrap();
     assert_eq!((&report["ok"], report["oauth"]["errors"].as_array().unwrap().len()), (&json!(false), 1));
     assert_eq!(run(&home, &["check", "--offline", "-c", "sites.toml"]).await.0, 0);
+}
+
+#[tokio::test]
+async fn the_metadata_does_not_wait_for_an_issuer_that_hangs() {
+    let silent = tokio::net::TcpListener::bind("127.0.0.1:0").await.unwrap();
+    let url = format!("http://{}/", silent.local_addr().unwrap());
+    let gateway = Gateway::ready(&format!("[auth.oauth]\nissuer = '{url}'\naudience = 'a'\n")).await;
+    let request = gateway.request(reqwest::Method::GET, "/.well-known/oauth-protected-resource");
+    assert_eq!(Client::exchange(request).await.1["authorization_servers"], json!([url]));
+    assert!(!gateway.log.text().contains("cannot fetch the metadata"));
 }

@@ -66,7 +66,7 @@ async fn a_token_in_the_form_opens_pages_until_its_holder_signs_out() {
     assert!(code == 401 && again.contains("the token is not known") && again.contains(PRIVATE), "{again}");
     assert!(!again.contains("a-wrong-one"));
 
-    let pasted = format!(" Bearer {INSIDER}\n");
+    let pasted = format!(" bearer {INSIDER}\n");
     let response =
         submit(&gateway, "/sign-in", &[("token", &pasted), ("next", PRIVATE)]).send().await.unwrap();
     assert_eq!((response.status().as_u16(), header(&response, "location")), (303, PRIVATE.into()));
@@ -81,7 +81,8 @@ async fn a_token_in_the_form_opens_pages_until_its_holder_signs_out() {
         assert_eq!(status(ping(&gateway.at(endpoint)).header("cookie", &session)).await, 401, "{endpoint}");
     }
 
-    assert_eq!(page(open(&gateway, "/sign-out", &session)).await.0, 405);
+    let (code, text) = page(open(&gateway, "/sign-out", &session)).await;
+    assert!(code == 405 && text.contains(">Sign out</button>"), "{text}");
     let out = submit(&gateway, "/sign-out", &[]).header("cookie", &session).send().await.unwrap();
     assert!(cookie(&out) == "pdc-session=" && header(&out, "set-cookie").contains("Max-Age=0"));
     assert!(page(open(&gateway, &header(&out, "location"), "")).await.1.contains("You have signed out"));
@@ -191,6 +192,9 @@ async fn a_browser_gets_a_page_for_every_refusal_and_its_style_for_nothing() {
     let wait = format!("Wait {} s, then reload", header(&spent, "retry-after"));
     assert!(spent.status() == 429 && spent.text().await.unwrap().contains(&wait));
     assert!(reads_private(&gateway, &sign_in(&gateway, INSIDER).await).await);
+    for expected in [303, 303, 303, 429] {
+        assert_eq!(status(submit(&gateway, "/sign-in", &[("token", INSIDER)])).await, expected);
+    }
     let program = Client::exchange(ping(&gateway).header("accept", "text/html, */*")).await.1;
     assert_eq!(program["error"]["code"], 429);
 }
@@ -202,7 +206,7 @@ async fn a_feed_reader_is_still_challenged_for_a_password() {
         header(&request.send().await.unwrap(), "www-authenticate").contains("Basic")
     };
     assert!(is_challenged(gateway.request(Method::GET, "/sites")).await);
-    assert!(is_challenged(open(&gateway, "/feed.xml", "")).await);
+    assert!(is_challenged(open(&gateway, "/feed.xml", "").header("sec-fetch-dest", "empty")).await);
     assert!(!is_challenged(open(&gateway, "/feed.xml", "").header("sec-fetch-dest", "document")).await);
     let (_, text) = page(open(&gateway, "/", "").basic_auth("", Some(INSIDER))).await;
     assert!(text.contains(">insider</bdi>") && !text.contains("Sign out"), "{text}");

@@ -1,11 +1,11 @@
-//! The pages for a visitor who has not been let in: the form for signing in, and refusals. They show no site.
+//! The form for signing in.
 
 use askama::Template;
 use bytes::Bytes;
 use hyper::{Response, StatusCode};
 use url::Url;
 
-use super::frame::{Frame, Problem};
+use super::frame::Frame;
 use super::links::Links;
 use super::next_page::NextPage;
 use super::page::Page;
@@ -32,7 +32,7 @@ struct SignInPage<'a> {
     issuer: Option<(String, String)>,
 }
 
-pub fn sign_in(
+pub fn page(
     config: &Config,
     request: &PageRequest<'_>,
     status: StatusCode,
@@ -46,18 +46,6 @@ pub fn sign_in(
     // In full, so that the cookie of the attempt is set on the host that the issuer sends people back to.
     let issuer =
         host.map(|host| (host, links.absolute().with_query("sign-in/issuer", [("next", next.as_str())])));
-    let page = SignInPage { frame: Frame::at_the_door(config, &links), notice, next, issuer };
+    let page = SignInPage { frame: Frame::without_view(config, &links), notice, next, issuer };
     Page::html(status, &page).into_response(config, request)
-}
-
-pub fn refusal(config: &Config, request: &PageRequest<'_>, problem: &Problem) -> Response<Bytes> {
-    let links = Links::new(config, request);
-    problem.page(Frame::at_the_door(config, &links)).into_response(config, request)
-}
-
-/// For a request under a name that is not the hub's. Whoever controls that name may be reading the answer.
-pub fn refusal_of_host(config: &Config, request: &PageRequest<'_>, problem: &Problem) -> Response<Bytes> {
-    let mut links = Links::new(config, request);
-    (links.root, links.sign_in) = ("/".into(), None);
-    problem.page(Frame::bare(None, &links)).into_response(config, request)
 }
