@@ -210,6 +210,7 @@ async fn the_site_filter_takes_titles() {
         ("s7", &["/sites/s7"], "Site 7"),
         ("s1", &["/sites/s1"], "s1"),
         ("Twins", &["/sites/s1", "/sites/s2"], "s1,s2"),
+        ("Twins,TWINS,,twins", &["/sites/s1", "/sites/s2"], "s1,s2"),
         ("Site+8,+s9", &["/sites/s8", "/sites/s9"], "s8,s9"),
     ] {
         for words in ["", "kettle"] {
