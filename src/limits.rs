@@ -22,6 +22,7 @@ pub const LISTING_BYTES: usize = 32 * MIB;
 pub const PAGE_BYTES: usize = 8 * MIB;
 /// A folder's PDF or notebook, most of which is images.
 pub const DOCUMENT_BYTES: usize = 64 * MIB;
+pub const PICTURE_BYTES: usize = 16 * MIB;
 pub const PDF_TIMEOUT: Duration = Duration::from_secs(60);
 pub const HTML_DEPTH: usize = 256;
 pub const HTML_TAGS: usize = 1_000_000;

@@ -9,7 +9,8 @@ use std::sync::Arc;
 use url::Url;
 
 use super::post_ref::PostRef;
-use super::query::Selection;
+use super::resolve::post_at;
+use super::served_site::ServedSite;
 use super::view::View;
 use crate::location::{decode, encode_path, is_web};
 use crate::markdown::links::{self, Link, own_names, slug_bases};
@@ -25,72 +26,113 @@ pub struct Links<'a> {
     pub notes: Vec<String>,
 }
 
+/// The posts that link one, by id.
+pub struct Backlinks<'a> {
+    pub posts: Vec<PostRef<'a>>,
+    /// Otherwise some posts that may link it were not read.
+    pub is_complete: bool,
+}
+
 impl View<'_> {
     /// The error is a sentence for the caller.
     pub async fn links<'a>(&'a self, of: PostRef<'a>) -> Result<Links<'a>, String> {
-        let sites = self.selected(&Selection::default())?;
-        let mut notes = self.notes(&sites);
-        let written = self.written_links(of).await.unwrap_or_else(|problem| {
-            notes.push(problem);
-            Vec::new()
-        });
+        let mut notes = self.notes(&self.sites().collect::<Vec<_>>());
+        let written = match of.read().await {
+            Ok(body) => self.compute(move || links::links(body.text())).await?,
+            Err(problem) => {
+                notes.push(problem);
+                Vec::new()
+            }
+        };
         let mut seen = HashSet::from([Arc::as_ptr(of.post).addr()]);
-        let targets = written.iter().filter_map(|link| self.follow(of, link));
+        let targets = written.iter().filter_map(|link| follow(self.sites(), of, link));
         let links = targets.filter(|target| seen.insert(Arc::as_ptr(target.post).addr())).collect();
 
-        // The post's own site comes first, in case there are too many.
-        let others = sites.iter().map(|site| site.key()).filter(|key| *key != of.site.key());
-        let keys: Vec<_> = std::iter::once(of.site.key()).chain(others).collect();
-        let (index, names) = (self.catalog.index.clone(), own_names(of.post));
-        let proposed = self.compute(move || index.linking(&keys, &names, MAX_PROPOSED + 1)).await?;
-        let proposed = proposed.map_err(|error| error.for_caller())?;
-        if proposed.len() > MAX_PROPOSED {
+        let backlinks = self.backlinks(of, MAX_PROPOSED, usize::MAX).await?;
+        if !backlinks.is_complete {
             notes.push(format!(
                 "Only {MAX_PROPOSED} of the posts that may link it were read, so backlinks may be missing."
             ));
         }
-        let mut backlinks = Vec::new();
-        for (site, slug) in proposed.into_iter().take(MAX_PROPOSED) {
+        Ok(Links { links, backlinks: backlinks.posts, notes })
+    }
+
+    /// Stops once it has read `max_posts` posts, or `max_bytes` of their text.
+    pub async fn backlinks(
+        &self,
+        of: PostRef<'_>,
+        max_posts: usize,
+        max_bytes: usize,
+    ) -> Result<Backlinks<'_>, String> {
+        // The post's own site comes first, in case there are too many.
+        let others = self.sites().map(|site| site.key()).filter(|key| *key != of.site.key());
+        let keys: Vec<_> = std::iter::once(of.site.key()).chain(others).collect();
+        let (index, names) = (self.catalog.index.clone(), own_names(of.post));
+        let proposed = self.compute(move || index.linking(&keys, &names, max_posts + 1)).await?;
+        let proposed = proposed.map_err(|error| error.for_caller())?;
+
+        let (resolver, mut bytes) = (self.link_resolver(), 0);
+        let mut found = Backlinks { posts: Vec::new(), is_complete: true };
+        for (number, (site, slug)) in proposed.into_iter().enumerate() {
+            if number >= max_posts || bytes >= max_bytes {
+                found.is_complete = false;
+                break;
+            }
             let Some(from) = self.indexed_post(site, &slug).filter(|from| !Arc::ptr_eq(from.post, of.post))
             else {
                 continue;
             };
-            let written = self.written_links(from).await.unwrap_or_default();
-            if written
-                .iter()
-                .any(|link| self.follow(from, link).is_some_and(|to| Arc::ptr_eq(to.post, of.post)))
-            {
-                backlinks.push(from);
-            }
+            let Ok(body) = from.read().await else { continue };
+            bytes += body.text().len();
+            let (resolver, site, post, wanted) =
+                (resolver.clone(), from.site.clone(), from.post.clone(), of.post.clone());
+            let links_it = move || {
+                let follow = |link| resolver.follow(PostRef { site: &site, post: &post }, link);
+                links::links(body.text()).iter().filter_map(follow).any(|to| Arc::ptr_eq(to.post, &wanted))
+            };
+            found.posts.extend(self.compute(links_it).await?.then_some(from));
         }
-        backlinks.sort_by_cached_key(PostRef::id);
-        Ok(Links { links, backlinks, notes })
+        found.posts.sort_by_cached_key(PostRef::id);
+        Ok(found)
     }
 
-    async fn written_links(&self, of: PostRef<'_>) -> Result<Vec<Link>, String> {
-        let body = of.read().await?;
-        self.compute(move || links::links(body.text())).await
+    pub fn link_resolver(&self) -> LinkResolver {
+        LinkResolver(self.sites().cloned().collect())
     }
+}
 
-    /// The post that a link in `from` leads to.
-    fn follow<'a>(&'a self, from: PostRef<'a>, link: &Link) -> Option<PostRef<'a>> {
-        let in_site = |post| PostRef { site: from.site, post };
-        let address = match link {
-            Link::Name(name) => return by_slug(from, name).or_else(|| by_name(from, name)).map(in_site),
-            Link::Address(address) => address,
-        };
-        if let Ok(url) = Url::parse(address) {
-            return self.post_at(&Some(url).filter(is_web)?);
-        }
-        // A file's links are written for the files beside it, and a page's for where it is published.
-        let as_file = || from.site.resources()?.post_at(&from.post.body.url()?.join(address).ok()?);
-        let as_page = || self.post_at(&from.post.url.as_ref()?.join(address).ok()?);
-        let path = decode(address.split('?').next()?);
-        let is_file = from.site.kind().is_some_and(|kind| kind.traits().is_scanned);
-        let in_folder = || by_slug(from, &path).filter(|_| is_file || from.post.url.is_none());
-        let loosely = || by_name(from, &path).filter(|_| is_file && Format::of_path(&path).is_some());
-        as_file().or_else(in_folder).map(in_site).or_else(as_page).or_else(|| loosely().map(in_site))
+/// Follows links among the sites that one caller sees. Unlike a view, it can be handed to another thread.
+#[derive(Clone)]
+pub struct LinkResolver(Arc<[Arc<ServedSite>]>);
+
+impl LinkResolver {
+    pub fn follow<'a>(&'a self, from: PostRef<'a>, link: &Link) -> Option<PostRef<'a>> {
+        follow(self.0.iter(), from, link)
     }
+}
+
+/// The post that a link in `from` leads to.
+fn follow<'a>(
+    sites: impl Iterator<Item = &'a Arc<ServedSite>> + Clone,
+    from: PostRef<'a>,
+    link: &Link,
+) -> Option<PostRef<'a>> {
+    let in_site = |post| PostRef { site: from.site, post };
+    let address = match link {
+        Link::Name(name) => return by_slug(from, name).or_else(|| by_name(from, name)).map(in_site),
+        Link::Address(address) => address,
+    };
+    if let Ok(url) = Url::parse(address) {
+        return post_at(sites, &Some(url).filter(is_web)?);
+    }
+    // A file's links are written for the files beside it, and a page's for where it is published.
+    let as_file = || from.site.resources()?.post_at(&from.post.body.url()?.join(address).ok()?);
+    let as_page = || post_at(sites, &from.post.url.as_ref()?.join(address).ok()?);
+    let path = decode(address.split('?').next()?);
+    let is_file = from.site.kind().is_some_and(|kind| kind.traits().is_scanned);
+    let in_folder = || by_slug(from, &path).filter(|_| is_file || from.post.url.is_none());
+    let loosely = || by_name(from, &path).filter(|_| is_file && Format::of_path(&path).is_some());
+    as_file().or_else(in_folder).map(in_site).or_else(as_page).or_else(|| loosely().map(in_site))
 }
 
 /// Takes `path` to be relative to the post's file, or else its slug. One from the root may start with folders that the site lacks.

@@ -54,7 +54,7 @@ impl PostRef<'_> {
     }
 
     /// The anchor of the section that its page opens at `fragment`, where the two differ.
-    fn anchor_at(&self, fragment: &str) -> Option<String> {
+    pub fn anchor_at(&self, fragment: &str) -> Option<String> {
         let mut sections =
             self.post.places.as_ref().filter(|places| places.page_starts.is_empty())?.sections.iter();
         sections
@@ -65,11 +65,16 @@ impl PostRef<'_> {
     /// The anchor at the end of the `id` by which this post was found, unless that is a part of the post's own name.
     pub fn anchor_in(&self, id: &str) -> Option<String> {
         let anchor = decode(id.trim().rsplit_once('#')?.1);
-        let is_own = self.post.url.as_ref().and_then(Url::fragment).is_some_and(|own| decode(own) == anchor)
-            || self.post.slug.as_str().ends_with(&format!("#{}", anchor.trim_end_matches(".md")));
         // After an id or a URI, an anchor is the gateway's own.
         let on_page = self.anchor_at(&anchor).filter(|_| id.trim().starts_with("http") && id.contains("://"));
-        (!is_own && !anchor.is_empty()).then(|| on_page.unwrap_or_else(|| anchor.into_owned()))
+        (!self.is_named_by(&anchor) && !anchor.is_empty())
+            .then(|| on_page.unwrap_or_else(|| anchor.into_owned()))
+    }
+
+    /// Whether `fragment` tells it from other posts on the same page, rather than naming a section.
+    pub fn is_named_by(&self, fragment: &str) -> bool {
+        self.post.url.as_ref().and_then(Url::fragment).is_some_and(|own| decode(own) == fragment)
+            || self.post.slug.as_str().ends_with(&format!("#{}", fragment.trim_end_matches(".md")))
     }
 
     /// The page a person would open, else the `pdc://` URI.

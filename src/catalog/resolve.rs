@@ -21,12 +21,43 @@ pub(super) fn web_url(text: &str) -> Option<Url> {
     Url::parse(text).ok().filter(is_web)
 }
 
+/// The sites whose base `url` is under, best claim first, each with the path and query below that base.
+fn owners<'a>(
+    sites: impl Iterator<Item = &'a Arc<ServedSite>>,
+    url: &Url,
+) -> Vec<(&'a Arc<ServedSite>, String)> {
+    let mut claims = Vec::new();
+    for site in sites {
+        let source = &site.config.source;
+        let bases =
+            [(false, Some(&source.base)), (false, source.origin.as_ref()), (true, site.declared_origin())];
+        for (is_declared, base) in bases {
+            if let Some(path) = base.and_then(|base| path_under(base, url)) {
+                claims.push(((is_declared, Reverse(url.path().len() - path.len())), site, path));
+            }
+        }
+    }
+    claims.sort_by_key(|(rank, ..)| *rank);
+    let query = url.query().map(|query| format!("?{query}")).unwrap_or_default();
+    claims.into_iter().map(|(_, site, path)| (site, format!("{path}{query}"))).collect()
+}
+
+/// Unlike a read, this takes a PDC post's page too.
+pub(super) fn post_at<'a>(
+    sites: impl Iterator<Item = &'a Arc<ServedSite>> + Clone,
+    url: &Url,
+) -> Option<PostRef<'a>> {
+    let owners = owners(sites.clone(), url).into_iter().map(|(site, _)| site);
+    let mut asked = owners.chain(sites.filter(|site| !site.config.source.is_member));
+    asked.find_map(|site| Some(PostRef { site, post: site.resources()?.post_at(url)? }))
+}
+
 impl View<'_> {
     /// The site that a URI or URL lies under, whether or not it has the file.
     pub fn owner(&self, uri: &str) -> Option<&Arc<ServedSite>> {
         match split_uri(uri) {
             Some((namespace, _)) => self.site(namespace),
-            None => self.owners(&web_url(uri)?).first().map(|&(site, _)| site),
+            None => owners(self.sites(), &web_url(uri)?).first().map(|&(site, _)| site),
         }
     }
 
@@ -36,7 +67,7 @@ impl View<'_> {
             return Some((site, site.resources()?.target(path)?));
         }
         let url = web_url(uri)?;
-        let in_owner = self.owners(&url).into_iter().find_map(|(site, path)| {
+        let in_owner = owners(self.sites(), &url).into_iter().find_map(|(site, path)| {
             let resources = site.resources()?;
             // Elsewhere `api/posts/` is the gateway's spelling, and the site may have such a folder too.
             let has_api = site.kind().is_some_and(|kind| kind.traits().has_api);
@@ -46,27 +77,6 @@ impl View<'_> {
             ))
         });
         in_owner.or_else(|| self.in_feed(&url).map(|found| (found.site, Target::Post(found.post))))
-    }
-
-    /// The sites whose base `url` is under, best claim first, each with the path and query below that base.
-    fn owners(&self, url: &Url) -> Vec<(&Arc<ServedSite>, String)> {
-        let mut claims = Vec::new();
-        for site in self.sites() {
-            let source = &site.config.source;
-            let bases = [
-                (false, Some(&source.base)),
-                (false, source.origin.as_ref()),
-                (true, site.declared_origin()),
-            ];
-            for (is_declared, base) in bases {
-                if let Some(path) = base.and_then(|base| path_under(base, url)) {
-                    claims.push(((is_declared, Reverse(url.path().len() - path.len())), site, path));
-                }
-            }
-        }
-        claims.sort_by_key(|(rank, ..)| *rank);
-        let query = url.query().map(|query| format!("?{query}")).unwrap_or_default();
-        claims.into_iter().map(|(_, site, path)| (site, format!("{path}{query}"))).collect()
     }
 
     /// A feed's pages may lie anywhere, but a directory member's only on its own host.
@@ -81,13 +91,6 @@ impl View<'_> {
             .find_map(|site| Some(PostRef { site, post: site.resources()?.post_at(url)? }))
     }
 
-    /// Unlike a read, this takes a PDC post's page too.
-    pub(super) fn post_at(&self, url: &Url) -> Option<PostRef<'_>> {
-        let owners = self.owners(url).into_iter().map(|(site, _)| site);
-        let mut asked = owners.chain(self.sites().filter(|site| !site.config.source.is_member));
-        asked.find_map(|site| Some(PostRef { site, post: site.resources()?.post_at(url)? }))
-    }
-
     /// The post with this id, URI or URL. The error is for the caller, and names the nearest.
     pub fn find_post(&self, id: &str) -> Result<PostRef<'_>, String> {
         if let Some((site, Target::Post(post))) = self.resolve(id) {
@@ -95,7 +98,7 @@ impl View<'_> {
         }
         if let Some(url) = web_url(id) {
             let unknown = || format!("No post is at {}. Use `search` to find ids.", one_line(id, 300));
-            return self.post_at(&url).ok_or_else(|| {
+            return post_at(self.sites(), &url).ok_or_else(|| {
                 self.owner(id)
                     .filter(|owner| !owner.is_served())
                     .and_then(|owner| owner.note())

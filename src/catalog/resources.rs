@@ -13,6 +13,7 @@ use super::addresses::Addresses;
 use super::contents::{self, Node};
 use super::listing::ResolvedListing;
 use super::names::Names;
+use super::reading_order::{ReadingOrder, Surroundings};
 use crate::config::SiteConfig;
 use crate::content::{BodyRequest, MARKDOWN, mime_type_of};
 use crate::digest::fingerprint;
@@ -67,6 +68,7 @@ pub struct SiteResources {
     summaries: OnceLock<Vec<String>>,
     addresses: OnceLock<Addresses>,
     names: OnceLock<Names>,
+    order: OnceLock<ReadingOrder>,
     pub is_chinese: bool,
     /// These change when the lists do.
     pub resources_digest: u64,
@@ -112,6 +114,7 @@ impl SiteResources {
             summaries: OnceLock::new(),
             addresses: OnceLock::new(),
             names: OnceLock::new(),
+            order: OnceLock::new(),
             is_chinese: language
                 .map_or_else(|| looks_chinese(&posts), |tag| tag.to_lowercase().starts_with("zh")),
             is_filtered,
@@ -161,6 +164,11 @@ impl SiteResources {
             |post: &&Arc<Post>| self.post(post.slug.as_str()).is_some_and(|served| Arc::ptr_eq(served, post));
         let posts: Vec<_> = self.listing.posts.iter().filter(is_served).cloned().collect();
         contents::node_at(&self.listing.site, &posts, path)
+    }
+
+    /// A post's place in the table of contents. The first call reads every post.
+    pub fn surroundings(&self, post: &Post) -> Surroundings {
+        self.order.get_or_init(|| ReadingOrder::of(self.contents_at("").unwrap_or_default())).around(post)
     }
 
     /// PDC's filter: the posts whose title, description or a tag holds a lowercase `needle`.

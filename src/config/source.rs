@@ -11,7 +11,7 @@ use super::page_url::PageUrl;
 use super::repository::{self, Repository};
 use crate::digest::{hex, sha256};
 use crate::location::{as_base, decode, join, may_be_under, path_under, shown};
-use crate::site::{Format, Kind};
+use crate::site::{Format, Kind, Post};
 
 const DEFAULT_MAX_PAGES: usize = 5_000;
 /// Files of a site that people paste in place of its base URL.
@@ -167,6 +167,11 @@ impl Source {
         let Repository { remote, branch, .. } = self.repository.as_ref()?;
         let headers: Vec<_> = self.headers.iter().map(|(name, value)| (name, value.expose())).collect();
         Some(hex(&sha256(&serde_json::to_vec(&(remote, branch, headers)).ok()?)[..16]))
+    }
+
+    /// Whether its filter keeps `post` from readers.
+    pub fn hides(&self, post: &Post) -> bool {
+        self.filter.as_ref().is_some_and(|filter| !filter.admits(post, self.served_base()))
     }
 
     pub fn reads(&self, format: Format) -> bool {

@@ -2,6 +2,7 @@
 
 use std::collections::HashSet;
 
+use super::boxes::BoxHtml;
 use super::markers::{self, Marker};
 
 /// What opens and closes text, other than a fence, in which nothing is a marker.
@@ -9,6 +10,18 @@ const LITERALS: [(&str, &str); 2] = [("<!--", "-->"), ("<pre", "</pre>")];
 /// This much indentation makes code, or an admonition's content.
 const STEP: usize = 4;
 const MAX_DEPTH: usize = 32;
+/// Each marker in a line repeats this much of the line's indentation at most.
+const MAX_CARRIED_INDENT: usize = 64;
+
+/// What takes the place of an admonition's or a component's markers.
+#[derive(Default, Clone, Copy, PartialEq, Eq)]
+pub(super) enum Style {
+    /// Its label, in bold.
+    #[default]
+    Words,
+    /// HTML around its content.
+    Boxes,
+}
 
 /// A document as plain Markdown.
 #[derive(Default)]
@@ -20,9 +33,10 @@ pub(super) struct Rewritten {
 
 impl Rewritten {
     /// `None` if what follows `start` is plain Markdown already.
-    pub fn of(source: &str, start: usize) -> Option<Self> {
+    pub fn of(source: &str, start: usize, style: Style) -> Option<Self> {
         let closed = source.split("</").skip(1).filter_map(markers::component_name).collect();
-        let mut rewriter = Rewriter { source, closed, ..Rewriter::default() };
+        let colon_ends_left = source.lines().filter(|line| markers::is_colons_only(line)).count();
+        let mut rewriter = Rewriter { source, style, closed, colon_ends_left, ..Rewriter::default() };
         let mut at = start;
         while at < source.len() {
             at = rewriter.line(at);
@@ -53,14 +67,24 @@ struct Container<'a> {
     indent: usize,
     /// How much deeper its content lies, once that has been seen.
     deeper: Option<usize>,
+    /// What closes its box.
+    ending: String,
 }
 
 #[derive(Default)]
 struct Rewriter<'a> {
     source: &'a str,
+    style: Style,
+    /// The end and the indentation of the line being read, in which several markers may stand.
+    line: (usize, usize),
     /// The components that have a closing tag somewhere. Any other tag may be a placeholder, such as `<Name>`.
     closed: HashSet<&'a str>,
     open: Vec<Container<'a>>,
+    /// The endings of the open `:::` containers, and how many lines are left that could close one.
+    colon_endings: Vec<String>,
+    colon_ends_left: usize,
+    /// Those of closed containers, which wait for the end of any code.
+    endings_due: String,
     fence: Option<&'a str>,
     literal_end: Option<&'static str>,
     is_in_list: bool,
@@ -72,25 +96,35 @@ impl<'a> Rewriter<'a> {
     /// Writes the line at `start`, and gives where to go on.
     fn line(&mut self, start: usize) -> usize {
         let source = self.source;
-        let end = source[start..].find('\n').map_or(source.len(), |len| start + len + 1);
+        let (end, indent) = if start < self.line.0 {
+            (self.line.0, self.line.1.min(MAX_CARRIED_INDENT))
+        } else {
+            let margin = source[start..].chars().take_while(|c| matches!(c, ' ' | '\t'));
+            let end = source[start..].find('\n').map_or(source.len(), |len| start + len + 1);
+            (end, margin.map(|c| if c == '\t' { STEP } else { 1 }).sum())
+        };
+        let is_whole = start >= self.line.0;
+        self.line = (end, indent);
         let line = source[start..end].trim_start_matches([' ', '\t']);
         let at = end - line.len();
         if line.trim().is_empty() {
             self.out.copy(&source[start..end], start);
             return end;
         }
-        let indent = source[start..at].chars().map(|c| if c == '\t' { STEP } else { 1 }).sum();
         let kept = self.kept_of(indent);
+        if self.fence.is_none() && self.literal_end.is_none() && !self.endings_due.is_empty() {
+            self.out.insert(&std::mem::take(&mut self.endings_due), start);
+        }
         let is_literal = self.is_literal(line, kept);
         let may_be_marker = !is_literal && (kept < STEP || self.is_in_list) && self.open.len() < MAX_DEPTH;
         let marker = may_be_marker.then(|| markers::at_start_of(&source[at..], kept, &self.closed)).flatten();
         if let Some((marker, len)) = marker {
             self.has_markers = true;
-            self.write(marker, indent, kept, at);
+            self.write(marker, &source[at..at + len], indent, kept, at);
             return at + len;
         }
 
-        if kept == indent {
+        if kept == indent && is_whole {
             self.out.copy(&source[start..at], start);
         } else {
             self.out.insert(&" ".repeat(kept), start);
@@ -104,7 +138,11 @@ impl<'a> Rewriter<'a> {
 
     /// How much of a line's indentation is its own, and not that of its containers.
     fn kept_of(&mut self, indent: usize) -> usize {
-        while self.open.pop_if(|open| open.component.is_none() && indent < open.indent + STEP).is_some() {}
+        while let Some(ended) =
+            self.open.pop_if(|open| open.component.is_none() && indent < open.indent + STEP)
+        {
+            self.endings_due += &ended.ending;
+        }
         if let Some(open) = self.open.last_mut() {
             open.deeper.get_or_insert(indent.saturating_sub(open.indent));
         }
@@ -128,29 +166,58 @@ impl<'a> Rewriter<'a> {
         self.fence.is_some() || self.literal_end.is_some()
     }
 
-    fn write(&mut self, marker: Marker<'a>, indent: usize, kept: usize, at: usize) {
+    fn write(&mut self, marker: Marker<'a>, written: &str, indent: usize, kept: usize, at: usize) {
         let margin = " ".repeat(kept);
-        let label = match marker {
+        let text = match marker {
             Marker::Callout { quotes, label } => {
-                return self.out.insert(&format!("{margin}{quotes}**{label}**\n{margin}{quotes}\n"), at);
+                // The quotation's end is the box's.
+                let (opening, _) = self.around(written, &label, &format!("{margin}{quotes}"));
+                return self.out.insert(&opening, at);
             }
-            Marker::Label(label) => label,
+            Marker::Colons(_) if markers::is_colons_only(written) => {
+                self.colon_ends_left = self.colon_ends_left.saturating_sub(1);
+                self.colon_endings.pop().unwrap_or_default()
+            }
+            Marker::Colons(label) if self.colon_endings.len() < self.colon_ends_left => {
+                let (opening, ending) = self.around(written, &label, &margin);
+                self.colon_endings.push(ending);
+                opening
+            }
+            Marker::Label(label) | Marker::Colons(label) if label.is_empty() => String::new(),
+            Marker::Label(label) | Marker::Colons(label) => {
+                let (opening, ending) = self.around(written, &label, &margin);
+                opening + &ending
+            }
             Marker::Indented(label) => {
-                self.open.push(Container { component: None, indent, deeper: Some(STEP) });
-                label
+                let (opening, ending) = self.around(written, &label, &margin);
+                self.open.push(Container { component: None, indent, deeper: Some(STEP), ending });
+                opening
             }
             Marker::Opening { name, label } => {
-                self.open.push(Container { component: Some(name), indent, deeper: None });
-                label
+                let (opening, ending) = self.around(written, &label, &margin);
+                self.open.push(Container { component: Some(name), indent, deeper: None, ending });
+                opening
             }
             Marker::Closing(name) => {
                 let place = self.open.iter().rposition(|open| open.component == Some(name));
-                self.open.truncate(place.unwrap_or(self.open.len()));
-                String::new()
+                self.open.drain(place.unwrap_or(self.open.len())..).rev().map(|open| open.ending).collect()
             }
         };
-        let text = if label.is_empty() { "\n\n".into() } else { format!("\n{margin}**{label}**\n\n") };
-        self.out.insert(&text, at);
+        self.out.insert(&format!("\n{}", if text.is_empty() { "\n" } else { &text }), at);
+    }
+
+    /// What goes before and after a marker's content. Each of its lines starts with `margin`.
+    fn around(&self, written: &str, label: &str, margin: &str) -> (String, String) {
+        let block = |lines: &[String]| -> String {
+            lines.iter().map(String::as_str).chain([""]).flat_map(|line| [margin, line, "\n"]).collect()
+        };
+        match self.style {
+            Style::Words if label.is_empty() => Default::default(),
+            Style::Words => (block(&[format!("**{label}**")]), String::new()),
+            Style::Boxes => BoxHtml::of(written, label)
+                .map(|html| (block(&html.opening), block(&[html.closing.into()])))
+                .unwrap_or_default(),
+        }
     }
 }
 

@@ -1,13 +1,18 @@
 //! The links that a text makes, and the short names by which the index finds the posts that link another.
 
-use pulldown_cmark::{Event, LinkType, Options, Parser, Tag};
+use pulldown_cmark::{Event, LinkType, Tag};
 use unicode_normalization::UnicodeNormalization;
 use url::Url;
 
+use super::shown::shown_events;
+use super::tags::{HtmlPiece, html_pieces};
 use crate::location::{decode, encode_path};
 use crate::site::{Format, Post};
 
-const MAX_LINKS: usize = 5_000;
+/// Of one text, this many links are followed, and as many pictures.
+pub const MAX_LINKS: usize = 5_000;
+/// Nothing longer names a post or a file.
+pub const MAX_TARGET_BYTES: usize = 4_096;
 
 /// Without its anchor.
 #[derive(Debug, Clone, PartialEq, Eq, Hash)]
@@ -18,24 +23,63 @@ pub enum Link {
     Name(String),
 }
 
+impl Link {
+    /// `None` for one to a part of the same text.
+    pub fn written(target: &str, is_wiki: bool) -> Option<Self> {
+        let target = target.split('#').next()?.trim();
+        let link = if is_wiki { Self::Name } else { Self::Address };
+        (1..=MAX_TARGET_BYTES).contains(&target.len()).then(|| link(target.to_owned()))
+    }
+}
+
+/// What a link or a picture names, as it is written.
+struct Target {
+    written: String,
+    is_wiki: bool,
+    is_picture: bool,
+}
+
+fn targets(markdown: &str) -> Vec<Target> {
+    let mut targets = Vec::new();
+    for (event, _) in shown_events(markdown) {
+        let is_picture = matches!(event, Event::Start(Tag::Image { .. }));
+        match event {
+            Event::Start(Tag::Link { link_type, dest_url, .. } | Tag::Image { link_type, dest_url, .. }) => {
+                let is_wiki = matches!(link_type, LinkType::WikiLink { .. });
+                targets.push(Target { written: dest_url.into(), is_wiki, is_picture });
+            }
+            Event::Html(html) | Event::InlineHtml(html) => {
+                targets.extend(html_pieces(&html).filter_map(|piece| {
+                    let HtmlPiece::Tag(tag) = piece else { return None };
+                    let is_picture = tag.name.eq_ignore_ascii_case("img");
+                    let written = tag.attribute(if is_picture { "src" } else { "href" })?.into();
+                    Some(Target { written, is_wiki: false, is_picture })
+                }))
+            }
+            _ => {}
+        }
+    }
+    targets
+}
+
 /// In order, less those to a part of the same text.
 pub fn links(markdown: &str) -> Vec<Link> {
-    let link = |event| {
-        let (is_image, link_type, target) = match event {
-            Event::Start(Tag::Link { link_type, dest_url, .. }) => (false, link_type, dest_url),
-            Event::Start(Tag::Image { link_type, dest_url, .. }) => (true, link_type, dest_url),
-            _ => return None,
-        };
-        // In a table, the `|` before a wiki link's label is escaped.
-        let target = target.split('#').next()?.trim().trim_end_matches('\\').to_owned();
-        match link_type {
-            _ if target.is_empty() => None,
-            LinkType::WikiLink { .. } => Some(Link::Name(target)),
-            // Obsidian embeds a note or a PDF as it does a picture.
-            _ => (!is_image || Format::of_path(&target).is_some()).then_some(Link::Address(target)),
-        }
+    let link = |Target { written, is_wiki, is_picture }| {
+        // Obsidian embeds a note or a PDF as it does a picture.
+        let is_link = !is_picture || written.split('#').next().and_then(Format::of_path).is_some();
+        Link::written(&written, is_wiki).filter(|_| is_link)
     };
-    Parser::new_ext(markdown, Options::ENABLE_WIKILINKS).filter_map(link).take(MAX_LINKS).collect()
+    targets(markdown).into_iter().filter_map(link).take(MAX_LINKS).collect()
+}
+
+/// The pictures that a text shows, each as it is written.
+pub fn pictures(markdown: &str) -> Vec<String> {
+    if !["![", "<img", "<IMG", "<Img"].iter().any(|sign| markdown.contains(sign)) {
+        return Vec::new();
+    }
+    let pictures =
+        targets(markdown).into_iter().filter(|it| it.is_picture && it.written.len() <= MAX_TARGET_BYTES);
+    pictures.map(|picture| picture.written).take(MAX_LINKS).collect()
 }
 
 /// The form in which names are compared: people type them in any case, and systems store them in either Unicode form.

@@ -20,6 +20,8 @@ static CAPTION: Pattern =
 /// A label is the words that a reader sees in the marker's place, and may be empty.
 pub(super) enum Marker<'a> {
     Label(String),
+    /// A line of colons, which opens a container if anything follows them, and else closes one.
+    Colons(String),
     /// It holds the indented lines that follow.
     Indented(String),
     Callout {
@@ -47,7 +49,7 @@ pub(super) fn at_start_of<'a>(
         '<' => return component(text, closed),
         'i' | 'e' if indent == 0 => return Some(unseen(PROGRAM.find(text)?.end())),
         '{' => return Some(unseen(text.strip_prefix("{/*")?.find("*/}")? + "{/**/}".len())),
-        ':' => Marker::Label(label(COLONS.captures(line)?.iter().skip(1))),
+        ':' => Marker::Colons(label(COLONS.captures(line)?.iter().skip(1))),
         '!' | '?' => Marker::Indented(label(INDENTED.captures(line)?.iter().skip(1))),
         '=' => Marker::Indented(TAB.captures(line)?[1].trim().into()),
         '>' => {
@@ -57,6 +59,10 @@ pub(super) fn at_start_of<'a>(
         _ => return None,
     };
     Some((marker, whole_line.len()))
+}
+
+pub(super) fn is_colons_only(line: &str) -> bool {
+    line.trim().strip_prefix(":::").is_some_and(|rest| rest.bytes().all(|byte| byte == b':'))
 }
 
 /// `Tip: Its title`, from an admonition's kind and title.

@@ -6,7 +6,7 @@ use std::ops::Range;
 use pulldown_cmark::{Event, Options, Parser, Tag, TagEnd};
 
 use super::anchors::FormerAnchors;
-use super::dialect::Rewritten;
+use super::dialect::{Rewritten, Style};
 use super::heading::{Heading, Located};
 use super::wiki;
 
@@ -20,11 +20,6 @@ pub fn events(text: &str) -> impl Iterator<Item = Located<'_>> {
     parts(text).flat_map(Part::into_events)
 }
 
-/// The same, with wiki links as the words that a reader sees.
-pub fn shown_events(text: &str) -> impl Iterator<Item = Located<'_>> {
-    shown_parts(text).flat_map(Part::into_events)
-}
-
 pub(super) fn headings(text: &str) -> Vec<Heading<'_>> {
     parts(text).filter_map(Part::into_heading).collect()
 }
@@ -34,7 +29,7 @@ impl<'a> Part<'a> {
         if let Self::Heading(heading) = self { Some(heading) } else { None }
     }
 
-    fn into_events(self) -> impl Iterator<Item = Located<'a>> {
+    pub fn into_events(self) -> impl Iterator<Item = Located<'a>> {
         match self {
             Self::Heading(heading) => heading.events.into_iter().chain(None),
             Self::Other(event) => Vec::new().into_iter().chain(Some(event)),
@@ -42,6 +37,7 @@ impl<'a> Part<'a> {
     }
 }
 
+/// With wiki links as the words that a reader sees.
 pub(super) fn shown_parts(text: &str) -> impl Iterator<Item = Part<'_>> {
     let (mut parts, has_links, mut is_in_code) = (parts(text).peekable(), text.contains("[["), false);
     std::iter::from_fn(move || {
@@ -69,9 +65,11 @@ pub(super) fn shown_parts(text: &str) -> impl Iterator<Item = Part<'_>> {
 pub(super) fn parts(text: &str) -> Box<dyn Iterator<Item = Part<'_>> + '_> {
     // The parser's own metadata option also swallows text between two rules in mid-document.
     let start = body_start(text);
-    let Some(rewritten) = Rewritten::of(text, start) else { return Box::new(plain_parts(text, start)) };
+    let Some(rewritten) = Rewritten::of(text, start, Style::Words) else {
+        return Box::new(plain_parts(text, start, Options::empty()));
+    };
     // Version 0.1 rewrote nothing, and so also counted headings that are now part of a comment or a label.
-    let mut formers: HashMap<_, _> = plain_parts(text, start)
+    let mut formers: HashMap<_, _> = plain_parts(text, start, Options::empty())
         .filter_map(Part::into_heading)
         .filter_map(|heading| Some((heading.start, heading.former?)))
         .collect();
@@ -87,12 +85,12 @@ pub(super) fn parts(text: &str) -> Box<dyn Iterator<Item = Part<'_>> + '_> {
             Part::Heading(Heading { events, start, level, text, whole_text, id, id_place, former })
         }
     };
-    let parts: Vec<Part<'_>> = plain_parts(&rewritten.text, 0).map(in_original).collect();
+    let parts: Vec<Part<'_>> = plain_parts(&rewritten.text, 0, Options::empty()).map(in_original).collect();
     Box::new(parts.into_iter())
 }
 
-fn plain_parts(text: &str, start: usize) -> impl Iterator<Item = Part<'_>> {
-    let (mut events, mut formers) = (parse(text, start..text.len()), FormerAnchors::default());
+pub(super) fn plain_parts(text: &str, start: usize, more: Options) -> impl Iterator<Item = Part<'_>> {
+    let (mut events, mut formers) = (parse(text, start..text.len(), more), FormerAnchors::default());
     std::iter::from_fn(move || {
         Some(match events.next()? {
             opening @ (Event::Start(Tag::Heading { level, .. }), _) => {
@@ -104,16 +102,16 @@ fn plain_parts(text: &str, start: usize) -> impl Iterator<Item = Part<'_>> {
     })
 }
 
-fn parse(text: &str, within: Range<usize>) -> impl Iterator<Item = Located<'_>> {
+fn parse(text: &str, within: Range<usize>, more: Options) -> impl Iterator<Item = Located<'_>> {
     let start = within.start;
     let options = Options::ENABLE_TABLES | Options::ENABLE_STRIKETHROUGH | Options::ENABLE_TASKLISTS;
-    Parser::new_ext(&text[within], options)
+    Parser::new_ext(&text[within], options | more)
         .into_offset_iter()
         .map(move |(event, range)| (event, range.start + start..range.end + start))
 }
 
 /// The first byte after a byte order mark and a YAML or TOML front matter block.
-fn body_start(text: &str) -> usize {
+pub(super) fn body_start(text: &str) -> usize {
     let unmarked = text.trim_start_matches('\u{feff}');
     text.len() - unmarked.len() + front_matter_len(unmarked).unwrap_or(0)
 }

@@ -32,7 +32,7 @@ pub struct IndexedPost {
 }
 
 /// Raise it when the same body may give other passages or anchors. Each post is then indexed again, in place.
-const READING_REVISION: u32 = 4;
+const READING_REVISION: u32 = 5;
 
 /// Covers all that a post's entry in the index is made of. `body` is the digest of its text.
 pub fn post_fingerprint(post: &Post, body: Option<u64>, language: Option<&str>) -> u64 {

@@ -8,6 +8,7 @@ mod kind;
 mod loose_date;
 mod names;
 mod navigation;
+mod picture;
 mod places;
 mod skip;
 
@@ -23,6 +24,7 @@ pub use format::{Conversion, Format};
 pub use kind::{Crawled, Kind, LLMS_TXT, PDC_INDEX, PostFormat};
 pub use names::{Namespace, Slug};
 pub use navigation::NavEntry;
+pub use picture::picture_type;
 pub use places::Places;
 pub use skip::{Skip, Skipped};
 
@@ -195,6 +197,9 @@ pub struct Post {
     /// `None` if its page is taken to have the anchors of its Markdown.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub places: Option<Arc<Places>>,
+    /// The pictures that it uses and its readers may see: by how its text writes each, the file's path in the site.
+    #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
+    pub pictures: BTreeMap<String, String>,
 }
 
 impl Post {
@@ -219,6 +224,7 @@ impl Post {
             keywords: Vec::new(),
             aliases: Vec::new(),
             places: None,
+            pictures: BTreeMap::new(),
         }
     }
 

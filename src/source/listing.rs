@@ -15,7 +15,7 @@ use crate::site::{Document, Post, Site, post_slug_in};
 
 /// Raise the first number when a parser changes: stored listings are then read afresh although their files are
 /// unchanged. It also rises with the converters of inline bodies, which are only ever made with their listing.
-pub const PARSER_REVISION: u32 = 6 + (text::REVISION - 1) + (html::REVISION - 1);
+pub const PARSER_REVISION: u32 = 7 + (text::REVISION - 1) + (html::REVISION - 1);
 /// The first revision that left out of a folder what its generator does not publish.
 const PUBLISHED_ONLY_REVISION: u32 = 3;
 

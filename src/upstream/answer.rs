@@ -101,6 +101,7 @@ pub enum SizeLimit {
     PageAsIs,
     /// A folder's PDF or notebook.
     Document,
+    Picture,
 }
 
 impl SizeLimit {
@@ -112,7 +113,7 @@ impl SizeLimit {
     /// The `Accept` header for such a file.
     pub(super) fn accept(self) -> &'static str {
         match self {
-            Self::Listing | Self::Document => "*/*",
+            Self::Listing | Self::Document | Self::Picture => "*/*",
             Self::Page => "text/markdown, text/html;q=0.9, */*;q=0.8",
             Self::PageAsIs => "text/html, */*;q=0.8",
         }
@@ -121,6 +122,7 @@ impl SizeLimit {
     pub fn bytes(self) -> usize {
         match self {
             Self::Listing => limits::LISTING_BYTES,
+            Self::Picture => limits::PICTURE_BYTES,
             Self::Document => limits::DOCUMENT_BYTES,
             Self::Page | Self::PageAsIs => limits::PAGE_BYTES,
         }
@@ -132,6 +134,7 @@ impl fmt::Display for SizeLimit {
         let what = match self {
             Self::Listing => "listing",
             Self::Document => "document",
+            Self::Picture => "picture",
             Self::Page | Self::PageAsIs => "page",
         };
         write!(f, "the limit of {} MiB a {what}", self.bytes() / limits::MIB)

@@ -45,6 +45,18 @@ pub fn read_file(scope: &Scope, url: &Url, limit: SizeLimit) -> Result<Fetched, 
     read_if_changed(scope, url, limit, &Validators::default())?.ok_or(FetchError::Missing)
 }
 
+/// The file at a `/`-separated path, unless the way to it leads through a symlink.
+pub fn read_unlinked(scope: &Scope, path: &str, limit: SizeLimit) -> Result<Fetched, FetchError> {
+    let url = join(scope.base(), &encode_path(path), None).ok_or(FetchError::Missing)?;
+    if let Root::Folder(folder) = root(scope)? {
+        let file = real_path(scope, &url)?;
+        if file != folder.join(path) || !file.is_file() {
+            return Err(FetchError::Missing);
+        }
+    }
+    read_file(scope, &url, limit)
+}
+
 /// Where a local file's refresh pages lead.
 pub(super) enum Arrival {
     /// `None` when the held copy is current.

@@ -77,6 +77,11 @@ impl Links {
         format!("{}posts/{}", self.root, encode_path(&found.id()))
     }
 
+    /// `written` is the picture as the post's text has it.
+    pub fn picture(&self, found: PostRef<'_>, written: &str) -> String {
+        self.with_query(&format!("pictures/{}", encode_path(&found.id())), [("src", written)])
+    }
+
     /// The author's page, else the hub's.
     pub fn post(&self, found: PostRef<'_>) -> String {
         authors_page(found).unwrap_or_else(|| self.reading_page(found))

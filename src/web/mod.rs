@@ -14,6 +14,7 @@ mod next_page;
 mod outage;
 mod page;
 mod post;
+mod post_links;
 mod prose;
 pub mod refusal;
 mod request;
@@ -76,6 +77,9 @@ async fn route(view: &mut View<'_>, request: &PageRequest<'_>, links: &Links) ->
         Route::Sites => sites::list(view.ready(Need::Lists).await, form, links),
         Route::Site(site) => sites::page(view.ready(Need::Site(site)).await, request, links, site),
         Route::Post(site, slug) => post::page(view.ready(Need::Site(site)).await, links, site, &slug).await,
+        Route::Picture(site, slug) => {
+            post::picture(view.ready(Need::Site(site)).await, site, &slug, request.query).await
+        }
         Route::Feed => feeds::atom(view, request, links).await,
         Route::Opml => Ok(feeds::opml(view.ready(Need::Lists).await, links)),
         Route::Join => join::page(view, request, links),

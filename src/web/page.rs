@@ -12,6 +12,19 @@ use crate::config::Config;
 const POLICY: &str = "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self'; \
     form-action 'self'; base-uri 'none'; frame-ancestors 'none'";
 
+/// These replace a page's headers of the same names.
+const PICTURE_HEADERS: [(&str, &str); 4] = [
+    // An SVG that is opened by itself is a document. The sandbox gives it no script, no form and no origin.
+    (
+        "content-security-policy",
+        "sandbox; default-src 'none'; style-src 'unsafe-inline'; img-src data:; font-src data:; frame-ancestors 'none'",
+    ),
+    ("cross-origin-resource-policy", "same-origin"),
+    // Each request costs quota, so the browser keeps it a while, for as long as its user is the same.
+    ("cache-control", "private, max-age=300"),
+    ("vary", "Cookie, Authorization"),
+];
+
 /// A rendered page, feed or asset, which becomes an HTTP response with the same safety headers as every
 /// other.
 pub struct Page {
@@ -20,6 +33,7 @@ pub struct Page {
     body: Bytes,
     /// Its address changes when it does.
     is_immutable: bool,
+    own_headers: &'static [(&'static str, &'static str)],
 }
 
 impl Page {
@@ -32,11 +46,21 @@ impl Page {
             tracing::error!("a page could not be rendered: {error}");
             (StatusCode::INTERNAL_SERVER_ERROR, Bytes::new())
         });
-        Self { status, content_type, body, is_immutable: false }
+        Self { status, content_type, body, is_immutable: false, own_headers: &[] }
     }
 
     pub fn asset(content_type: &'static str, text: &'static str) -> Self {
-        Self { status: StatusCode::OK, content_type, body: text.into(), is_immutable: true }
+        Self { status: StatusCode::OK, content_type, body: text.into(), is_immutable: true, own_headers: &[] }
+    }
+
+    pub fn picture(content_type: &'static str, body: Bytes) -> Self {
+        Self {
+            status: StatusCode::OK,
+            content_type,
+            body,
+            is_immutable: false,
+            own_headers: &PICTURE_HEADERS,
+        }
     }
 
     pub fn into_response(self, config: &Config, request: &PageRequest<'_>) -> Response<Bytes> {
@@ -59,6 +83,9 @@ impl Page {
             (header::REFERRER_POLICY, "no-referrer"),
         ];
         response.headers_mut().extend(headers.map(|(name, value)| (name, HeaderValue::from_static(value))));
+        for &(name, value) in self.own_headers {
+            response.headers_mut().insert(name, HeaderValue::from_static(value));
+        }
         response
     }
 }

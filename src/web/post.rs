@@ -1,113 +1,96 @@
-//! A post's reading page.
+//! A post's reading page, and its pictures.
 
-use std::cell::OnceCell;
-use std::collections::HashMap;
 use std::sync::Arc;
 
 use askama::Template;
 use hyper::StatusCode;
-use url::Url;
+use url::form_urlencoded;
 
 use super::cards::SiteCard;
 use super::frame::{Frame, Problem};
-use super::links::{Links, authors_page, outside};
+use super::links::{Links, authors_page};
 use super::page::Page;
+use super::post_links::PostLinks;
 use super::prose::{self, Prose};
-use crate::catalog::{PostRef, View};
+use crate::catalog::{Backlinks, PostRef, RowKind, Surroundings, View};
 use crate::content::ReadError;
-use crate::location::decode;
-use crate::site::{Document, Post};
+use crate::limits::MIB;
+use crate::site::Post;
+
+/// The most that is read to find one page's backlinks.
+const BACKLINK_POSTS: usize = 200;
+const BACKLINK_BYTES: usize = 2 * MIB;
 
 #[derive(Template)]
 #[template(path = "post.html", config = "src/web/askama.toml")]
 struct PostPage<'a> {
     frame: Frame<'a>,
     site: SiteCard<'a>,
+    found: PostRef<'a>,
     post: &'a Post,
-    id: String,
     original: Option<String>,
     /// `None` for an encrypted post.
     prose: Option<Prose>,
+    surroundings: Surroundings,
+    backlinks: Backlinks<'a>,
+}
+
+impl PostPage<'_> {
+    /// The reading page of another post of the same site.
+    fn href(&self, post: &Arc<Post>) -> String {
+        self.frame.links.reading_page(PostRef { site: self.found.site, post })
+    }
 }
 
 pub async fn page(view: &View<'_>, links: &Links, namespace: &str, slug: &str) -> Result<Page, Problem> {
-    let site = view.site(namespace).ok_or_else(Problem::not_found)?;
-    let resources = site.resources_or_note().map_err(Problem::unavailable)?;
-    let post = resources.post(slug).ok_or_else(Problem::not_found)?;
-    let found = PostRef { site, post };
-    let prose = match site.read_post(post).await {
-        Ok(body) => {
-            let (site, post, links) = (site.clone(), post.clone(), links.clone());
-            let render = move || {
-                let from = PostRef { site: &site, post: &post };
-                let targets = Targets { from, links: &links, by_file: OnceCell::new() };
-                prose::render(body.text(), &post.title, |written| targets.resolve(written))
-            };
-            Some(view.compute(render).await.map_err(Problem::unavailable)?)
-        }
+    let found = find(view, namespace, slug)?;
+    let body = match found.site.read_post(found.post).await {
+        Ok(body) => Some(body),
         Err(ReadError::Encrypted) => None,
-        Err(error) if error.is_absence() => return Err(Problem::not_found()),
-        Err(error) => return Err(Problem::unavailable(error.about(&found.id()))),
+        Err(error) => return Err(unreadable(found, &error)),
     };
+    let (site, post, resolver, own_links) =
+        (found.site.clone(), found.post.clone(), view.link_resolver(), links.clone());
+    let render = move || {
+        let from = PostRef { site: &site, post: &post };
+        let post_links = PostLinks { from, resolver: &resolver, links: &own_links };
+        let prose = body.map(|body| prose::render(body.text(), &post.title, |it| post_links.resolve(it)));
+        (prose, site.resources().map(|resources| resources.surroundings(&post)).unwrap_or_default())
+    };
+    let (prose, surroundings) = view.compute(render).await.map_err(Problem::unavailable)?;
+    // The text is worth showing without them.
+    let backlinks = view.backlinks(found, BACKLINK_POSTS, BACKLINK_BYTES).await;
     let page = PostPage {
         frame: Frame::new(view, links),
-        site: SiteCard::new(site, links),
-        post,
-        id: found.id(),
+        site: SiteCard::new(found.site, links),
+        found,
+        post: found.post,
         original: authors_page(found),
         prose,
+        surroundings,
+        backlinks: backlinks.unwrap_or(Backlinks { posts: Vec::new(), is_complete: false }),
     };
     Ok(Page::html(StatusCode::OK, &page))
 }
 
-/// Where the links in one post lead.
-struct Targets<'a> {
-    from: PostRef<'a>,
-    links: &'a Links,
-    /// The site's posts by [`file_key`], gathered at the first relative link.
-    by_file: OnceCell<HashMap<String, &'a Arc<Post>>>,
-}
-
-impl Targets<'_> {
-    /// `None` leaves the link's words as plain text.
-    fn resolve(&self, written: &str) -> Option<String> {
-        if written.starts_with('#') {
-            return Some(written.to_owned());
-        }
-        if let Ok(url) = Url::parse(written) {
-            return outside(url);
-        }
-        self.neighbour(written)
-            .or_else(|| outside(Url::parse(&authors_page(self.from)?).ok()?.join(written).ok()?))
-    }
-
-    /// The reading page of another post of the site, which authors name by its file.
-    fn neighbour(&self, written: &str) -> Option<String> {
-        let PostRef { site, post } = self.from;
-        let file = match written.strip_prefix('/') {
-            Some(from_root) => site.config.source.base.join(from_root),
-            None => post.body.file()?.join(written),
-        };
-        let file = file.ok()?;
-        let posts = site.resources()?.posts();
-        let by_file = self.by_file.get_or_init(|| {
-            // Sphinx leaves the extension out. A file that has the very name comes later, and so wins.
-            let bare =
-                |post: &Post| Some(file_key(&Document::from_key(post.body.key().strip_suffix(".rst")?)));
-            let sphinx = posts.iter().filter_map(|post| Some((bare(post)?, post)));
-            sphinx.chain(posts.iter().map(|post| (file_key(&post.body), post))).collect()
-        });
-        let page =
-            self.links.reading_page(PostRef { site, post: by_file.get(&file_key(&Document::at(&file)))? });
-        Some(file.fragment().map(|fragment| format!("{page}#{fragment}")).unwrap_or(page))
+/// The `src` in `query` is the picture as the post's text writes it.
+pub async fn picture(view: &View<'_>, namespace: &str, slug: &str, query: &str) -> Result<Page, Problem> {
+    let found = find(view, namespace, slug)?;
+    let mut pairs = form_urlencoded::parse(query.as_bytes());
+    let (_, written) = pairs.find(|(name, _)| name == "src").ok_or_else(Problem::not_found)?;
+    match found.picture(&written).await {
+        Ok((media_type, bytes)) => Ok(Page::picture(media_type, bytes)),
+        Err(ReadError::Encrypted) => Err(Problem::not_found()),
+        Err(error) => Err(unreadable(found, &error)),
     }
 }
 
-/// The same for `a`, `a/`, `a.md`, `a.html` and `a/index.md`.
-fn file_key(document: &Document) -> String {
-    let mut key = document.key();
-    for ending in [".md", ".html", "/index", "/"] {
-        key = key.strip_suffix(ending).unwrap_or(key);
-    }
-    decode(key).into_owned()
+fn find<'a>(view: &'a View<'_>, namespace: &str, slug: &str) -> Result<PostRef<'a>, Problem> {
+    let site = view.site(namespace).ok_or_else(Problem::not_found)?;
+    let resources = site.resources_or_note().map_err(Problem::unavailable)?;
+    Ok(PostRef { site, post: resources.post(slug).ok_or_else(Problem::not_found)? })
+}
+
+fn unreadable(found: PostRef<'_>, error: &ReadError) -> Problem {
+    if error.is_absence() { Problem::not_found() } else { Problem::unavailable(error.about(&found.id())) }
 }

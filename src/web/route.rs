@@ -11,6 +11,7 @@ pub enum Route<'a> {
     Sites,
     Site(&'a str),
     Post(&'a str, Cow<'a, str>),
+    Picture(&'a str, Cow<'a, str>),
     Feed,
     Opml,
     Join,
@@ -33,6 +34,9 @@ impl<'a> Route<'a> {
                 ("sites", namespace) if !namespace.contains('/') => Self::Site(namespace),
                 // Not under `/sites`, where a slug could be taken for the site's endpoint.
                 ("posts", id) => id.split_once('/').map(|(site, slug)| Self::Post(site, decode(slug)))?,
+                ("pictures", id) => {
+                    id.split_once('/').map(|(site, slug)| Self::Picture(site, decode(slug)))?
+                }
                 _ => return None,
             },
         })

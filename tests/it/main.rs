@@ -21,6 +21,7 @@ mod logs;
 mod meaning;
 mod notes;
 mod protocol;
+mod reading;
 mod refresh;
 mod reload;
 mod sdk;

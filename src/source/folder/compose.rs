@@ -9,6 +9,7 @@ use std::sync::Arc;
 use super::files::Files;
 use super::generator::Generators;
 use super::includable::{Includable, is_markdown, is_used};
+use super::pictures::PictureFiles;
 use super::post::{self, Unfinished};
 use super::publication::Publication;
 use crate::convert::markdown_file::comments;
@@ -17,7 +18,7 @@ use crate::convert::markdown_file::includes::{self, Include, Syntax};
 use crate::convert::markdown_file::selection::Selection;
 use crate::limits::MIB;
 use crate::markdown::{after_list_mark, keep_own_anchors, leading_title};
-use crate::site::{Document, Post, Site};
+use crate::site::{Document, Site};
 use crate::source::listing::Inline;
 
 const MAX_DEPTH: usize = 8;
@@ -37,6 +38,7 @@ pub fn complete<'a>(
     paths: &'a [String],
     files: &'a Files<'a>,
     generators: &Generators,
+    pictures: &PictureFiles<'_>,
     publication: &mut Publication<'a>,
 ) -> Inline {
     let mut inline = Inline::new();
@@ -44,13 +46,10 @@ pub fn complete<'a>(
         return inline;
     }
     let source = files.scope.source();
-    let is_served = |post: &Post| {
-        !post.encrypted && source.filter.as_ref().is_none_or(|it| it.admits(post, source.served_base()))
-    };
     let (mut posts, mut places) = (HashMap::new(), HashMap::new());
     for (place, post) in site.posts.iter().enumerate() {
         let Some(path) = post.body.path_under(&source.base) else { continue };
-        let is_served = is_served(post);
+        let is_served = !post.encrypted && !source.hides(post);
         places.extend(is_served.then(|| (path.clone(), place)));
         posts.insert(path, is_served);
     }
@@ -79,6 +78,7 @@ pub fn complete<'a>(
             if let Some(title) = leading_title(&whole).filter(|_| !is_titled) {
                 post.keywords.push(std::mem::replace(&mut post.title, title));
             }
+            post.pictures = pictures.used_by(&whole, path, !post::shows_comments(files, generators, path));
             post.body = Document::composed(&post.body);
             inline.push((post.body.clone(), whole));
         }

@@ -32,6 +32,14 @@ impl Files<'_> {
         self.folder().is_some_and(|root| root.join(self.under).join(path).symlink_metadata().is_ok())
     }
 
+    /// Where the file at `path` is once symlinks are resolved. `None` if that is no file of the site's.
+    pub fn real_path(&self, path: &str) -> Option<String> {
+        let Some(root) = self.folder() else { return Some(path.to_owned()) };
+        let file = upstream::real_path(self.scope, &url_of(self.scope, path)?).ok()?;
+        let names = file.strip_prefix(root).ok().filter(|_| file.is_file())?.iter().map(|name| name.to_str());
+        Some(names.collect::<Option<Vec<_>>>()?.join("/"))
+    }
+
     pub fn post(&self, path: &str) -> Result<String, String> {
         text_of(&self.read(path).map_err(|error| error.to_string())?).map_err(|_| NOT_TEXT.into())
     }

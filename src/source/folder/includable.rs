@@ -12,8 +12,7 @@ use super::walk::{stem, url_of};
 use crate::convert::markdown_file::front_matter::Note;
 use crate::convert::markdown_file::includes::Syntax;
 use crate::convert::markdown_file::value::Value;
-use crate::site::Format;
-use crate::upstream;
+use crate::site::{Format, Skip, picture_type};
 
 const MKDOCS_CONFIGS: [&str; 2] = ["mkdocs.yml", "mkdocs.yaml"];
 /// What looks like front matter in these is their data.
@@ -86,13 +85,7 @@ impl<'a, 'p> Includable<'a, 'p> {
 
     /// A file's whole text, unless it or the file that it is a link to is kept from readers.
     pub fn read(&mut self, path: &str) -> Option<String> {
-        let mut real = path.to_owned();
-        if let Some(root) = self.files.folder() {
-            let file = upstream::real_path(self.files.scope, &url_of(self.files.scope, path)?).ok()?;
-            let names =
-                file.strip_prefix(root).ok().filter(|_| file.is_file())?.iter().map(|name| name.to_str());
-            real = names.collect::<Option<Vec<_>>>()?.join("/");
-        }
+        let real = self.files.real_path(path)?;
         // Under another extension, a note would keep its front matter and comments.
         if !self.is_open(path) || !self.is_open(&real) || (is_markdown(&real) && !is_markdown(path)) {
             return None;
@@ -104,7 +97,7 @@ impl<'a, 'p> Includable<'a, 'p> {
     }
 
     /// What can be told without reading the file.
-    fn is_open(&mut self, path: &str) -> bool {
+    pub fn is_open(&mut self, path: &str) -> bool {
         let format = Format::of_path(path);
         match (self.posts.get(path), format) {
             (Some(false), _) => return false,
@@ -123,7 +116,11 @@ impl<'a, 'p> Includable<'a, 'p> {
             && !folders_of(path)
                 .any(|folder| self.machinery.iter().any(|it| it == folder.trim_end_matches('/')))
             && matches!(self.gitignores.ignore(path), Ok(false))
-            && matches!(self.publication.leaves_out_path(path), Ok(None))
+            && match self.publication.leaves_out_path(path) {
+                // A picture is never a page, and is published all the same.
+                Ok(Some(Skip::NotAPage)) => picture_type(path).is_some(),
+                outcome => matches!(outcome, Ok(None)),
+            }
     }
 
     /// Front matter has the same say as in a post, whether or not the site reads files of this format.
@@ -198,7 +195,7 @@ fn snippet_folders(settings: &Value) -> Vec<&str> {
 }
 
 /// `None` if that leaves the site.
-fn joined(folder: &str, written: &str) -> Option<String> {
+pub fn joined(folder: &str, written: &str) -> Option<String> {
     if written.starts_with('/') || written.contains(':') {
         return None;
     }
@@ -213,6 +210,6 @@ fn joined(folder: &str, written: &str) -> Option<String> {
     Some(names.join("/"))
 }
 
-fn comparable(name: &str) -> String {
+pub fn comparable(name: &str) -> String {
     name.to_lowercase().nfc().collect()
 }

@@ -6,6 +6,7 @@ use super::address::Addresses;
 use super::files::{Files, folders_of};
 use super::generator::Generators;
 use super::includable::is_used;
+use super::pictures::PictureFiles;
 use super::publication::Publication;
 use super::walk;
 use crate::convert::markdown_file::front_matter::{Note, Restrictions};
@@ -28,6 +29,7 @@ pub struct Unfinished<'a> {
 pub struct PostFile<'a, 'b> {
     pub scope: &'a Scope,
     pub generators: &'a Generators,
+    pub pictures: &'b PictureFiles<'a>,
     pub path: &'a str,
     /// A generator publishes `%%` as it is typed.
     pub shows_comments: bool,
@@ -105,6 +107,11 @@ impl PostFile<'_, '_> {
                 .concat(),
             url: address,
             places: places.map(Arc::new),
+            pictures: self.pictures.used_by(
+                body.as_deref().unwrap_or_default(),
+                self.path,
+                !self.shows_comments,
+            ),
             encrypted: body.is_none(),
             prompt_args: body.and_then(|_| note.prompt_args()),
             ..Post::new(slug, title, Document::from_key(url.as_str()))

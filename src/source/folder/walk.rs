@@ -1,4 +1,4 @@
-//! Finds a folder's Markdown files and other documents. Everything here blocks.
+//! Finds a folder's Markdown files, other documents and pictures. Everything here blocks.
 
 use std::collections::HashSet;
 use std::path::Path;
@@ -8,7 +8,7 @@ use url::Url;
 use walkdir::WalkDir;
 
 use crate::location;
-use crate::site::Format;
+use crate::site::{Format, picture_type};
 use crate::upstream::{self, FetchError, Root, Scope};
 
 const SKIPPED_FOLDERS: [&str; 1] = ["node_modules"];
@@ -21,13 +21,14 @@ pub struct FoundFiles {
     pub documents: Vec<String>,
     /// Those of formats that it could read, but does not.
     pub unchosen: Vec<String>,
+    pub pictures: Vec<String>,
     /// Paths that could not be followed, each with its cause.
     pub problems: Vec<(String, String)>,
 }
 
 impl FoundFiles {
     pub fn keep_under(&mut self, prefix: &str) {
-        for paths in [&mut self.files, &mut self.documents, &mut self.unchosen] {
+        for paths in [&mut self.files, &mut self.documents, &mut self.unchosen, &mut self.pictures] {
             paths.retain(|path| path.starts_with(prefix));
         }
         self.problems.retain(|(path, _)| path.starts_with(prefix));
@@ -44,7 +45,8 @@ pub fn markdown_files(scope: &Scope, root: &Root, machinery: &[String]) -> Resul
     let mut found = walk.found;
     found.files.sort();
     let is_unchosen = |path: &str| Format::of_path(path).is_some_and(|format| !scope.source().reads(format));
-    found.problems.retain(|(path, _)| !is_unchosen(path));
+    found.problems.retain(|(path, _)| !is_unchosen(path) && picture_type(path).is_none());
+    found.pictures = found.files.extract_if(.., |path| picture_type(path).is_some()).collect();
     found.unchosen = found.files.extract_if(.., |path| is_unchosen(path)).collect();
     found.documents = found.files.extract_if(.., |path| Format::of_path(path) != Some(Format::Md)).collect();
     Ok(found)
@@ -134,7 +136,7 @@ impl Walk<'_> {
         let is_content = if is_folder {
             !SKIPPED_FOLDERS.contains(&name.as_str()) && !self.machinery.iter().any(|folder| folder == path)
         } else {
-            Format::of_path(&name).is_some()
+            Format::of_path(&name).is_some() || picture_type(&name).is_some()
         };
         let is_excluded = || url_of(self.scope, path).is_some_and(|url| self.scope.is_excluded(&url));
         is_content && !name.starts_with('.') && !is_excluded()

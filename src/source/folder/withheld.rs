@@ -89,7 +89,7 @@ impl<'a> Withheld<'a> {
         Ok(())
     }
 
-    fn is_attachment(&self, path: &str) -> bool {
+    pub fn is_attachment(&self, path: &str) -> bool {
         folders_of(path).any(|folder| self.folders.contains(folder))
     }
 

@@ -1,0 +1,164 @@
+use dom_query::Document;
+use proptest::prelude::*;
+
+use super::*;
+
+fn prose(markdown: &str) -> Prose {
+    render(markdown, "Title", on_the_web)
+}
+
+/// The words of each element that `selector` finds.
+fn texts(markdown: &str, selector: &str) -> Vec<String> {
+    let words = |text: &str| text.split_whitespace().collect::<Vec<_>>().join(" ");
+    Document::from(prose(markdown).html).select(selector).iter().map(|node| words(&node.text())).collect()
+}
+
+#[test]
+fn harmless_html_is_kept_and_the_rest_is_dropped() {
+    for (typed, html) in [
+        ("<!--\nmore -->\n\n<script>\nx()</script>\n\nA <b>b</b><!-- c -->", "<p>A <b>b</b></p>"),
+        ("<kbd onclick=x style='color: red'>K</kbd><br/>a<BR>b", "<p><kbd>K</kbd><br>a<br>b</p>"),
+        ("<div id=\"Content\" class=\"notice bar\" />", "<div class=\"\"></div><span id=\"content\"></span>"),
+        ("<form action=/x><input name=a><button>Go</button></form>", "Go"),
+        ("A <Badge type=\"tip\" text=\"new\" /> <Icon of={{a: 1}} /><Tip>b</Tip>", "<p>A new b</p>"),
+        ("</div></main><h1>A</h1>", "<h2>A</h2>"),
+    ] {
+        assert_eq!(prose(typed).html.trim(), html, "{typed}");
+    }
+}
+
+#[test]
+fn words_that_look_like_tags_stay() {
+    for typed in [
+        "A Vec<T>, a Box<B>, a Fn<P> and an Option<Table> of <your name>",
+        "The <script> and <textarea> and <table> tags, 1 < 2 > 0",
+        "<style> is an element",
+    ] {
+        assert_eq!(texts(typed, "body"), [typed]);
+    }
+    assert_eq!(texts("<div>Vec<T> <a href=\"x>y</div>\n\nEnd", "body"), ["Vec<T> <a href=\"x>y End"]);
+}
+
+#[test]
+fn each_dialects_admonition_is_a_box_around_its_content_alone() {
+    for (typed, selector, words) in [
+        ("> [!WARNING]\n> Hot *tea*.", "div.warning", "Warning Hot tea."),
+        ("> [!tip]- Why?\n> Hot.", "details.tip:not([open])", "Tip: Why? Hot."),
+        ("> [!note]\n> > [!bug] In\n> > Hot.\n>\n> Out.", ".note .danger", "Bug: In Hot."),
+        ("!!! danger \"Mind\"\n\n    - a\n    - b\n\n- c", "div.danger", "Danger: Mind a b"),
+        ("???+ note\n    ```\n    a\n    ```", "details.note[open]", "Note a"),
+        ("=== \"Note\"\n\n    a\n\n=== \"B\"\n\n    b", ".panel + .panel", "B b"),
+        ("::::info\n:::tip[Hot]\na\n:::\nb\n::::", ".note", "Info Tip: Hot a b"),
+        ("::: {.callout-tip}\na\n:::", ".tip", "Tip a"),
+        ("::: some.module\n\nText", ".panel", "some.module"),
+        ("1. a\n\n   <Note>b</Note>\n2. c", "li > .note", "Note b"),
+        ("<Callout type=\"warning\">\n  a\n</Callout>", ".warning", "Warning a"),
+        ("<Tabs>\n  <Tab title=\"A\">\n    a\n  </Tab>\n</Tabs>", ".panel", "A a"),
+        ("<CardGroup>\n<Card title=\"A\" href=\"https://a.example\" />\n</CardGroup>", ".cards a[href]", "A"),
+    ] {
+        for typed in [format!("{typed}\n\nEnd"), format!("{typed}\n\nEnd").replace('\n', "\r\n")] {
+            assert_eq!(texts(&typed, selector), [words], "{typed}");
+            assert_eq!(texts(&typed, "body > p:last-child"), ["End"], "{typed}");
+        }
+    }
+}
+
+#[test]
+fn footnotes_are_numbered_as_they_are_cited_and_gathered_at_the_end() {
+    let typed = "A[^z] b[^a] c[^Z] [^none]\n\n[^a]: Second.\n[^z]: First.\n\nEnd";
+    assert_eq!(texts(typed, "body > p"), ["A[1] b[2] c[1] [^none]", "End"]);
+    assert_eq!(texts(typed, ".footnotes [id='fn:1']:has([href='#fnref:1']) p"), ["First."]);
+}
+
+#[test]
+fn a_refused_link_keeps_its_words() {
+    let markdown =
+        "[a](javascript:x) <a href=data:text/html,x>b</a> <c@d.example> [e](https://u:p@e.example)";
+    assert_eq!(prose(markdown).html, "<p>a b c@d.example <a href=\"https://e.example/\">e</a></p>\n");
+}
+
+#[test]
+fn an_image_from_elsewhere_becomes_a_link() {
+    assert_eq!(
+        prose("<img alt=a src=https://a.example/a.png> [![b](https://a.example/b.png)](https://b.example)")
+            .html,
+        "<p><a href=\"https://a.example/a.png\"><span class=\"image\">a</span></a> \
+         <a href=\"https://b.example/\"><span class=\"image\">b</span></a></p>\n"
+    );
+}
+
+#[test]
+fn headings_have_the_anchors_that_search_gives_and_gave() {
+    let prose = prose("---\ntitle: x\n---\n# Title\n# 评价\n## 评价\n### Long {#V1.2}");
+    assert_eq!(prose.title_anchor.as_deref(), Some("title"));
+    assert_eq!(
+        prose.html,
+        "<h2 id=\"评价\">评价</h2>\n<h2 id=\"评价-1\">评价</h2>\n\
+         <h3 id=\"V1.2\"><span id=\"v12\"></span><span id=\"long\"></span>Long</h3>\n"
+    );
+    assert_eq!(prose.contents.len(), 3);
+}
+
+#[test]
+fn no_id_is_taken_from_the_page_or_from_a_heading() {
+    let typed = "<a name=use></a>\n\n## Use\n\n## A {#Content}\n\n[a](#Content)";
+    assert_eq!(texts(typed, "#use"), ["Use"]);
+    assert_eq!(texts(typed, "#Content, h2:has(#content), [href='#content']"), ["A", "a"]);
+}
+
+#[test]
+fn columns_are_aligned_without_inline_styles() {
+    assert_eq!(texts("| a | b |\n| -: | - |\n| 1 | 2 |", "[align=right]"), ["a", "1"]);
+}
+
+#[test]
+fn markup_that_is_nested_too_deep_is_shown_as_written() {
+    for typed in ["<div class=a>".repeat(50_000), ">".repeat(50_000), "<p><b a=1>".repeat(50_000)] {
+        let prose = prose(&typed);
+        assert!(prose.html.len() < 10 * typed.len());
+        assert_eq!(prose.shortfall.is_some(), prose.html.starts_with("<pre>"));
+    }
+    assert!(prose(&"<div class=a>".repeat(300)).shortfall.is_some());
+}
+
+/// Each would take minutes if its cost grew with the square of its length.
+#[test]
+fn repeated_markup_costs_no_more_than_its_length() {
+    for unit in
+        ["<Ab/>", "<!-- <a> ", "<a b=\"<i>", "<a b='\"<i>", "<script ", "[[a]] ", "[^a] ", "![", "<Ab c={"]
+    {
+        let started = std::time::Instant::now();
+        for opening in ["", "<div>\n"] {
+            prose(&format!("{opening}{}", unit.repeat(20_000)));
+        }
+        assert!(started.elapsed().as_secs() < 60, "{unit}");
+    }
+}
+
+const PIECES: &str = "(<script>|</script>|<img src=x onerror=y>|<!--|-->|<div>|</div>|<a href=|<svg>|<table>|<Note>|</Note>|\
+    :::|!!! a|\\[!a\\]|\\[\\^a\\]|: |\\[|\\]|!\\[|\\]\\(|\\)|javascript:x|https://a.example/| id=Content| class=bar|\
+    \"|'| onclick=z|```|\n|\n\n|    |\n# |\\{#|\\}|\\|a\\|\n\\|:-\\|\n|- \\[x\\] |> |<|>|\\PC){0,30}";
+
+proptest! {
+    #![proptest_config(crate::seeded())]
+
+    #[test]
+    fn a_browser_finds_only_harmless_markup(markdown in PIECES) {
+        let elements = "p a span em strong del code pre br hr blockquote ul ol li input h2 h3 h4 h5 h6 \
+            table thead tbody tr th td div details summary sup section";
+        let page = Document::from(format!("<body>{}", prose(&markdown).html));
+        for node in page.select("body *").nodes() {
+            let name = node.node_name().unwrap();
+            prop_assert!(elements.split(' ').any(|known| known == &*name), "<{name}>");
+            for attribute in node.attrs() {
+                let is_harmless = match &*attribute.name.local {
+                    "href" => attribute.value.starts_with("http") || attribute.value.starts_with('#'),
+                    "id" => &*attribute.value != "Content",
+                    "class" => !attribute.value.contains("bar"),
+                    other => ["align", "start", "value", "open", "type", "disabled", "checked"].contains(&other),
+                };
+                prop_assert!(is_harmless, "{attribute:?}");
+            }
+        }
+    }
+}
