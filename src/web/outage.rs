@@ -30,7 +30,6 @@ pub fn of_site(site: &ServedSite) -> Option<String> {
 }
 
 /// Why a post of this site cannot be shown.
-#[expect(dead_code)]
 pub fn of_read(site: &ServedSite, error: &ReadError) -> String {
     let reason = match error {
         ReadError::Encrypted => "it is encrypted",

@@ -9,6 +9,7 @@ use url::form_urlencoded;
 use super::cards::SiteCard;
 use super::frame::{Frame, Problem};
 use super::links::{Links, authors_page};
+use super::outage;
 use super::page::Page;
 use super::post_links::PostLinks;
 use super::prose::{self, Prose};
@@ -29,6 +30,7 @@ struct PostPage<'a> {
     found: PostRef<'a>,
     post: &'a Post,
     original: Option<String>,
+    outage: Option<String>,
     /// `None` for an encrypted post.
     prose: Option<Prose>,
     surroundings: Surroundings,
@@ -66,6 +68,7 @@ pub async fn page(view: &View<'_>, links: &Links, namespace: &str, slug: &str) -
         found,
         post: found.post,
         original: authors_page(found),
+        outage: outage::of_site(found.site),
         prose,
         surroundings,
         backlinks: backlinks.unwrap_or(Backlinks { posts: Vec::new(), is_complete: false }),
@@ -87,10 +90,15 @@ pub async fn picture(view: &View<'_>, namespace: &str, slug: &str, query: &str) 
 
 fn find<'a>(view: &'a View<'_>, namespace: &str, slug: &str) -> Result<PostRef<'a>, Problem> {
     let site = view.site(namespace).ok_or_else(Problem::not_found)?;
-    let resources = site.resources_or_note().map_err(Problem::unavailable)?;
+    let resources =
+        site.resources().ok_or_else(|| Problem::unavailable(outage::of_site(site).unwrap_or_default()))?;
     Ok(PostRef { site, post: resources.post(slug).ok_or_else(Problem::not_found)? })
 }
 
 fn unreadable(found: PostRef<'_>, error: &ReadError) -> Problem {
-    if error.is_absence() { Problem::not_found() } else { Problem::unavailable(error.about(&found.id())) }
+    if error.is_absence() {
+        Problem::not_found()
+    } else {
+        Problem::unavailable(outage::of_read(found.site, error))
+    }
 }

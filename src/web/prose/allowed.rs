@@ -47,7 +47,7 @@ static SANITISER: LazyLock<Builder<'static>> = LazyLock::new(|| {
         .set_tag_attribute_value("input", "type", "checkbox")
         .set_tag_attribute_value("input", "disabled", "")
         .set_tag_attribute_value("img", "loading", "lazy")
-        .url_schemes(HashSet::from(["http", "https"]))
+        .url_schemes(HashSet::from(["http", "https", "mailto"]))
         .link_rel(None);
     builder
 });
