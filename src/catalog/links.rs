@@ -18,6 +18,8 @@ use crate::site::{Format, Post};
 
 /// How many posts are read to find the backlinks of one.
 const MAX_PROPOSED: usize = 2_000;
+/// How many of the first folders of a link from the root may be those under which the site is published.
+const MAX_UNKNOWN_FOLDERS: usize = 8;
 const PAGE_EXTENSIONS: [&str; 3] = [".md", ".mdx", ".html"];
 
 pub struct Links<'a> {
@@ -123,7 +125,11 @@ fn follow<'a>(
         Link::Address(address) => address,
     };
     if let Ok(url) = Url::parse(address) {
-        return post_at(sites, &Some(url).filter(is_web)?);
+        let url = Some(url).filter(is_web)?;
+        return [url.clone()]
+            .into_iter()
+            .chain(sources_of(&url))
+            .find_map(|url| post_at(sites.clone(), &url));
     }
     // A file's links are written for the files beside it, and a page's for where it is published.
     let as_file = || from.site.resources()?.post_at(&from.post.body.url()?.join(address).ok()?);
@@ -132,7 +138,28 @@ fn follow<'a>(
     let is_file = from.site.kind().is_some_and(|kind| kind.traits().is_scanned);
     let in_folder = || by_slug(from, &path).filter(|_| is_file || from.post.url.is_none());
     let loosely = || by_name(from, &path).filter(|_| is_file && Format::of_path(&path).is_some());
-    as_file().or_else(in_folder).map(in_site).or_else(as_page).or_else(|| loosely().map(in_site))
+    let last_resort = || if is_file { loosely() } else { by_source(from, address) };
+    as_file().or_else(in_folder).map(in_site).or_else(as_page).or_else(|| last_resort().map(in_site))
+}
+
+/// An llms.txt lists Markdown files, whose links name the pages that are built from them. `a.md` may be built as `a/`.
+fn by_source<'a>(from: PostRef<'a>, address: &str) -> Option<&'a Arc<Post>> {
+    let resources = from.site.resources()?;
+    let files = || from.post.url.clone().into_iter().chain(from.post.body.url());
+    let as_folder = |file: Url| file.join(&format!("{}/", file.path().strip_suffix(".md")?)).ok();
+    let pages = files().chain(files().filter_map(as_folder)).filter_map(|base| base.join(address).ok());
+    pages.flat_map(|page| sources_of(&page)).find_map(|file| resources.post_at(&file))
+}
+
+/// Where a site may publish the Markdown of its page at `url`.
+fn sources_of(url: &Url) -> [Url; 3] {
+    let stem = url.path().trim_end_matches('/');
+    let stem = PAGE_EXTENSIONS.iter().find_map(|end| stem.strip_suffix(end)).unwrap_or(stem);
+    [".md", "/index.md", ".html.md"].map(|ending| {
+        let mut file = url.clone();
+        file.set_path(&format!("{stem}{ending}"));
+        file
+    })
 }
 
 /// Takes `path` to be relative to the post's file, or else its slug. One from the root may start with folders that the site lacks.
@@ -161,6 +188,7 @@ fn by_slug<'a>(from: PostRef<'a>, path: &str) -> Option<&'a Arc<Post>> {
         }
         return path
             .match_indices('/')
+            .take(MAX_UNKNOWN_FOLDERS + 1)
             .map(|(at, _)| &path[at..])
             .filter(|rest| *rest != "/" || path == "/")
             .find_map(post_at);

@@ -25,7 +25,7 @@ pub fn shown_events(text: &str) -> Vec<Located<'static>> {
     let events = plain_parts(source, start, Options::ENABLE_FOOTNOTES).flat_map(Part::into_events);
 
     let (mut shown, mut block, mut is_in_code) = (Vec::new(), String::new(), false);
-    for (event, range) in TextMergeWithOffset::new(events) {
+    for (event, range) in TextMergeWithOffset::new(without_code_in_wiki_links(source, events)) {
         let place: Range<usize> = original(range.start)..original(range.end);
         let mut push = |event: Event<'_>| shown.push((event.into_static(), place.clone()));
         // The source tells these from the same characters escaped.
@@ -48,6 +48,24 @@ pub fn shown_events(text: &str) -> Vec<Located<'static>> {
         }
     }
     shown
+}
+
+/// Code among a wiki link's words becomes text, so that the link is found in one piece.
+fn without_code_in_wiki_links<'a>(
+    source: &'a str,
+    events: impl Iterator<Item = Located<'a>>,
+) -> impl Iterator<Item = Located<'a>> {
+    let mut links = WIKI_LINK.find_iter(source).map(|link| link.range()).peekable();
+    events.map(move |(event, range)| {
+        let Event::Code(code) = event else { return (event, range) };
+        // One that starts or ends in this code is no link.
+        while links
+            .next_if(|link| link.start < range.end && (link.end <= range.end || link.start > range.start))
+            .is_some()
+        {}
+        let is_in_link = links.peek().is_some_and(|link| link.start < range.start);
+        (if is_in_link { Event::Text(code) } else { Event::Code(code) }, range)
+    })
 }
 
 /// Pushes `words` as text, with other events in place of each match.

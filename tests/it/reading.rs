@@ -3,7 +3,7 @@
 use dom_query::Document;
 use serde_json::json;
 
-use crate::support::{Client, Gateway, Home, Site, field, until};
+use crate::support::{Client, Gateway, Home, Site, field, run, until};
 
 const TOKEN: &str = "a-token-for-these-tests-only";
 
@@ -190,7 +190,8 @@ async fn no_picture_is_served_that_the_folder_keeps_back() {
     }
     assert_eq!(picture_status(&gateway, "hr/pay", "a.png").await, 404);
     assert_eq!(pictures(&gateway.with_token(TOKEN), "hr/pay").await, ["secret"]);
-    gateway.log.wait_for("large.png: it is not shown, being larger than the limit of 16 MiB", 1).await;
+    let (_, report, _) = run(&home, &["check", "-c", "sites.toml"]).await;
+    assert!(report.contains("large.png: it is not shown, being larger than the limit of 16 MiB"), "{report}");
 
     // Whether or not the folder has been read again since.
     std::fs::remove_file(home.path("notes/open.png")).unwrap();

@@ -1,7 +1,6 @@
 """Reading pages: real documentation's links and dialects, and pictures in Debian's Chromium."""
 
 import base64
-import html
 import posixpath
 import re
 from collections import Counter
@@ -15,7 +14,8 @@ from harness import NO_QUOTA, Config, Gateway, data, site_entry
 from wire import get
 
 FENCED = re.compile(r"^ *(`{3,}).*?^ *\1", re.MULTILINE | re.DOTALL)
-LINK = re.compile(r'(?<!!)\[(?:[^][]|\[[^]]*\])*\]\(([^)\s]+)\)|href="([^"]+)"|^\[[^]]+\]: (\S+)', re.MULTILINE)
+DEFINITION = re.compile(r"^\[([^]]+)\]: (\S+)", re.MULTILINE)
+LINK = re.compile(r'(?<!!)\[((?:[^][]|\[[^]]*\])*)\](?:\(([^)\s]+)\)|\[([^]]*)\])?|href="([^"]+)"')
 RAW = re.compile(r"</?[A-Za-z][\w.]*(?:\s[^<>]*)?/?>|^ *(?::::|!!!)|\[![A-Z]+\]", re.MULTILINE)
 PIXEL = "iVBORw0KGgoAAAANSUhEUgAAAAEAAAABCAYAAAAfFcSJAAAADUlEQVR42mNk+M9QDwADhgGAWjR9awAAAABJRU5ErkJggg=="
 SCRIPTED_SVG = """<svg xmlns="http://www.w3.org/2000/svg" width="40" height="20" onload="this.id = 'ran'">
@@ -50,7 +50,7 @@ class ReadingPage(HTMLParser):
 
 def sources(folder):
     """Each file's text outside code, by its slug."""
-    files = [file for file in sorted(folder.rglob("*.md*"))]
+    files = sorted(folder.rglob("*.md*"))
     slugs = [file.relative_to(folder).with_suffix("").as_posix().removesuffix("/index") for file in files]
     texts = [re.sub(r"\A---\n.*?\n---\n", "", file.read_text("utf-8"), flags=re.DOTALL) for file in files]
     return {slug: FENCED.sub("", text) for slug, text in zip(slugs, texts, strict=True)}
@@ -72,8 +72,9 @@ def links_between(folder, address_of):
     slug_at = {address_of(folder, slug).rstrip("/"): slug for slug in texts}
     for slug, text in texts.items():
         links = []
-        for found in LINK.finditer(text):
-            path, _, fragment = html.unescape(found[found.lastindex]).partition("#")
+        defined = {label.lower(): address for label, address in DEFINITION.findall(text)}
+        for words, inline, label, href in LINK.findall(DEFINITION.sub("", text)):
+            path, _, fragment = (inline or href or defined.get((label or words).lower(), "")).partition("#")
             address = posixpath.normpath(posixpath.join(posixpath.dirname(address_of(folder, slug)), path))
             target = slug_at.get(re.sub(r"(/index)?(\.mdx?|\.html)?$", "", address))
             if path and target:
@@ -90,10 +91,10 @@ def headings(text):
 @pytest.mark.parametrize(
     ("name", "keys", "address_of", "counts"),
     [
-        ("mcp-spec", {"kind": "markdown"}, spec_address, (47, 0, 0, 0)),
-        ("sinon", {"kind": "markdown"}, sinon_address, (222, 0, 0, 0)),
-        ("sinon", {"kind": "llms-txt"}, sinon_address, (222, 0, 0, 0)),
-        ("sinon", {"kind": "llms-txt", "origin": "https://sinonjs.org"}, sinon_address, (222, 0, 0, 0)),
+        ("mcp-spec", {"kind": "markdown"}, spec_address, (47, 211, 76, 63)),
+        ("sinon", {"kind": "markdown"}, sinon_address, (222, 838, 6, 3)),
+        ("sinon", {"kind": "llms-txt"}, sinon_address, (222, 838, 6, 3)),
+        ("sinon", {"kind": "llms-txt", "origin": "https://sinonjs.org"}, sinon_address, (222, 838, 6, 3)),
     ],
 )
 def test_real_documentation_has_working_links_and_no_raw_markup(tmp_path, name, keys, address_of, counts):
@@ -148,7 +149,9 @@ def test_pictures_are_shown_and_an_svg_runs_no_script(browser, album):
         assert page.evaluate("[document.documentElement.id, origin]") == ["", "null"]
         assert page.evaluate("getComputedStyle(document.querySelector('rect')).fill") == "rgb(0, 128, 128)"
         # Without the hub's headers, the same file does run.
-        page.route("**/bare.svg", lambda route: route.fulfill(body=SCRIPTED_SVG, content_type="image/svg+xml"))
+        page.route(
+            "**/bare.svg", lambda route: route.fulfill(body=SCRIPTED_SVG, content_type="image/svg+xml")
+        )
         page.goto("/bare.svg")
         assert page.evaluate("document.documentElement.id") == "ran"
 

@@ -15,6 +15,7 @@ use crate::upstream::SizeLimit;
 
 /// Generators publish these folders' files at the root of the site.
 const ROOT_FOLDERS: [&str; 3] = ["", "static/", "public/"];
+const MAX_ROOT_DEPTH: usize = 5;
 
 /// A folder's pictures, by the comparable form of their paths and of their names.
 pub struct PictureFiles<'a> {
@@ -60,10 +61,12 @@ impl<'a> PictureFiles<'a> {
             return in_folder(beside, written).or_else(|| in_folder(stem(from), written));
         };
         // The site's root is one of the folders above the post, and may be published below a path of its own.
+        let tops = || {
+            [""].into_iter().chain(from.match_indices('/').map(|(at, _)| &from[..=at])).take(MAX_ROOT_DEPTH)
+        };
         let below = rooted.split_once('/').map(|(_, rest)| rest).filter(|_| !rooted.starts_with('/'));
         [rooted].into_iter().chain(below).find_map(|rest| {
-            let mut roots =
-                folders_of(from).flat_map(|top| ROOT_FOLDERS.map(|inner| format!("{top}{inner}")));
+            let mut roots = tops().flat_map(|top| ROOT_FOLDERS.map(|inner| format!("{top}{inner}")));
             roots.find_map(|root| in_folder(&root, rest))
         })
     }

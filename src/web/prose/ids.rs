@@ -33,11 +33,13 @@ impl Ids {
             }
             headings.insert(section.range.start, (section.anchor.clone(), Vec::new()));
         }
-        let names: [fn(&Section) -> Option<String>; 4] = [
+        let names: [fn(&Section) -> Option<String>; 5] = [
             |section| Some(section.former_anchors.as_ref()?[0].clone()),
             |section| Some(slugify(&section.anchor)),
             |section| Some(section.former_anchors.as_ref()?[1].clone()),
             |section| Some(slugify(&section.heading)),
+            // Some generators take an underscore for punctuation.
+            |section| Some(slugify(&section.heading).replace('_', "")),
         ];
         for name_of in names {
             for section in sections.iter() {

@@ -29,6 +29,13 @@ pub struct Prose {
     pub shortfall: Option<&'static str>,
 }
 
+impl Prose {
+    /// That of the outermost sections in its contents.
+    pub fn top_level(&self) -> u8 {
+        self.contents.iter().map(|section| section.level).min().unwrap_or_default()
+    }
+}
+
 /// `resolve` turns a reference into a safe address, or refuses it. A text that is no post can use [`on_the_web`].
 pub fn render(markdown: &str, title: &str, resolve: impl Fn(Reference<'_>) -> Option<String>) -> Prose {
     let mut sections = outline(markdown);

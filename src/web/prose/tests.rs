@@ -78,6 +78,24 @@ fn a_refused_link_keeps_its_words() {
 }
 
 #[test]
+fn a_wiki_link_may_hold_code_but_code_holds_none() {
+    let typed = "[[a|`b`]] `[[c]]` `[[d` `e` `f]]` \\[\\[g\\]\\]";
+    assert_eq!(texts(typed, "p, code"), ["b [[c]] [[d e f]] [[g]]", "[[c]]", "[[d", "e", "f]]"]);
+}
+
+#[test]
+fn links_past_the_limits_are_owned_up_to() {
+    let distinct: String = (0..5_001).map(|number| format!("[a]({number}) ")).collect();
+    for (typed, address, count) in
+        [(distinct, "/a".into(), 5_000), ("![](a)".repeat(99), "a".repeat(1 << 20), 9)]
+    {
+        let prose = render(&typed, "", |_| Some(String::clone(&address)));
+        assert_eq!(prose.html.matches(&format!("=\"{address}\"")).count(), count);
+        assert!(prose.shortfall.is_some());
+    }
+}
+
+#[test]
 fn an_image_from_elsewhere_becomes_a_link() {
     assert_eq!(
         prose("<img alt=a src=https://a.example/a.png> [![b](https://a.example/b.png)](https://b.example)")
@@ -113,12 +131,11 @@ fn columns_are_aligned_without_inline_styles() {
 
 #[test]
 fn markup_that_is_nested_too_deep_is_shown_as_written() {
-    for typed in ["<div class=a>".repeat(50_000), ">".repeat(50_000), "<p><b a=1>".repeat(50_000)] {
-        let prose = prose(&typed);
-        assert!(prose.html.len() < 10 * typed.len());
-        assert_eq!(prose.shortfall.is_some(), prose.html.starts_with("<pre>"));
+    for unit in ["<div class=a>", ">", "- ", "<b a=1>"] {
+        let typed = unit.repeat(20_000) + "a";
+        assert!(prose(&typed).shortfall.is_some(), "{unit}");
+        assert_eq!(texts(&typed, "pre"), [typed], "{unit}");
     }
-    assert!(prose(&"<div class=a>".repeat(300)).shortfall.is_some());
 }
 
 /// Each would take minutes if its cost grew with the square of its length.

@@ -47,6 +47,19 @@ fn cached_files(home: &Home) -> Vec<PathBuf> {
 
 #[tokio::test]
 #[ignore = "needs git"]
+async fn only_the_pictures_in_its_dir_are_shown() {
+    let remote = Remote::new().await;
+    let post = ("docs/a.md", "![](img/in.png) ![](../out.png) ![](/out.png)");
+    remote.commit(1, &[("mkdocs.yml", "site_name: A"), post, ("docs/img/in.png", "in"), ("out.png", "out")]);
+    let gateway = Gateway::ready(&config("1h", &(remote.entry("s") + "dir = \"docs\""))).await;
+    assert_eq!(gateway.get("/pictures/s/a?src=img/in.png").await.text().await.unwrap(), "in");
+    for written in ["../out.png", "/out.png"] {
+        assert_eq!(gateway.get(&format!("/pictures/s/a?src={written}")).await.status(), 404, "{written}");
+    }
+}
+
+#[tokio::test]
+#[ignore = "needs git"]
 async fn commits_are_followed_and_date_their_files() {
     let remote = Remote::new().await;
     let own = "---\nupdated: 2020-05-05\n---\nOwn";
