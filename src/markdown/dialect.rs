@@ -10,6 +10,8 @@ const LITERALS: [(&str, &str); 2] = [("<!--", "-->"), ("<pre", "</pre>")];
 /// This much indentation makes code, or an admonition's content.
 const STEP: usize = 4;
 const MAX_DEPTH: usize = 32;
+/// A box is many times the size of its marker. Later ones get only their labels.
+const MAX_BOXES: usize = 2_000;
 /// Each marker in a line repeats this much of the line's indentation at most.
 const MAX_CARRIED_INDENT: usize = 64;
 
@@ -75,6 +77,7 @@ struct Container<'a> {
 struct Rewriter<'a> {
     source: &'a str,
     style: Style,
+    boxes: usize,
     /// The end and the indentation of the line being read, in which several markers may stand.
     line: (usize, usize),
     /// The components that have a closing tag somewhere. Any other tag may be a placeholder, such as `<Name>`.
@@ -207,11 +210,12 @@ impl<'a> Rewriter<'a> {
     }
 
     /// What goes before and after a marker's content. Each of its lines starts with `margin`.
-    fn around(&self, written: &str, label: &str, margin: &str) -> (String, String) {
+    fn around(&mut self, written: &str, label: &str, margin: &str) -> (String, String) {
         let block = |lines: &[String]| -> String {
             lines.iter().map(String::as_str).chain([""]).flat_map(|line| [margin, line, "\n"]).collect()
         };
-        match self.style {
+        self.boxes += 1;
+        match if self.boxes > MAX_BOXES { Style::Words } else { self.style } {
             Style::Words if label.is_empty() => Default::default(),
             Style::Words => (block(&[format!("**{label}**")]), String::new()),
             Style::Boxes => BoxHtml::of(written, label)

@@ -4,7 +4,7 @@ use pulldown_cmark::{Event, LinkType, Tag};
 use unicode_normalization::UnicodeNormalization;
 use url::Url;
 
-use super::shown::shown_events;
+use super::shown::visit_shown;
 use super::tags::{HtmlPiece, html_pieces};
 use crate::location::{decode, encode_path};
 use crate::site::{Format, Post};
@@ -41,7 +41,7 @@ struct Target {
 
 fn targets(markdown: &str) -> Vec<Target> {
     let mut targets = Vec::new();
-    for (event, _) in shown_events(markdown) {
+    visit_shown(markdown, |event, _| {
         let is_picture = matches!(event, Event::Start(Tag::Image { .. }));
         match event {
             Event::Start(Tag::Link { link_type, dest_url, .. } | Tag::Image { link_type, dest_url, .. }) => {
@@ -58,7 +58,7 @@ fn targets(markdown: &str) -> Vec<Target> {
             }
             _ => {}
         }
-    }
+    });
     targets
 }
 

@@ -20,7 +20,7 @@ mod wiki;
 
 pub use anchors::slugify;
 pub use boxes::BOX_CLASSES;
-pub use heading::{Located, is_usable_id};
+pub use heading::is_usable_id;
 pub use heading_ids::HeadingIds;
 pub use markers::after_list_mark;
 pub use notes::{block, inline_tags, leading_title};
@@ -29,6 +29,6 @@ pub use parts::events;
 pub use piece::piece;
 pub use pins::{keep_own_anchors, keep_word_anchors};
 pub use plain::{PlainSection, plain_sections};
-pub use shown::shown_events;
+pub use shown::visit_shown;
 pub use tags::{HtmlPiece, HtmlTag, html_pieces};
 pub use wiki::WIKI_LINK;

@@ -1,7 +1,5 @@
 //! A document as a page shows it: with its boxes, footnotes and wiki links.
 
-use std::ops::Range;
-
 use pulldown_cmark::{Event, LinkType, Options, Tag, TagEnd, TextMergeWithOffset};
 
 use super::dialect::{Rewritten, Style};
@@ -16,18 +14,19 @@ const WIKI: LinkType = LinkType::WikiLink { has_pothole: false };
 /// The parser takes a tag for text if a value in braces has spaces.
 static COMPONENT: Pattern = pattern!(r"<[A-Z][a-z][\w.]*\s[^<>]*=\{[^<>]*>");
 
-/// Each event comes with its bytes in `text`. A block of raw HTML is one `Html` event, which may be an admonition's.
-pub fn shown_events(text: &str) -> Vec<Located<'static>> {
+/// Visits each event, with the byte of `text` at which it starts.
+/// A block of raw HTML is one `Html` event, which may be an admonition's.
+pub fn visit_shown(text: &str, mut visit: impl FnMut(Event<'_>, usize)) {
     let start = body_start(text);
     let rewritten = Rewritten::of(text, start, Style::Boxes);
     let (source, start) = rewritten.as_ref().map_or((text, start), |rewritten| (&rewritten.text, 0));
     let original = |at| rewritten.as_ref().map_or(at, |rewritten| rewritten.original(at));
     let events = plain_parts(source, start, Options::ENABLE_FOOTNOTES).flat_map(Part::into_events);
 
-    let (mut shown, mut block, mut is_in_code) = (Vec::new(), String::new(), false);
+    let (mut block, mut is_in_code) = (String::new(), false);
     for (event, range) in TextMergeWithOffset::new(without_code_in_wiki_links(source, events)) {
-        let place: Range<usize> = original(range.start)..original(range.end);
-        let mut push = |event: Event<'_>| shown.push((event.into_static(), place.clone()));
+        let start = original(range.start);
+        let mut push = |event: Event<'_>| visit(event, start);
         // The source tells these from the same characters escaped.
         let is_written = |mark| source.get(range.clone()).is_some_and(|written| written.contains(mark));
         match event {
@@ -47,7 +46,6 @@ pub fn shown_events(text: &str) -> Vec<Located<'static>> {
             }
         }
     }
-    shown
 }
 
 /// Code among a wiki link's words becomes text, so that the link is found in one piece.

@@ -11,7 +11,7 @@ mod writer;
 
 use pulldown_cmark::{Event, Tag, TagEnd};
 
-use crate::markdown::{Section, outline, shown_events};
+use crate::markdown::{Section, outline, visit_shown};
 use ids::Ids;
 pub use ids::fragment;
 use targets::Targets;
@@ -40,10 +40,11 @@ impl Prose {
 pub fn render(markdown: &str, title: &str, resolve: impl Fn(Reference<'_>) -> Option<String>) -> Prose {
     let mut sections = outline(markdown);
     let ids = Ids::of(&mut sections);
-    let mut events = shown_events(markdown);
+    let mut events = Vec::new();
+    visit_shown(markdown, |event, start| events.push((event.into_static(), start)));
     let opens_with_title = matches!(events.first(), Some((Event::Start(Tag::Heading { .. }), _)))
         && sections.first().is_some_and(|first| first.heading == title);
-    let title_anchor = opens_with_title.then(|| {
+    let title = opens_with_title.then(|| {
         let first = sections.remove(0);
         let end = events.iter().position(|(event, _)| matches!(event, Event::End(TagEnd::Heading(_))));
         events.drain(..=end.unwrap_or(0));
@@ -51,7 +52,7 @@ pub fn render(markdown: &str, title: &str, resolve: impl Fn(Reference<'_>) -> Op
     });
 
     let mut targets = Targets::new(&resolve);
-    let opening = title_anchor.as_ref().map(|title| ids.aliases_at(title.range.start)).unwrap_or_default();
+    let opening = title.as_ref().map(|title| ids.aliases_at(title.range.start)).unwrap_or_default();
     let Some(html) = allowed::clean(&(opening + &writer::html(events, ids, &mut targets))) else {
         return Prose {
             html: format!("<pre>{}</pre>", raw_html::escape(markdown)),
@@ -73,6 +74,6 @@ pub fn render(markdown: &str, title: &str, resolve: impl Fn(Reference<'_>) -> Op
     if !CONTENTS_ENTRIES.contains(&sections.len()) {
         sections.clear();
     }
-    let title_anchor = title_anchor.map(|title| title.anchor);
+    let title_anchor = title.map(|title| title.anchor);
     Prose { html, title_anchor, contents: sections, shortfall: targets.shortfall }
 }

@@ -64,6 +64,13 @@ fn each_dialects_admonition_is_a_box_around_its_content_alone() {
 }
 
 #[test]
+fn past_so_many_boxes_an_admonition_keeps_its_label_and_words() {
+    let typed = ":::tip\na\n:::\n".repeat(2_001);
+    assert_eq!(texts(&typed, ".box").len(), 2_000);
+    assert_eq!(texts(&typed, "body > p"), ["Tip", "a"]);
+}
+
+#[test]
 fn footnotes_are_numbered_as_they_are_cited_and_gathered_at_the_end() {
     let typed = "A[^z] b[^a] c[^Z] [^none]\n\n[^a]: Second.\n[^z]: First.\n\nEnd";
     assert_eq!(texts(typed, "body > p"), ["A[1] b[2] c[1] [^none]", "End"]);

@@ -7,7 +7,7 @@ use super::ids::Ids;
 use super::raw_html::{Closings, attribute, element_of, escape, plain_tag};
 use super::targets::{Picture, Targets};
 use crate::location::{decode, encode_path};
-use crate::markdown::{HtmlPiece, HtmlTag, Located, html_pieces};
+use crate::markdown::{HtmlPiece, HtmlTag, html_pieces};
 use crate::text::{Pattern, pattern};
 
 /// Obsidian's, at the end of a picture's words.
@@ -15,14 +15,15 @@ static SIZE: Pattern = pattern!(r"\|(\d+)(?:x\d+)?$");
 /// Obsidian's, at the end of a paragraph. A shorter one is more likely an exponent.
 static BLOCK_ID: Pattern = pattern!(r"(?:^|\s)\^([A-Za-z0-9-]{4,})$");
 
-pub fn html(events: Vec<Located<'static>>, ids: Ids, targets: &mut Targets<'_>) -> String {
+/// Each event comes with the byte at which it starts.
+pub fn html(events: Vec<(Event<'static>, usize)>, ids: Ids, targets: &mut Targets<'_>) -> String {
     let closings = Closings::of(events.iter().map(|(event, _)| event));
     let mut writer = Writer { ids, targets, closings, is_in_link: false };
     let (mut written, mut footnotes) = (Vec::new(), Footnotes::default());
     // The label of each open footnote, and where its events start.
     let mut open_notes = Vec::new();
     let mut events = events.into_iter().enumerate().peekable();
-    while let Some((place, (event, range))) = events.next() {
+    while let Some((place, (event, start))) = events.next() {
         let ends_block =
             matches!(events.peek(), Some((_, (Event::End(TagEnd::Paragraph | TagEnd::Item), _))));
         let html = match event {
@@ -41,8 +42,8 @@ pub fn html(events: Vec<Located<'static>>, ids: Ids, targets: &mut Targets<'_>) 
             }
             // The page's own title is its only first-level heading.
             Event::Start(Tag::Heading { level, .. }) => {
-                let id = attribute("id", writer.ids.anchor_at(range.start));
-                format!("<{}{id}>{}", level.max(HeadingLevel::H2), writer.ids.aliases_at(range.start))
+                let id = attribute("id", writer.ids.anchor_at(start));
+                format!("<{}{id}>{}", level.max(HeadingLevel::H2), writer.ids.aliases_at(start))
             }
             Event::End(TagEnd::Heading(level)) => format!("</{}>\n", level.max(HeadingLevel::H2)),
             Event::Text(ref words) if ends_block && let Some(id) = BLOCK_ID.captures(words) => {
