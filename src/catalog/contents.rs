@@ -54,9 +54,11 @@ pub fn node_at(site: &Site, posts: &[Arc<Post>], path: &str) -> Option<Node> {
     };
     name_groups(&mut children, "", &by_slug, &mut placed);
     let rest = posts.iter().filter(|post| !placed.contains(post.slug.as_str()));
+    let places: HashMap<_, _> =
+        children.iter().enumerate().rev().map(|(place, known)| (known.path.clone(), place)).collect();
     for node in by_folders(rest.collect(), 0) {
-        match children.iter_mut().find(|known| known.path == node.path) {
-            Some(known) => known.children.extend(node.children),
+        match places.get(&node.path) {
+            Some(&place) => children[place].children.extend(node.children),
             None => children.push(node),
         }
     }
@@ -154,12 +156,14 @@ fn name_groups(
     posts: &HashMap<&str, &Arc<Post>>,
     taken: &mut HashSet<String>,
 ) {
+    let mut numbers = HashMap::new();
     for node in nodes {
         if node.post.is_none() {
             let name = Some(slugify(&node.title)).filter(|name| !name.is_empty());
             let plain = format!("{above}{}", name.as_deref().unwrap_or("group"));
+            let untried = numbers.entry(plain.clone()).or_insert(2..);
             let mut paths =
-                std::iter::once(plain.clone()).chain((2..).map(|number| format!("{plain}-{number}")));
+                std::iter::once(plain.clone()).chain(untried.map(|number| format!("{plain}-{number}")));
             node.path = paths
                 .find(|path| !taken.contains(path) && !posts.contains_key(path.as_str()))
                 .unwrap_or_default();
