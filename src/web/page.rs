@@ -12,18 +12,9 @@ use crate::config::Config;
 const POLICY: &str = "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self'; \
     form-action 'self'; base-uri 'none'; frame-ancestors 'none'";
 
-/// These replace a page's headers of the same names.
-const PICTURE_HEADERS: [(&str, &str); 4] = [
-    // An SVG that is opened by itself is a document. The sandbox gives it no script, no form and no origin.
-    (
-        "content-security-policy",
-        "sandbox; default-src 'none'; style-src 'unsafe-inline'; img-src data:; font-src data:; frame-ancestors 'none'",
-    ),
-    ("cross-origin-resource-policy", "same-origin"),
-    // Each request costs quota, so the browser keeps it a while, for as long as its user is the same.
-    ("cache-control", "private, max-age=300"),
-    ("vary", "Cookie, Authorization"),
-];
+/// An SVG that is opened by itself is a document. The sandbox gives it no script, no form and no origin.
+const PICTURE_POLICY: &str = "sandbox; default-src 'none'; style-src 'unsafe-inline'; img-src data:; \
+    font-src data:; frame-ancestors 'none'";
 
 /// A rendered page, feed or asset, which becomes an HTTP response with the same safety headers as every
 /// other.
@@ -31,9 +22,16 @@ pub struct Page {
     status: StatusCode,
     content_type: &'static str,
     body: Bytes,
-    /// Its address changes when it does.
-    is_immutable: bool,
-    own_headers: &'static [(&'static str, &'static str)],
+    kind: Kind,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Kind {
+    Document,
+    /// The hub's own file, whose address changes when it does.
+    Asset,
+    /// An author's file.
+    Picture,
 }
 
 impl Page {
@@ -46,45 +44,44 @@ impl Page {
             tracing::error!("a page could not be rendered: {error}");
             (StatusCode::INTERNAL_SERVER_ERROR, Bytes::new())
         });
-        Self { status, content_type, body, is_immutable: false, own_headers: &[] }
+        Self { status, content_type, body, kind: Kind::Document }
     }
 
     pub fn asset(content_type: &'static str, text: &'static str) -> Self {
-        Self { status: StatusCode::OK, content_type, body: text.into(), is_immutable: true, own_headers: &[] }
+        Self { status: StatusCode::OK, content_type, body: text.into(), kind: Kind::Asset }
     }
 
     pub fn picture(content_type: &'static str, body: Bytes) -> Self {
-        Self {
-            status: StatusCode::OK,
-            content_type,
-            body,
-            is_immutable: false,
-            own_headers: &PICTURE_HEADERS,
-        }
+        Self { status: StatusCode::OK, content_type, body, kind: Kind::Picture }
     }
 
     pub fn into_response(self, config: &Config, request: &PageRequest<'_>) -> Response<Bytes> {
-        let caching = match (config.has_credentials(), self.is_immutable) {
+        let caching = match (self.kind, config.has_credentials()) {
+            (Kind::Asset, true) => "private, max-age=31536000, immutable",
+            (Kind::Asset, false) => "max-age=31536000, immutable",
             // Or the Back button would show it to the next person at this computer.
-            (true, false) if request.member.is_some() => "private, no-store",
-            (true, true) => "private, max-age=31536000, immutable",
-            (true, false) => "private, no-cache",
-            (false, true) => "max-age=31536000, immutable",
-            (false, false) => "no-cache",
+            _ if request.member.is_some() => "private, no-store",
+            // Each costs quota, so the browser keeps it a while.
+            (Kind::Picture, _) => "private, max-age=300",
+            (Kind::Document, true) => "private, no-cache",
+            (Kind::Document, false) => "no-cache",
         };
+        let is_picture = self.kind == Kind::Picture;
         let mut response = Response::new(self.body);
         *response.status_mut() = self.status;
         let headers = [
             (header::CONTENT_TYPE, self.content_type),
             (header::CACHE_CONTROL, caching),
-            (header::CONTENT_SECURITY_POLICY, POLICY),
+            (header::CONTENT_SECURITY_POLICY, if is_picture { PICTURE_POLICY } else { POLICY }),
             (header::X_CONTENT_TYPE_OPTIONS, "nosniff"),
             // An author's server must not learn a private hub's address, or what was searched for.
             (header::REFERRER_POLICY, "no-referrer"),
         ];
         response.headers_mut().extend(headers.map(|(name, value)| (name, HeaderValue::from_static(value))));
-        for &(name, value) in self.own_headers {
-            response.headers_mut().insert(name, HeaderValue::from_static(value));
+        if is_picture {
+            response
+                .headers_mut()
+                .insert("cross-origin-resource-policy", HeaderValue::from_static("same-origin"));
         }
         response
     }

@@ -129,7 +129,7 @@ async fn pictures_are_found_however_a_post_writes_them() {
     let header = |name: &str| svg.headers()[name].to_str().unwrap();
     assert_eq!((header("content-type"), header("x-content-type-options")), ("image/svg+xml", "nosniff"));
     assert!(header("content-security-policy").starts_with("sandbox; default-src 'none';"));
-    assert_eq!((header("cache-control"), header("vary")), ("private, max-age=300", "Cookie, Authorization"));
+    assert_eq!(header("cache-control"), "private, max-age=300");
 }
 
 #[tokio::test]

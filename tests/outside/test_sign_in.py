@@ -121,6 +121,9 @@ def read_and_sign_out(page, gateway, name):
     picture = page.get_by_role("img", name="The layout")
     expect(picture).to_have_js_property("naturalWidth", 40)
     address = picture.evaluate("picture => picture.src")
+    with page.expect_response(address) as answer:
+        page.reload()
+    assert answer.value.headers["cache-control"] == "private, no-store"
     [cookie] = [cookie for cookie in page.context.cookies(gateway.base) if "pdc" in cookie["name"]]
     assert (cookie["httpOnly"], cookie["sameSite"], cookie["secure"]) == (True, "Lax", bool(gateway.tls))
 
