@@ -75,11 +75,19 @@ impl GroupReader {
                 they are in no group, have the issuer add it, or set auth.oauth.groups_claim"
             ));
         }
+        let unmatched = || groups.iter().filter(|group| !self.allowed.contains(*group));
+        let in_other_case =
+            |group: &String| self.allowed.iter().find(|allowed| allowed.eq_ignore_ascii_case(group));
+        if let Some((group, allowed)) = unmatched().find_map(|group| Some((group, in_other_case(group)?))) {
+            return Some(format!(
+                "a token's group `{group}` does not match `{allowed}` in `allow`, since case counts"
+            ));
+        }
         // Keycloak writes groups as paths unless it is told not to.
         let matches_any = groups.iter().any(|group| self.allowed.contains(group));
-        let path = groups.iter().find(|group| {
+        let path = unmatched().find(|group| {
             let is_meant = || group.rsplit('/').next().is_some_and(|last| self.allowed.contains(last));
-            group.starts_with('/') && !self.allowed.contains(*group) && (!matches_any || is_meant())
+            group.starts_with('/') && (!matches_any || is_meant())
         })?;
         Some(format!(
             "a token's group `{}` is a path, and matches no `allow`; if it should, write the whole path there, or \
@@ -137,6 +145,7 @@ mod tests {
         assert!(warning(&["eng"], json!({"hasgroups": true})).contains("overflowed"));
         assert!(warning(&["eng"], json!({"groups": ["/staff"]})).contains("`/staff`"));
         assert!(warning(&["eng", "hr"], json!({"groups": ["hr", "/x", "/a/eng"]})).contains("`/a/eng`"));
+        assert!(warning(&["Eng"], json!({"groups": ["eng"]})).contains("`eng` does not match `Eng`"));
         assert_eq!(warning(&["/eng"], json!({"groups": ["/eng", "/staff"]})), "");
         assert_eq!(warning(&["eng"], json!({"groups": []})), "");
         assert_eq!(warning(&[], json!({})), "");

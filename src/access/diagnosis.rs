@@ -34,8 +34,10 @@ impl Diagnosis {
             ..Self::default()
         };
         if let Err(problem) = &metadata {
-            let problem =
-                format!("its metadata cannot be used: {problem}. `issuer` must be the `iss` of its tokens");
+            let problem = format!(
+                "its metadata cannot be used: {problem}. The issuer must be reachable from here, and \
+                `issuer` exactly the `iss` of its tokens, with the same scheme and no `/.well-known`"
+            );
             // With `jwks_url`, tokens can be checked without it.
             let is_needed = oauth.jwks_url.is_none() || oauth.client.is_some();
             if is_needed { &mut found.errors } else { &mut found.warnings }.push(problem);

@@ -39,6 +39,12 @@ pub fn counted(count: usize, noun: &str) -> String {
     format!("{} {noun}{}", grouped(count), if count == 1 { "" } else { "s" })
 }
 
+/// The folders above a post, which tell it from others of its title. A blog's `2026/04/18` would only repeat its date.
+pub fn folder_of(slug: &str) -> Option<String> {
+    let (folders, _) = slug.rsplit_once('/')?;
+    folders.contains(|c: char| !c.is_ascii_digit() && c != '/').then(|| folders.replace('/', " › "))
+}
+
 /// A post as an item of a list.
 pub struct PostCard<'a> {
     pub post: &'a Post,
@@ -158,6 +164,12 @@ mod tests {
         assert_eq!([3, 600, 900].map(|end| shortened(&chinese, end).chars().count()), [80, 220, 300]);
         assert_eq!(shortened(&english, 7), english[..31 * 8].trim_end());
         assert_eq!(shortened("A kettle", 8), "A kettle");
+    }
+
+    #[test]
+    fn a_posts_folders_are_shown_unless_they_are_a_date() {
+        assert_eq!(folder_of("2026-07-28/basic/index").as_deref(), Some("2026-07-28 › basic"));
+        assert_eq!([folder_of("2026/04/18/compost"), folder_of("compost")], [None, None]);
     }
 
     #[test]

@@ -121,6 +121,8 @@ async fn a_session_follows_the_config_and_works_wherever_its_secret_is() {
         (401, client_entry("insider", "a-new-token-for-the-same-client", "staff")),
         (401, client_entry("outsider", OUTSIDER, "staff")),
     ];
+    replica.reload(&(shared.clone() + &client_entry("insider", INSIDER, "others"))).await;
+    assert!(page(open(&replica, "/", &session)).await.1.contains("open to your groups"));
     for (expected, clients) in changes {
         replica.reload(&(shared.clone() + &clients)).await;
         assert_eq!(page(open(&replica, PRIVATE, &session)).await.0, expected, "{clients}");
