@@ -21,7 +21,8 @@ def exchange(method, url, tls=None, *, body=None, headers=None, source="127.0.0.
     else:
         connection = http.client.HTTPConnection(parts.netloc, **options)
     with closing(connection):
-        connection.request(method, parts.path, body, headers or {})
+        target = f"{parts.path}?{parts.query}" if parts.query else parts.path
+        connection.request(method, target, body, headers or {})
         with connection.getresponse() as response:
             yield response
 
