@@ -72,14 +72,14 @@ pub fn links(markdown: &str) -> Vec<Link> {
     targets(markdown).into_iter().filter_map(link).take(MAX_LINKS).collect()
 }
 
-/// The pictures that a text shows, each as it is written.
-pub fn pictures(markdown: &str) -> Vec<String> {
+/// The pictures that a text shows, each as it is written and with whether it is a `![[wiki embed]]`.
+pub fn pictures(markdown: &str) -> Vec<(String, bool)> {
     if !["![", "<img", "<IMG", "<Img"].iter().any(|sign| markdown.contains(sign)) {
         return Vec::new();
     }
     let pictures =
         targets(markdown).into_iter().filter(|it| it.is_picture && it.written.len() <= MAX_TARGET_BYTES);
-    pictures.map(|picture| picture.written).take(MAX_LINKS).collect()
+    pictures.map(|picture| (picture.written, picture.is_wiki)).take(MAX_LINKS).collect()
 }
 
 /// The form in which names are compared: people type them in any case, and systems store them in either Unicode form.

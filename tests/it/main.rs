@@ -20,6 +20,7 @@ mod lists;
 mod logs;
 mod meaning;
 mod notes;
+mod pictures;
 mod protocol;
 mod reading;
 mod refresh;

@@ -1,18 +1,18 @@
-//! A post's reading page: its links, its pictures and its place in its site.
+//! A post's reading page: its links and its place in its site.
 
 use dom_query::Document;
 use serde_json::json;
 
-use crate::support::{Client, Gateway, Home, Site, field, run, until};
+use crate::support::{Client, Gateway, Home, Site, field};
 
-const TOKEN: &str = "a-token-for-these-tests-only";
+pub const TOKEN: &str = "a-token-for-these-tests-only";
 
 /// Serves `files`, of which those under `notes/` are the folder `notes`. `more` follows its entry.
-async fn hub(files: &[(&str, &str)], more: &str) -> Gateway {
+pub async fn hub(files: &[(&str, &str)], more: &str) -> Gateway {
     start(&home_with(files, more)).await
 }
 
-fn home_with(files: &[(&str, &str)], more: &str) -> Home {
+pub fn home_with(files: &[(&str, &str)], more: &str) -> Home {
     let home = Home::new(&format!(
         "[auth]\nanonymous = true\n[[clients]]\nname = \"a\"\ntoken = \"{TOKEN}\"\ngroups = [\"staff\"]\n{}{more}",
         folder("notes", "notes")
@@ -21,37 +21,24 @@ fn home_with(files: &[(&str, &str)], more: &str) -> Home {
     home
 }
 
-fn folder(namespace: &str, path: &str) -> String {
+pub fn folder(namespace: &str, path: &str) -> String {
     format!("\n[[sites]]\nnamespace = \"{namespace}\"\npath = \"{path}\"\n")
 }
 
-async fn start(home: &Home) -> Gateway {
+pub async fn start(home: &Home) -> Gateway {
     let gateway = Gateway::start(home).await;
     gateway.wait_until_ready().await;
     gateway
 }
 
 /// That attribute of each element that `selector` finds on a post's page, or with `text` its words.
-async fn found(client: &Client, id: &str, selector: &str, attribute: &str) -> Vec<String> {
+pub async fn found(client: &Client, id: &str, selector: &str, attribute: &str) -> Vec<String> {
     let response = client.get(&format!("/posts/{id}")).await;
     assert_eq!(response.status(), 200, "{id}");
     let page = Document::from(response.text().await.unwrap());
     let value =
         |node: dom_query::Selection<'_>| node.attr(attribute).unwrap_or_else(|| node.text()).trim().into();
     page.select(selector).iter().map(value).collect()
-}
-
-/// What each picture on a post's page holds. The files of these tests hold text.
-async fn pictures(client: &Client, id: &str) -> Vec<String> {
-    let mut contents = Vec::new();
-    for address in found(client, id, ".prose img", "src").await {
-        contents.push(client.get(&address).await.error_for_status().unwrap().text().await.unwrap());
-    }
-    contents
-}
-
-async fn picture_status(client: &Client, id: &str, written: &str) -> u16 {
-    client.get(&format!("/pictures/{id}?src={written}")).await.status().as_u16()
 }
 
 #[tokio::test]
@@ -100,125 +87,6 @@ async fn an_llms_txt_pages_links_start_from_its_file_or_its_folder() {
         ["/posts/tea/docs/api/brew"]
     );
     assert_eq!(found(&gateway, "tea/docs/api/brew", ".prose a", "href").await, ["/posts/tea/docs/api"; 2]);
-}
-
-#[tokio::test]
-async fn pictures_are_found_however_a_post_writes_them() {
-    let post = "![a](a.png) ![b](<../img/茶 b.JPG?v=1>) <img src=\"/img/c.gif\" width=9> ![[d.webp|40]] ![e](/e.svg) \
-        ![f](/base/img/c.gif) ![[part]] ![far](https://a.example/a.png) ![none](none.png) `![code](g.png)`";
-    let files = [
-        ("notes/guide/post.md", post),
-        ("notes/part.md", "![[h.avif]]"),
-        ("notes/guide/a.png", "a"),
-        ("notes/img/茶 b.JPG", "b"),
-        ("notes/img/c.gif", "c"),
-        ("notes/files/d.webp", "d"),
-        ("notes/static/e.svg", "e"),
-        ("notes/guide/g.png", "g"),
-        ("notes/files/h.avif", "h"),
-    ];
-    let gateway = hub(&files, "").await;
-    let id = "notes/guide/post";
-    assert_eq!(pictures(&gateway, id).await, ["a", "b", "c", "d", "e", "c", "h"]);
-    assert_eq!(found(&gateway, id, "img[loading=lazy][width]", "width").await, ["9", "40"]);
-    assert_eq!(found(&gateway, id, ".image", "text").await, ["far", "none"]);
-    assert_eq!(picture_status(&gateway, id, "g.png").await, 404);
-    assert_eq!(picture_status(&gateway, "notes/part", "a.png").await, 404);
-
-    let svg = gateway.get("/pictures/notes/guide/post?src=/e.svg").await;
-    let header = |name: &str| svg.headers()[name].to_str().unwrap();
-    assert_eq!((header("content-type"), header("x-content-type-options")), ("image/svg+xml", "nosniff"));
-    assert!(header("content-security-policy").starts_with("sandbox; default-src 'none';"));
-    assert_eq!(header("cache-control"), "private, max-age=300");
-}
-
-#[tokio::test]
-async fn a_generators_pictures_follow_its_rules() {
-    let files = [
-        ("notes/hugo.toml", "title = \"A\"\nignoreFiles = [\"secret\"]"),
-        (
-            "notes/content/tea/index.md",
-            "![](pot.png) ![](/logo.png) ![](../../public/built.png) ![](logo.png)",
-        ),
-        ("notes/content/tea/pot.png", "pot"),
-        ("notes/static/logo.png", "logo"),
-        ("notes/public/built.png", "built"),
-    ];
-    let gateway = hub(&files, "").await;
-    assert_eq!(pictures(&gateway, "notes/content/tea").await, ["pot", "logo"]);
-}
-
-#[cfg(unix)]
-#[tokio::test]
-async fn no_picture_is_served_that_the_folder_keeps_back() {
-    let kept_back = "ignored.png private/a.png .hidden/a.png _drafts/a.png draft/a.png locked/a.png filtered/a.png \
-        hr/a.png ../outside.png page.html large.png";
-    let links = [
-        ("out.png", "../outside.png"),
-        ("in.png", "ignored.png"),
-        ("text.png", "page.html"),
-        ("pay.png", "hr/a.png"),
-    ];
-    let names = || kept_back.split(' ').chain(links.map(|(name, _)| name));
-    let post: String =
-        names().chain(["open.png", "alias.png"]).map(|name| format!("![]({name})\n")).collect();
-    let files = [
-        ("notes/post.md", post.as_str()),
-        ("notes/.gitignore", "ignored.png"),
-        ("notes/draft/index.md", "---\ndraft: true\n---\n![](../open.png)"),
-        ("notes/locked/index.md", "---\npassword: x\n---\n![](../open.png)"),
-        ("notes/filtered/index.md", "![](../open.png)"),
-        ("notes/hr/pay.md", "![](a.png)"),
-        ("notes/open.png", "open"),
-    ];
-    let more =
-        format!("exclude = [\"private/**\", \"filtered\"]{}allow = [\"staff\"]", folder("hr", "notes/hr"));
-    let home = home_with(&files, &more);
-    kept_back.split(' ').for_each(|name| home.write(&format!("notes/{name}"), "secret"));
-    home.write("notes/large.png", vec![0; 16 * 1024 * 1024 + 1]);
-    let link =
-        |name: &str, target| std::os::unix::fs::symlink(target, home.path(&format!("notes/{name}"))).unwrap();
-    links.into_iter().chain([("alias.png", "open.png")]).for_each(|(name, target)| link(name, target));
-    let gateway = start(&home).await;
-
-    assert_eq!(pictures(&gateway, "notes/post").await, ["open"; 2]);
-    for name in names() {
-        assert_eq!(picture_status(&gateway, "notes/post", name).await, 404, "{name}");
-    }
-    for id in ["notes/draft", "notes/locked", "notes/filtered"] {
-        assert_eq!(picture_status(&gateway, id, "../open.png").await, 404, "{id}");
-    }
-    assert_eq!(picture_status(&gateway, "hr/pay", "a.png").await, 404);
-    assert_eq!(pictures(&gateway.with_token(TOKEN), "hr/pay").await, ["secret"]);
-    let (_, report, _) = run(&home, &["check", "-c", "sites.toml"]).await;
-    assert!(report.contains("large.png: it is not shown, being larger than the limit of 16 MiB"), "{report}");
-
-    // Whether or not the folder has been read again since.
-    std::fs::remove_file(home.path("notes/open.png")).unwrap();
-    link("open.png", "ignored.png");
-    assert_eq!(picture_status(&gateway, "notes/post", "open.png").await, 404);
-}
-
-#[tokio::test]
-async fn a_picture_comes_and_goes_with_its_file_and_its_post() {
-    let gateway = hub(&[("notes/a.md", "![](a.png)")], "refresh = \"1s\"").await;
-    let status = async || picture_status(&gateway, "notes/a", "a.png").await;
-    assert_eq!(status().await, 404);
-    gateway.home.write("notes/a.png", "a");
-    until("the picture is served", async || status().await == 200).await;
-    gateway.home.write("notes/a.md", "No more.");
-    until("the picture is withdrawn", async || status().await == 404).await;
-}
-
-#[tokio::test]
-async fn a_page_of_many_pictures_fits_the_default_quota() {
-    let post: String = (0..250).map(|number| format!("![]({number}.png)\n")).collect();
-    let home = home_with(&[("notes/a.md", &post)], "");
-    (0..250).for_each(|number| home.write(&format!("notes/{number}.png"), "a"));
-    let gateway = start(&home).await;
-    assert_eq!(pictures(&gateway, "notes/a").await.len(), 100);
-    assert_eq!(found(&gateway, "notes/a", ".prose a[href^='/pictures/']", "href").await.len(), 150);
-    assert!(found(&gateway, "notes/a", ".notice", "text").await[0].contains("the later ones are links"));
 }
 
 #[tokio::test]

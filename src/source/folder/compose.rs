@@ -9,7 +9,7 @@ use std::sync::Arc;
 use super::files::Files;
 use super::generator::Generators;
 use super::includable::{Includable, is_markdown, is_used};
-use super::pictures::PictureFiles;
+use super::pictures::{Part, UsedPictures};
 use super::post::{self, Unfinished};
 use super::publication::Publication;
 use crate::convert::markdown_file::comments;
@@ -38,7 +38,7 @@ pub fn complete<'a>(
     paths: &'a [String],
     files: &'a Files<'a>,
     generators: &Generators,
-    pictures: &PictureFiles<'_>,
+    pictures: &mut UsedPictures,
     publication: &mut Publication<'a>,
 ) -> Inline {
     let mut inline = Inline::new();
@@ -65,6 +65,7 @@ pub fn complete<'a>(
             includable: &mut includable,
             post: path,
             within: Vec::new(),
+            parts: Vec::new(),
             bytes_left: allowed,
             warnings: Vec::new(),
         };
@@ -78,7 +79,7 @@ pub fn complete<'a>(
             if let Some(title) = leading_title(&whole).filter(|_| !is_titled) {
                 post.keywords.push(std::mem::replace(&mut post.title, title));
             }
-            post.pictures = pictures.used_by(&whole, path, !post::shows_comments(files, generators, path));
+            pictures.note_composed(path, &whole, composer.parts);
             post.body = Document::composed(&post.body);
             inline.push((post.body.clone(), whole));
         }
@@ -96,6 +97,7 @@ struct Composer<'c, 'a, 'p> {
     post: &'a str,
     /// The files and their parts that are being expanded, outermost first.
     within: Vec<(String, String)>,
+    parts: Vec<Part>,
     bytes_left: usize,
     warnings: Vec<String>,
 }
@@ -163,7 +165,9 @@ impl Composer<'_, '_, '_> {
             text = self.shown(&text, &path).ok_or(UNAVAILABLE)?;
         }
         let part = selection.of(&text).ok_or("it has no such lines, region, heading or block")?;
+        let is_pasted = matches!(syntax, Syntax::MdBook | Syntax::Snippet);
         if !is_markdown(&path) {
+            self.parts.push(Part::new(&path, &part, is_pasted));
             return Ok(part);
         }
         let entry = (path.clone(), part.clone());
@@ -172,6 +176,7 @@ impl Composer<'_, '_, '_> {
         } else if self.within.len() >= MAX_DEPTH {
             return Err("includes are nested too deep");
         }
+        self.parts.push(Part::new(&path, &part, is_pasted));
         self.within.push(entry);
         let (whole, _) = self.expand(&part, &path);
         self.within.pop();

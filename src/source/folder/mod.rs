@@ -39,7 +39,7 @@ use document::Documents;
 use files::Files;
 use generator::Generators;
 use includable::Includable;
-use pictures::PictureFiles;
+use pictures::UsedPictures;
 use post::PostFile;
 use publication::Publication;
 use walk::stem;
@@ -110,14 +110,14 @@ fn scan(
     let markdown_slugs = slugs(&inner_paths);
     let others = document::with_slugs(&found.documents, &served, &markdown_slugs);
     let mut withheld = Withheld::new(&files, &found);
-    let pictures = PictureFiles::new(&found.pictures);
+    let mut pictures = UsedPictures::new(&found);
     // Those that are left out keep their slugs, so that no post's id depends on what else is published.
     for (path, slug) in found.files.iter().zip(markdown_slugs).chain(others) {
         let shows_comments = post::shows_comments(&files, &generators, path);
         let mut file = PostFile {
             scope,
             generators: &generators,
-            pictures: &pictures,
+            pictures: &mut pictures,
             path,
             shows_comments,
             warnings: Vec::new(),
@@ -166,19 +166,18 @@ fn scan(
         &found.files,
         &files,
         &generators,
-        &pictures,
+        &mut pictures,
         &mut publication,
     );
     let source = scope.source();
     // A post that a filter hides keeps its pictures to itself, as a draft does.
-    for post in site.posts.iter_mut().filter(|post| source.hides(post)) {
+    for post in site.posts.iter().filter(|post| source.hides(post)) {
         if let Some(path) = post.body.path_under(&source.base) {
             withheld.add(&path);
         }
-        Arc::make_mut(post).pictures.clear();
     }
     let mut includable = Includable::new(&files, &generators, &mut publication, &[], HashMap::new());
-    pictures.keep_served(&mut site, &files, &mut includable, &withheld);
+    pictures.serve(&mut site, &found, &files, &generators, &mut includable, &withheld);
     let composed: HashMap<_, _> = inline.iter().map(|(body, text)| (body, text)).collect();
     for post in site.posts.iter_mut().filter(|post| post.url.is_some()) {
         if let Some(text) = composed.get(&post.body) {

@@ -6,7 +6,7 @@ use super::address::Addresses;
 use super::files::{Files, folders_of};
 use super::generator::Generators;
 use super::includable::is_used;
-use super::pictures::PictureFiles;
+use super::pictures::UsedPictures;
 use super::publication::Publication;
 use super::walk;
 use crate::convert::markdown_file::front_matter::{Note, Restrictions};
@@ -29,7 +29,7 @@ pub struct Unfinished<'a> {
 pub struct PostFile<'a, 'b> {
     pub scope: &'a Scope,
     pub generators: &'a Generators,
-    pub pictures: &'b PictureFiles<'a>,
+    pub pictures: &'b mut UsedPictures,
     pub path: &'a str,
     /// A generator publishes `%%` as it is typed.
     pub shows_comments: bool,
@@ -96,6 +96,7 @@ impl PostFile<'_, '_> {
             if body.is_some() { &["description", "summary", "excerpt"] } else { &["description"] };
         let address = addresses.of(self.path, &slug, &note);
         let places = address.as_ref().and_then(|_| addresses.heading_ids().places(body.as_ref()?));
+        self.pictures.note(self.path, body.as_deref().unwrap_or_default());
         Ok(Post {
             description: self.shown(note.fields.text_of(summaries).unwrap_or_default()),
             date,
@@ -107,11 +108,6 @@ impl PostFile<'_, '_> {
                 .concat(),
             url: address,
             places: places.map(Arc::new),
-            pictures: self.pictures.used_by(
-                body.as_deref().unwrap_or_default(),
-                self.path,
-                !self.shows_comments,
-            ),
             encrypted: body.is_none(),
             prompt_args: body.and_then(|_| note.prompt_args()),
             ..Post::new(slug, title, Document::from_key(url.as_str()))
@@ -163,7 +159,12 @@ pub fn updated(note: &Note<'_>) -> Option<PostDate> {
 
 /// Whether a generator publishes the file at `path`, and it is in no vault.
 pub fn shows_comments(files: &Files<'_>, generators: &Generators, path: &str) -> bool {
-    generators.are_present() && !folders_of(path).any(|folder| files.has(&format!("{folder}.obsidian")))
+    generators.are_present() && vault_around(files, path).is_none()
+}
+
+/// The top folder of the Obsidian vault that the file at `path` is in.
+pub fn vault_around<'p>(files: &Files<'_>, path: &'p str) -> Option<&'p str> {
+    folders_of(path).find(|folder| files.has(&format!("{folder}.obsidian")))
 }
 
 /// A file's name, unless its title has all the same words.

@@ -1,6 +1,6 @@
 //! Which files that are not Markdown would give away text that is kept back elsewhere. Everything here blocks.
 
-use std::collections::{BTreeSet, HashSet};
+use std::collections::{BTreeSet, HashMap, HashSet};
 
 use super::address::tidied;
 use super::files::{Files, folders_of, name_of};
@@ -13,12 +13,12 @@ use crate::upstream;
 /// Each folder costs some dozens of looks for a config.
 const MAX_PROJECT_DEPTH: usize = 3;
 
-/// Takes out the documents that a generator has built, which hold the text of any of its pages.
+/// Takes out the documents and pictures that a generator has built, which may be those of any of its pages.
 pub fn drop_build_output(files: &Files<'_>, found: &mut FoundFiles, served: &str) {
-    if found.documents.is_empty() && found.unchosen.is_empty() {
+    if found.documents.is_empty() && found.unchosen.is_empty() && found.pictures.is_empty() {
         return;
     }
-    let paths = found.files.iter().chain(&found.documents).chain(&found.unchosen);
+    let paths = found.files.iter().chain(&found.documents).chain(&found.unchosen).chain(&found.pictures);
     let folders = paths.flat_map(|path| folders_of(path));
     let folders: BTreeSet<_> = folders.filter(|it| it.matches('/').count() <= MAX_PROJECT_DEPTH).collect();
     let mut built = HashSet::new();
@@ -31,7 +31,7 @@ pub fn drop_build_output(files: &Files<'_>, found: &mut FoundFiles, served: &str
     }
     // Whoever made a build the site has asked for it.
     built.retain(|folder| !served.starts_with(folder));
-    for paths in [&mut found.documents, &mut found.unchosen] {
+    for paths in [&mut found.documents, &mut found.unchosen, &mut found.pictures] {
         paths.retain(|path| !folders_of(path).any(|folder| built.contains(folder)));
     }
 }
@@ -40,25 +40,29 @@ pub fn drop_build_output(files: &Files<'_>, found: &mut FoundFiles, served: &str
 pub struct Withheld<'a> {
     files: &'a Files<'a>,
     found: &'a FoundFiles,
-    /// Those posts' own folders.
-    folders: HashSet<String>,
+    posts: HashSet<String>,
+    /// How many of them, in Markdown, each folder holds at any depth.
+    counts: HashMap<String, usize>,
+    /// Those posts' own folders, and whether each is so even with served posts in it.
+    folders: HashMap<String, bool>,
 }
 
 impl<'a> Withheld<'a> {
     pub fn new(files: &'a Files<'a>, found: &'a FoundFiles) -> Self {
-        Self { files, found, folders: HashSet::new() }
+        Self { files, found, posts: HashSet::new(), counts: HashMap::new(), folders: HashMap::new() }
     }
 
     /// Notes a Markdown file that is locked or left out. Its attachments lie in a folder of its name, as Hexo has it,
-    /// or in the one whose index it is. A folder with other posts in it is a section instead.
+    /// or in the one whose index it is. A folder with served posts in it is a section instead.
     pub fn add(&mut self, path: &str) {
         let beside = folders_of(path).next().unwrap_or_default();
         let is_index = matches!(stem(name_of(path)), "index" | "_index");
         let folder = if is_index { beside.to_owned() } else { format!("{}/", stem(path)) };
-        let from = &self.found.files[self.found.files.partition_point(|other| *other < folder)..];
-        let has_posts = from.iter().take_while(|other| other.starts_with(&folder)).any(|other| other != path);
-        if !folder.is_empty() && (!has_posts || (!is_index && path.contains("_posts/"))) {
-            self.folders.insert(folder);
+        if !folder.is_empty() {
+            *self.folders.entry(folder).or_default() |= !is_index && path.contains("_posts/");
+        }
+        if Format::of_path(path) == Some(Format::Md) && self.posts.insert(path.into()) {
+            folders_of(path).for_each(|folder| *self.counts.entry(folder.into()).or_default() += 1);
         }
     }
 
@@ -90,7 +94,14 @@ impl<'a> Withheld<'a> {
     }
 
     pub fn is_attachment(&self, path: &str) -> bool {
-        folders_of(path).any(|folder| self.folders.contains(folder))
+        folders_of(path).any(|folder| {
+            self.folders.get(folder).is_some_and(|is_certain| *is_certain || !self.has_served_posts(folder))
+        })
+    }
+
+    fn has_served_posts(&self, folder: &str) -> bool {
+        let from = &self.found.files[self.found.files.partition_point(|path| path.as_str() < folder)..];
+        from.partition_point(|path| path.starts_with(folder)) > self.counts.get(folder).copied().unwrap_or(0)
     }
 
     /// `None` where reading it will fail too.
@@ -99,5 +110,29 @@ impl<'a> Withheld<'a> {
         let file = upstream::real_path(self.files.scope, &url_of(self.files.scope, path)?).ok()?;
         let names = file.strip_prefix(root).into_iter().flatten().map(|name| name.to_string_lossy());
         Some(names.collect::<Vec<_>>().join("/"))
+    }
+}
+
+/// The folders whose posts are all withheld. A picture there is most likely theirs.
+pub struct ClosedFolders<'a> {
+    /// Whether any post is served, of those right in a folder and of those at any depth.
+    beside: HashMap<&'a str, bool>,
+    below: HashMap<&'a str, bool>,
+}
+
+impl<'a> ClosedFolders<'a> {
+    pub fn new(found: &'a FoundFiles, is_served: impl Fn(&str) -> bool) -> Self {
+        let mut closed = Self { beside: HashMap::new(), below: HashMap::new() };
+        for path in found.files.iter().chain(&found.documents) {
+            let is_served = is_served(path);
+            *closed.beside.entry(folders_of(path).next().unwrap_or_default()).or_default() |= is_served;
+            folders_of(path).for_each(|folder| *closed.below.entry(folder).or_default() |= is_served);
+        }
+        closed
+    }
+
+    pub fn hold(&self, path: &str) -> bool {
+        self.beside.get(folders_of(path).next().unwrap_or_default()) == Some(&false)
+            || folders_of(path).any(|folder| self.below.get(folder) == Some(&false))
     }
 }
