@@ -191,12 +191,14 @@ async fn a_name_finds_no_picture_among_withheld_posts() {
 
 #[tokio::test]
 async fn an_inner_projects_build_output_is_not_served() {
-    let post = "![[b.png]] ![](blog/public/b.png) ![](api/c.png) ![](blog/static/d.png)";
+    let post = "![[b.png]] ![](blog/public/b.png) ![](api/c.png) ![](blog/static/d.png) ![](old/out/e.png)";
     let files = [
         ("notes/a.md", post),
         ("notes/blog/hugo.toml", "title = \"A\""),
         ("notes/blog/public/b.png", "built"),
         ("notes/blog/static/d.png", "d"),
+        ("notes/old/hugo.toml", "publishDir = \"out"),
+        ("notes/old/out/e.png", "built"),
         ("notes/api/.buildinfo", ""),
         ("notes/api/c.png", "built"),
     ];

@@ -21,19 +21,22 @@ pub fn drop_build_output(files: &Files<'_>, found: &mut FoundFiles, served: &str
     let paths = found.files.iter().chain(&found.documents).chain(&found.unchosen).chain(&found.pictures);
     let folders = paths.flat_map(|path| folders_of(path));
     let folders: BTreeSet<_> = folders.filter(|it| it.matches('/').count() <= MAX_PROJECT_DEPTH).collect();
-    let mut built = HashSet::new();
+    let (mut built, mut unknown) = (HashSet::new(), HashSet::new());
     for under in folders {
         let files = Files { under, ..*files };
         // Sphinx marks its output.
         built.extend(files.has(".buildinfo").then(|| under.to_owned()));
-        let outputs = Generators::detect(&files, &mut Vec::new()).map(|it| it.outputs()).unwrap_or_default();
-        built.extend(outputs.iter().map(|output| tidied(&format!("{under}{output}"))));
+        let outputs = Generators::detect(&files, &mut Vec::new()).map(|it| it.outputs());
+        unknown.extend((outputs.is_err() && !served.starts_with(under)).then(|| under.to_owned()));
+        built.extend(outputs.iter().flatten().map(|output| tidied(&format!("{under}{output}"))));
     }
     // Whoever made a build the site has asked for it.
     built.retain(|folder| !served.starts_with(folder));
     for paths in [&mut found.documents, &mut found.unchosen, &mut found.pictures] {
         paths.retain(|path| !folders_of(path).any(|folder| built.contains(folder)));
     }
+    // A config that cannot be read may put its output anywhere in its project.
+    found.pictures.retain(|path| !folders_of(path).any(|folder| unknown.contains(folder)));
 }
 
 /// What one scan has learnt of the posts whose text is not served.
