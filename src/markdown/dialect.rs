@@ -1,8 +1,9 @@
 //! Rewrites admonitions and MDX as plain Markdown, since a parser takes their content for raw HTML or indented code.
 
 use std::collections::HashSet;
+use std::ops::Range;
 
-use super::boxes::BoxHtml;
+use super::boxes::{self, BoxHtml};
 use super::markers::{self, Marker};
 
 /// What opens and closes text, other than a fence, in which nothing is a marker.
@@ -37,13 +38,31 @@ impl Rewritten {
     /// `None` if what follows `start` is plain Markdown already.
     pub fn of(source: &str, start: usize, style: Style) -> Option<Self> {
         let closed = source.split("</").skip(1).filter_map(markers::component_name).collect();
-        let colon_ends_left = source.lines().filter(|line| markers::is_colons_only(line)).count();
+        let colon_ends_left = colon_ends(&source[start..]);
         let mut rewriter = Rewriter { source, style, closed, colon_ends_left, ..Rewriter::default() };
         let mut at = start;
         while at < source.len() {
             at = rewriter.line(at);
         }
         rewriter.has_markers.then_some(rewriter.out)
+    }
+
+    /// What follows `start`, less the `parts`, which are in order. `None` if there are none.
+    pub fn without(source: &str, start: usize, parts: &[Range<usize>]) -> Option<Self> {
+        let (mut out, mut done) = (Self::default(), start);
+        for part in parts {
+            out.copy(&source[done..part.start], done);
+            // An empty comment still parts two lists, but would make raw HTML of Markdown on its line.
+            let ends_line = source[part.end..].trim_start_matches([' ', '\t']).starts_with(['\r', '\n']);
+            if ends_line || source[part.start..].starts_with("<!--") {
+                out.insert("<!---->", part.start);
+            }
+            done = part.end;
+        }
+        (!parts.is_empty()).then(|| {
+            out.copy(&source[done..], done);
+            out
+        })
     }
 
     /// The place in the original of a place in `text`.
@@ -61,6 +80,24 @@ impl Rewritten {
         self.runs.push((self.text.len(), at, 0));
         self.text.push_str(text);
     }
+}
+
+/// How many lines outside fenced code could close a `:::` container.
+fn colon_ends(source: &str) -> usize {
+    let (mut fence, mut count) = (None, 0);
+    for line in source.lines().map(str::trim_start) {
+        if let Some(open) = fence {
+            fence = fence.filter(|_| !closes_fence(line, open));
+        } else {
+            fence = markers::fence(markers::after_list_mark(line).unwrap_or(line));
+            count += usize::from(markers::is_colons_only(line));
+        }
+    }
+    count
+}
+
+fn closes_fence(line: &str, fence: &str) -> bool {
+    line.starts_with(fence) && line.trim_end().chars().all(|c| fence.starts_with(c))
 }
 
 /// An open component, or an admonition whose content is indented.
@@ -121,7 +158,8 @@ impl<'a> Rewriter<'a> {
         let is_literal = self.is_literal(line, kept);
         let may_be_marker = !is_literal && (kept < STEP || self.is_in_list) && self.open.len() < MAX_DEPTH;
         let marker = may_be_marker.then(|| markers::at_start_of(&source[at..], kept, &self.closed)).flatten();
-        if let Some((marker, len)) = marker {
+        let is_link = |marker: &Marker<'_>| self.style == Style::Boxes && boxes::is_plain_link(marker, line);
+        if let Some((marker, len)) = marker.filter(|(marker, _)| !is_link(marker)) {
             self.has_markers = true;
             self.write(marker, &source[at..at + len], indent, kept, at);
             return at + len;
@@ -154,8 +192,7 @@ impl<'a> Rewriter<'a> {
 
     fn is_literal(&mut self, line: &'a str, indent: usize) -> bool {
         if let Some(fence) = self.fence {
-            let closes = line.starts_with(fence) && line.trim_end().chars().all(|c| fence.contains(c));
-            self.fence = Some(fence).filter(|_| !closes);
+            self.fence = Some(fence).filter(|fence| !closes_fence(line, fence));
             return true;
         } else if let Some(end) = self.literal_end {
             self.literal_end = Some(end).filter(|end| !line.contains(end));
@@ -186,7 +223,12 @@ impl<'a> Rewriter<'a> {
                 self.colon_endings.push(ending);
                 opening
             }
-            Marker::Label(label) | Marker::Colons(label) if label.is_empty() => String::new(),
+            // On a page, a component with no label may still have a picture or a link.
+            Marker::Label(label) | Marker::Colons(label)
+                if label.is_empty() && !(self.style == Style::Boxes && boxes::shows_something(written)) =>
+            {
+                String::new()
+            }
             Marker::Label(label) | Marker::Colons(label) => {
                 let (opening, ending) = self.around(written, &label, &margin);
                 opening + &ending
@@ -215,9 +257,13 @@ impl<'a> Rewriter<'a> {
             lines.iter().map(String::as_str).chain([""]).flat_map(|line| [margin, line, "\n"]).collect()
         };
         self.boxes += 1;
-        match if self.boxes > MAX_BOXES { Style::Words } else { self.style } {
+        match self.style {
             Style::Words if label.is_empty() => Default::default(),
             Style::Words => (block(&[format!("**{label}**")]), String::new()),
+            Style::Boxes if self.boxes > MAX_BOXES => match boxes::title(written, label) {
+                title if title.is_empty() => Default::default(),
+                title => (block(&[format!("**{title}**")]), String::new()),
+            },
             Style::Boxes => BoxHtml::of(written, label)
                 .map(|html| (block(&html.opening), block(&[html.closing.into()])))
                 .unwrap_or_default(),

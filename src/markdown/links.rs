@@ -1,10 +1,10 @@
 //! The links that a text makes, and the short names by which the index finds the posts that link another.
 
-use pulldown_cmark::{Event, LinkType, Tag};
+use pulldown_cmark::{Event, LinkType, Tag, TagEnd};
 use unicode_normalization::UnicodeNormalization;
 use url::Url;
 
-use super::shown::visit_shown;
+use super::shown::{visit_shown, visit_written};
 use super::tags::{HtmlPiece, html_pieces};
 use crate::location::{decode, encode_path};
 use crate::site::{Format, Post};
@@ -39,24 +39,37 @@ struct Target {
     is_picture: bool,
 }
 
+fn add_targets(event: Event<'_>, targets: &mut Vec<Target>) {
+    let is_picture = matches!(event, Event::Start(Tag::Image { .. }));
+    match event {
+        Event::Start(Tag::Link { link_type, dest_url, .. } | Tag::Image { link_type, dest_url, .. }) => {
+            let is_wiki = matches!(link_type, LinkType::WikiLink { .. });
+            targets.push(Target { written: dest_url.into(), is_wiki, is_picture });
+        }
+        Event::Html(html) | Event::InlineHtml(html) => {
+            targets.extend(html_pieces(&html).filter_map(|piece| {
+                let HtmlPiece::Tag(tag) = piece else { return None };
+                let is_picture = tag.is_picture();
+                let written = tag.address(if is_picture { "src" } else { "href" })?.into();
+                Some(Target { written, is_wiki: false, is_picture })
+            }))
+        }
+        _ => {}
+    }
+}
+
+/// Those that a page shows. Of what is within a picture's brackets, it shows only the words.
 fn targets(markdown: &str) -> Vec<Target> {
-    let mut targets = Vec::new();
+    let (mut targets, mut open_pictures) = (Vec::new(), 0_usize);
     visit_shown(markdown, |event, _| {
-        let is_picture = matches!(event, Event::Start(Tag::Image { .. }));
+        let is_shown = open_pictures == 0;
         match event {
-            Event::Start(Tag::Link { link_type, dest_url, .. } | Tag::Image { link_type, dest_url, .. }) => {
-                let is_wiki = matches!(link_type, LinkType::WikiLink { .. });
-                targets.push(Target { written: dest_url.into(), is_wiki, is_picture });
-            }
-            Event::Html(html) | Event::InlineHtml(html) => {
-                targets.extend(html_pieces(&html).filter_map(|piece| {
-                    let HtmlPiece::Tag(tag) = piece else { return None };
-                    let is_picture = tag.name.eq_ignore_ascii_case("img");
-                    let written = tag.attribute(if is_picture { "src" } else { "href" })?.into();
-                    Some(Target { written, is_wiki: false, is_picture })
-                }))
-            }
+            Event::Start(Tag::Image { .. }) => open_pictures += 1,
+            Event::End(TagEnd::Image) => open_pictures = open_pictures.saturating_sub(1),
             _ => {}
+        }
+        if is_shown {
+            add_targets(event, &mut targets);
         }
     });
     targets
@@ -69,12 +82,14 @@ pub fn links(markdown: &str) -> Vec<Link> {
         let is_link = !is_picture || written.split('#').next().and_then(Format::of_path).is_some();
         Link::written(&written, is_wiki).filter(|_| is_link)
     };
-    targets(markdown).into_iter().filter_map(link).take(MAX_LINKS).collect()
+    let mut targets = Vec::new();
+    visit_written(markdown, |event| add_targets(event, &mut targets));
+    targets.into_iter().filter_map(link).take(MAX_LINKS).collect()
 }
 
 /// The pictures that a text shows, each as it is written and with whether it is a `![[wiki embed]]`.
 pub fn pictures(markdown: &str) -> Vec<(String, bool)> {
-    if !["![", "<img", "<IMG", "<Img"].iter().any(|sign| markdown.contains(sign)) {
+    if !["![", "<img", "<IMG", "<Img", "<Image"].iter().any(|sign| markdown.contains(sign)) {
         return Vec::new();
     }
     let pictures =
@@ -138,6 +153,14 @@ mod tests {
         let text = "[a](a.md#x) [b][r] [[C#part|label]] ![[D]] [[E\\|label]] ![e](e.png) [top](#top) `[[no]]`\n\n[r]: /b/";
         let (address, name) = (|text: &str| Link::Address(text.into()), |text: &str| Link::Name(text.into()));
         assert_eq!(links(text), [address("a.md"), address("/b/"), name("C"), name("D"), name("E")]);
+    }
+
+    #[test]
+    fn a_wiki_link_is_one_whatever_markup_it_seems_to_hold() {
+        let text = "[[__init__]] [[Tea|*em*]] [[Tea|**b** c]] [[a*b*c]] [[ref]] ![[ref]] [[x*y]] [[z*w]] \\[[no]] [[1]](e)\n\n[ref]: /b/";
+        let names =
+            ["__init__", "Tea", "Tea", "a*b*c", "ref", "ref", "x*y", "z*w"].map(|it| Link::Name(it.into()));
+        assert_eq!(links(text), [&names[..], &[Link::Address("e".into())]].concat());
     }
 
     #[test]

@@ -4,7 +4,7 @@ use std::collections::HashSet;
 
 use crate::text::{Pattern, pattern};
 
-const MAX_MARKER_BYTES: usize = 2048;
+pub(super) const MAX_MARKER_BYTES: usize = 2048;
 
 static COLONS: Pattern = pattern!(r"^:{3,}\s*([\w.-]*)(?:\[(.*)\]|\{.*\})*(.*)$");
 static INDENTED: Pattern =

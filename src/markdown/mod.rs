@@ -16,6 +16,7 @@ mod pins;
 mod plain;
 mod shown;
 mod tags;
+mod unseen;
 mod wiki;
 
 pub use anchors::slugify;

@@ -102,7 +102,7 @@ pub(super) fn plain_parts(text: &str, start: usize, more: Options) -> impl Itera
     })
 }
 
-fn parse(text: &str, within: Range<usize>, more: Options) -> impl Iterator<Item = Located<'_>> {
+pub(super) fn parse(text: &str, within: Range<usize>, more: Options) -> impl Iterator<Item = Located<'_>> {
     let start = within.start;
     let options = Options::ENABLE_TABLES | Options::ENABLE_STRIKETHROUGH | Options::ENABLE_TASKLISTS;
     Parser::new_ext(&text[within], options | more)

@@ -8,6 +8,8 @@ use ammonia::Builder;
 use crate::convert::html::parse;
 use crate::markdown::BOX_CLASSES;
 
+const MAX_RECLEANINGS: usize = 3;
+
 /// The elements that authors may write, and the attributes that they may give them.
 ///
 /// A parser opens an unclosed `<b>` or the like again in every later paragraph, so those have no attributes to repeat.
@@ -58,8 +60,24 @@ pub fn attributes_of(element: &str) -> Option<&'static [&'static str]> {
     found.map(|(_, attributes)| *attributes)
 }
 
-/// `None` if it is nested too deep, or would take too much work.
+/// `None` if it is nested too deep, would take too much work, or does not settle.
+///
+/// A parser may build a tree that no HTML stands for, such as an item within an item. A browser reads that as
+/// another tree, whose closing tags end the page's own elements. So only what is read back the same is given.
 pub fn clean(html: &str) -> Option<String> {
+    let mut cleaned = clean_once(html)?;
+    for _ in 0..MAX_RECLEANINGS {
+        let again = clean_once(&cleaned)?;
+        // Each reading drops a line break at the start of a `<pre>`.
+        if again.bytes().filter(|&byte| byte != b'\n').eq(cleaned.bytes().filter(|&byte| byte != b'\n')) {
+            return Some(cleaned);
+        }
+        cleaned = again;
+    }
+    None
+}
+
+fn clean_once(html: &str) -> Option<String> {
     // The sanitiser's own parser has no limits, so one that has goes first.
     parse(html).ok()?;
     Some(SANITISER.clean(html).to_string())

@@ -1,13 +1,18 @@
 //! Somebody else's Markdown as HTML that runs nothing, and loads nothing but the hub's own pictures. No I/O.
 
 mod allowed;
+mod bare_links;
 mod footnotes;
+mod highlights;
 mod ids;
 mod raw_html;
+mod surroundings;
 mod targets;
 #[cfg(test)]
 mod tests;
 mod writer;
+
+use std::collections::HashSet;
 
 use pulldown_cmark::{Event, Tag, TagEnd};
 
@@ -42,7 +47,11 @@ pub fn render(markdown: &str, title: &str, resolve: impl Fn(Reference<'_>) -> Op
     let ids = Ids::of(&mut sections);
     let mut events = Vec::new();
     visit_shown(markdown, |event, start| events.push((event.into_static(), start)));
-    let opens_with_title = matches!(events.first(), Some((Event::Start(Tag::Heading { .. }), _)))
+    // A heading that is commented out is still a section.
+    let is_heading = |event: &Event<'_>| matches!(event, Event::Start(Tag::Heading { .. }));
+    let shown: HashSet<_> = events.iter().filter(|(event, _)| is_heading(event)).map(|(_, at)| *at).collect();
+    sections.retain(|section| shown.contains(&section.range.start));
+    let opens_with_title = events.first().is_some_and(|(event, _)| is_heading(event))
         && sections.first().is_some_and(|first| first.heading == title);
     let title = opens_with_title.then(|| {
         let first = sections.remove(0);
@@ -51,6 +60,7 @@ pub fn render(markdown: &str, title: &str, resolve: impl Fn(Reference<'_>) -> Op
         first
     });
 
+    let events = bare_links::linked(highlights::marked(events));
     let mut targets = Targets::new(&resolve);
     let opening = title.as_ref().map(|title| ids.aliases_at(title.range.start)).unwrap_or_default();
     let Some(html) = allowed::clean(&(opening + &writer::html(events, ids, &mut targets))) else {

@@ -10,6 +10,10 @@ use crate::markdown::{HtmlPiece, HtmlTag, html_pieces};
 
 /// Elements that need no closing tag.
 const UNCLOSED: &str = "br hr wbr img p li dt dd tr td th thead tbody tfoot col colgroup rt rp";
+/// Those of HTML, SVG and MathML that authors may not write, but that are markup even with no closing tag.
+const DROPPED: &str = "address animate area audio base body button canvas circle col colgroup ellipse embed font form \
+    g head html iframe image input label line link meta mspace object option param path polygon polyline rect \
+    source stop svg track use video";
 
 /// The last of a text's events in which each name has a closing tag.
 pub struct Closings(HashMap<String, usize>);
@@ -27,13 +31,20 @@ impl Closings {
         Self(last)
     }
 
-    /// Whether the tag in the event at `place` is meant as markup. A bare one that is never closed is not.
+    pub fn has(&self, name: &str) -> bool {
+        self.0.contains_key(name)
+    }
+
+    /// Whether the tag in the event at `place` is meant as markup. One that is never closed is not, if it is
+    /// bare or names no element.
     pub fn is_markup(&self, tag: &HtmlTag<'_>, place: usize) -> bool {
         let needs_no_closing =
             |name: &str| name == tag.name || (name.len() > 1 && name.to_ascii_uppercase() == tag.name);
+        let is_known = element_of(tag).is_none_or(|element| {
+            attributes_of(&element).is_some() || DROPPED.split(' ').any(|known| known == element)
+        });
         tag.is_closing
-            || tag.closes_itself
-            || tag.has_values()
+            || (is_known && (tag.closes_itself || tag.has_values()))
             || UNCLOSED.split(' ').any(needs_no_closing)
             || self.0.get(tag.name).is_some_and(|&last| last >= place)
     }
@@ -41,9 +52,9 @@ impl Closings {
 
 /// The HTML element that a tag stands for. A component has none.
 pub fn element_of(tag: &HtmlTag<'_>) -> Option<String> {
-    let is_component = tag.name.starts_with(char::is_uppercase) && tag.name.contains(char::is_lowercase);
     match tag.name.to_ascii_lowercase().as_str() {
-        _ if is_component => None,
+        _ if tag.is_picture() => Some("img".into()),
+        _ if tag.is_component() => None,
         // The page's own title is its only first-level heading.
         "h1" => Some("h2".into()),
         "article" | "aside" | "footer" | "header" | "main" | "nav" | "section" => Some("div".into()),

@@ -33,6 +33,7 @@ fn words_that_look_like_tags_stay() {
         "A Vec<T>, a Box<B>, a Fn<P> and an Option<Table> of <your name>",
         "The <script> and <textarea> and <table> tags, 1 < 2 > 0",
         "<style> is an element",
+        "Use <name key=value> here, or <user/>",
     ] {
         assert_eq!(texts(typed, "body"), [typed]);
     }
@@ -43,12 +44,12 @@ fn words_that_look_like_tags_stay() {
 fn each_dialects_admonition_is_a_box_around_its_content_alone() {
     for (typed, selector, words) in [
         ("> [!WARNING]\n> Hot *tea*.", "div.warning", "Warning Hot tea."),
-        ("> [!tip]- Why?\n> Hot.", "details.tip:not([open])", "Tip: Why? Hot."),
-        ("> [!note]\n> > [!bug] In\n> > Hot.\n>\n> Out.", ".note .danger", "Bug: In Hot."),
-        ("!!! danger \"Mind\"\n\n    - a\n    - b\n\n- c", "div.danger", "Danger: Mind a b"),
+        ("> [!tip]- Why?\n> Hot.", "details.tip:not([open])", "Why? Hot."),
+        ("> [!note]\n> > [!bug] In\n> > Hot.\n>\n> Out.", ".note .danger", "In Hot."),
+        ("!!! danger \"Mind\"\n\n    - a\n    - b\n\n- c", "div.danger", "Mind a b"),
         ("???+ note\n    ```\n    a\n    ```", "details.note[open]", "Note a"),
         ("=== \"Note\"\n\n    a\n\n=== \"B\"\n\n    b", ".panel + .panel", "B b"),
-        ("::::info\n:::tip[Hot]\na\n:::\nb\n::::", ".note", "Info Tip: Hot a b"),
+        ("::::info\n:::tip[Hot]\na\n:::\nb\n::::", ".note", "Info Hot a b"),
         ("::: {.callout-tip}\na\n:::", ".tip", "Tip a"),
         ("::: some.module\n\nText", ".panel", "some.module"),
         ("1. a\n\n   <Note>b</Note>\n2. c", "li > .note", "Note b"),
@@ -61,6 +62,132 @@ fn each_dialects_admonition_is_a_box_around_its_content_alone() {
             assert_eq!(texts(&typed, "body > p:last-child"), ["End"], "{typed}");
         }
     }
+}
+
+#[test]
+fn what_is_kept_from_readers_is_neither_shown_nor_served() {
+    let long = format!("{{/*\n{}\n\n![](s.png) secret\n*/}}", "secret ".repeat(400));
+    for typed in [
+        "<details>\n<summary>A</summary>\n<!-- secret\n\n![](s.png)\n-->\n</details>",
+        "<div>\n<!--\n\nsecret ![](s.png)\n\n## secret\n\n-->\n</div>",
+        "a <!-- secret\n\n![](s.png) --> b",
+        "text {/* ![](s.png) secret */} more",
+        &long,
+        "{% comment %}\n![](s.png) secret\n{%- endcomment -%}",
+        "<div hidden>\n<div>a</div>\n\n![](s.png) secret\n\n</div>",
+        "<template><img src=\"s.png\">secret</template> <img hidden src=s.png>",
+        "Hi <script>secret</script> and <style>secret</style>",
+        "<div>\n<style>\na{b:c}\n\n    secret{e:f}\n    </style>\n</div>",
+        "<Note>\n    a {/* ![](s.png) secret */}\n</Note>",
+        "![![](s.png) <img src=s.png>](none.png)",
+    ] {
+        let typed = format!("{typed}\n\n## A\n## B\n## C\n\nEnd ![](t.png)");
+        let prose = render(&typed, "", |_| Some("/p".into()));
+        assert!(!prose.html.contains("secret"), "{typed}: {}", prose.html);
+        assert_eq!(prose.contents.len(), 3, "{typed}");
+        assert_eq!(texts(&typed, "body > #c, body > p:last-child"), ["C", "End"], "{typed}");
+        let mut pictures: Vec<_> =
+            crate::markdown::links::pictures(&typed).into_iter().map(|it| it.0).collect();
+        assert_eq!(prose.html.matches("<img").count(), pictures.len(), "{typed}");
+        pictures.retain(|picture| picture != "none.png");
+        assert_eq!(pictures, ["t.png"], "{typed}");
+    }
+    assert_eq!(texts("<div>a\n<!-- b\n\nc", "body"), ["a"]);
+}
+
+#[test]
+fn a_comments_marks_in_code_or_alone_are_text() {
+    for (typed, words) in [
+        ("`{/*` a `*/}` `<!--` b `-->`", "{/* a */} <!-- b -->"),
+        ("A <!-- b, {/* c and `-->`", "A <!-- b, {/* c and -->"),
+        ("A <script> b\n\n```\n</script>\n```\n\n<script>c</script>", "A <script> b </script>"),
+        ("<pre>{/* a */}</pre>", "{/* a */}"),
+    ] {
+        assert_eq!(texts(typed, "body"), [words]);
+    }
+}
+
+#[test]
+fn a_wiki_links_label_is_markdown_and_its_name_is_not() {
+    let typed = "[[__init__]] [[Tea|**b** c]] [[ref]] [[a|1. *b*]]\n\n[ref]: https://e.example";
+    assert_eq!(prose(typed).html, "<p>__init__ <strong>b</strong> c ref 1. <em>b</em></p>\n");
+    assert_eq!(
+        texts("| a | b |\n|-|-|\n|[[c]]|[[d\\|e]]|\n\n- [[f]]\n\n[[g]]", "td, li, p"),
+        ["c", "e", "f", "g"]
+    );
+}
+
+#[test]
+fn no_markup_ends_the_pages_own_elements() {
+    let typed = "<li><div><table><li>x</li></table></div></li>\n".repeat(3) + "\nEnd";
+    let page = Document::from(format!("<div id=Own><div>{}</div></div>", prose(&typed).html));
+    assert!(page.select("#Own > div").text().contains("End"));
+    assert!(prose("<pre>\n\n\n\n\n\n\na</pre>").shortfall.is_none());
+}
+
+#[test]
+fn a_last_word_with_a_caret_is_an_id_and_goes_only_if_it_is_nothing_else() {
+    for (typed, words, id) in [
+        ("git log ^main", "git log ^main", "main"),
+        ("- x = 2 ^100000", "x = 2 ^100000", "100000"),
+        ("Boil. ^37066d", "Boil.", "37066d"),
+        ("Boil.\n^tea", "Boil.", "tea"),
+    ] {
+        assert_eq!(texts(typed, &format!("body:has([id='{id}'])")), [words]);
+    }
+}
+
+#[test]
+fn components_keep_their_labels_links_and_pictures() {
+    for (typed, selector, words) in [
+        ("<Image src=\"a.png\"\n  alt=\"cap\" />", ".image", "cap"),
+        ("A <Image src=\"a.png\" alt=\"&copy; me\" />", ".image", "© me"),
+        ("<ParamField path=\"__id__\" type=\"string\">\nA\n</ParamField>", ".box-title", "__id__"),
+        ("<TabItem value=\"npm\">\nA\n</TabItem>", ".box-title", "npm"),
+        ("<Step title=\"Use <div> or `<b>`\">\nA\n</Step>", ".box-title", "Use <div> or <b>"),
+        ("<Card href=\"https://a.example/\">\nA\n</Card>", "a", "https://a.example/"),
+        ("<Link href=\"https://a.example\">tea</Link> x", "p > a", "tea"),
+        ("See <Link href=\"https://a.example\">tea</Link> x", "a", "tea"),
+        ("> [!faq]- Why: folded?\n> A", "summary", "Why: folded?"),
+        (":::note\nA\n\n```\n:::\n```", ".note", "Note"),
+    ] {
+        let typed = format!("{typed}\n\nEnd");
+        assert_eq!(texts(&typed, selector), [words], "{typed}");
+        assert_eq!(texts(&typed, "body > p:last-child"), ["End"], "{typed}");
+    }
+}
+
+#[test]
+fn addresses_are_read_as_they_are_meant() {
+    for (typed, html) in [
+        ("<a href=\"https://e.example\" />after", "after"),
+        (
+            "<a href=\"https://e.example/?a=1&amp;b=2&c=3\">x</a>",
+            "<a href=\"https://e.example/?a=1&amp;b=2&amp;c=3\">x</a>",
+        ),
+        ("<a href=https://e.example/x/>z</a>", "<a href=\"https://e.example/x/\">z</a>"),
+    ] {
+        assert_eq!(prose(typed).html, format!("<p>{html}</p>\n"));
+    }
+}
+
+#[test]
+fn a_bare_address_is_a_link_without_the_punctuation_around_it() {
+    let typed = "See https://a.example/x_y. (https://b.example/T_(t)), 见https://c.example/茶。好 \"http://d.example?a=1\"! https://";
+    let links =
+        ["https://a.example/x_y", "https://b.example/T_(t)", "https://c.example/茶", "http://d.example?a=1"];
+    assert_eq!(texts(typed, "a"), links);
+    assert_eq!(texts(typed, "p"), [typed]);
+    let typed = "`https://a.example` <code>https://a.example</code> [https://a.example](x:y) <a href=x:y>https://a.example</a>\n\n    https://a.example";
+    assert!(texts(typed, "a").is_empty());
+}
+
+#[test]
+fn words_between_double_equals_signs_are_highlighted() {
+    assert_eq!(texts("==a b==, ==**c** d== 很==好==的 ==`e`==", "mark"), ["a b", "c d", "好", "e"]);
+    assert!(
+        texts("a == b == c, d==e f==g `==h==` ===i=== ==j\n\nk== *==l* m==\n\n    ==n==", "mark").is_empty()
+    );
 }
 
 #[test]
@@ -148,8 +275,11 @@ fn markup_that_is_nested_too_deep_is_shown_as_written() {
 /// Each would take minutes if its cost grew with the square of its length.
 #[test]
 fn repeated_markup_costs_no_more_than_its_length() {
+    let marks = ["{/* `*/}` ", "a <!-- ", "<p hidden>", "<style>", "==a ", "http://a)", "[[a|*b*]]"];
     for unit in
         ["<Ab/>", "<!-- <a> ", "<a b=\"<i>", "<a b='\"<i>", "<script ", "[[a]] ", "[^a] ", "![", "<Ab c={"]
+            .into_iter()
+            .chain(marks)
     {
         let started = std::time::Instant::now();
         for opening in ["", "<div>\n"] {

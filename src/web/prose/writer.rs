@@ -12,18 +12,21 @@ use crate::text::{Pattern, pattern};
 
 /// Obsidian's, at the end of a picture's words.
 static SIZE: Pattern = pattern!(r"\|(\d+)(?:x\d+)?$");
-/// Obsidian's, at the end of a paragraph. A shorter one is more likely an exponent.
-static BLOCK_ID: Pattern = pattern!(r"(?:^|\s)\^([A-Za-z0-9-]{4,})$");
+/// Obsidian's, at the end of a paragraph. It may as well be an exponent or an argument.
+static BLOCK_ID: Pattern = pattern!(r"(?:^|\s)\^([A-Za-z0-9-]+)$");
 
 /// Each event comes with the byte at which it starts.
 pub fn html(events: Vec<(Event<'static>, usize)>, ids: Ids, targets: &mut Targets<'_>) -> String {
     let closings = Closings::of(events.iter().map(|(event, _)| event));
-    let mut writer = Writer { ids, targets, closings, is_in_link: false };
+    let mut writer = Writer { ids, targets, closings, is_in_link: false, link_component: None };
     let (mut written, mut footnotes) = (Vec::new(), Footnotes::default());
     // The label of each open footnote, and where its events start.
     let mut open_notes = Vec::new();
     let mut events = events.into_iter().enumerate().peekable();
+    let mut is_line_new = false;
     while let Some((place, (event, start))) = events.next() {
+        let breaks_line = matches!(event, Event::Start(Tag::Paragraph) | Event::SoftBreak | Event::HardBreak);
+        let starts_line = std::mem::replace(&mut is_line_new, breaks_line);
         let ends_block =
             matches!(events.peek(), Some((_, (Event::End(TagEnd::Paragraph | TagEnd::Item), _))));
         let html = match event {
@@ -47,7 +50,9 @@ pub fn html(events: Vec<(Event<'static>, usize)>, ids: Ids, targets: &mut Target
             }
             Event::End(TagEnd::Heading(level)) => format!("</{}>\n", level.max(HeadingLevel::H2)),
             Event::Text(ref words) if ends_block && let Some(id) = BLOCK_ID.captures(words) => {
-                format!("{}{}", escape(&words[..id.get_match().start()]), writer.ids.claim(&id[1]))
+                let is_only_id = (starts_line && id[0].len() == words.len()) || is_generated(&id[1]);
+                let shown = if is_only_id { &words[..id.get_match().start()] } else { &words[..] };
+                format!("{}{}", escape(shown), writer.ids.claim(&id[1]))
             }
             Event::FootnoteReference(label) => footnotes.cite(&label),
             Event::Start(Tag::FootnoteDefinition(label)) => {
@@ -76,6 +81,13 @@ pub fn html(events: Vec<(Event<'static>, usize)>, ids: Ids, targets: &mut Target
     html
 }
 
+/// Obsidian makes up six small letters and digits. With only one of the two, it may be a word or a number.
+fn is_generated(id: &str) -> bool {
+    let count = |is_kind: fn(&u8) -> bool| id.bytes().filter(is_kind).count();
+    let (letters, digits) = (count(u8::is_ascii_lowercase), count(u8::is_ascii_digit));
+    id.len() == 6 && letters + digits == 6 && letters > 0 && digits > 0
+}
+
 fn is_wiki(link_type: LinkType) -> bool {
     matches!(link_type, LinkType::WikiLink { .. })
 }
@@ -101,6 +113,8 @@ struct Writer<'w, 'r> {
     targets: &'w mut Targets<'r>,
     closings: Closings,
     is_in_link: bool,
+    /// The name of the component that opened the link.
+    link_component: Option<String>,
 }
 
 impl Writer<'_, '_> {
@@ -117,13 +131,14 @@ impl Writer<'_, '_> {
 
     fn tag(&mut self, tag: &HtmlTag<'_>) -> String {
         let element = element_of(tag);
-        let (source, address) = (tag.attribute("src"), tag.attribute("href"));
+        let (source, address) = (tag.address("src"), tag.address("href"));
         let is_anchor = element.as_deref() == Some("a");
         let id = tag.attribute("id").or_else(|| tag.attribute("name").filter(|_| is_anchor));
         let mark = id.map(|id| self.ids.claim(&id)).unwrap_or_default();
         let words = |name| tag.attribute(name).unwrap_or_default();
         let html = match (element.as_deref(), source) {
             (Some("a"), _) if tag.is_closing => self.close_link(),
+            (Some("a"), _) if tag.closes_itself => String::new(),
             (Some("a"), _) => address.map(|address| self.open_link(&address, false)).unwrap_or_default(),
             (Some("img"), Some(source)) => {
                 let more =
@@ -136,12 +151,28 @@ impl Writer<'_, '_> {
                 self.stand_in("embed", address, &words("title"))
             }
             (Some(element), _) => plain_tag(tag, element),
-            // Of a component in the midst of a line, only the words are kept.
-            (None, _) => {
-                escape(tag.attribute("title").or(tag.attribute("text")).unwrap_or_default()).into_owned()
-            }
+            (None, _) => self.component(tag, address.as_deref()),
         };
         html + &mark
+    }
+
+    /// Of a component in the midst of a line, only the words and the link are kept.
+    fn component(&mut self, tag: &HtmlTag<'_>, address: Option<&str>) -> String {
+        if tag.is_closing {
+            let opened = self.link_component.take_if(|name| *name == tag.name);
+            return opened.map(|_| self.close_link()).unwrap_or_default();
+        }
+        let words = tag.attribute("title").or(tag.attribute("text"));
+        let Some(address) = address.filter(|_| !self.is_in_link) else {
+            return escape(words.unwrap_or_default()).into_owned();
+        };
+        let opening = self.open_link(address, false);
+        if tag.closes_itself || !self.closings.has(tag.name) {
+            return format!("{opening}{}{}", escape(words.as_deref().unwrap_or(address)), self.close_link());
+        }
+        self.link_component = Some(tag.name.into());
+        // A link's title is no part of its words.
+        opening + &escape(words.filter(|_| tag.name != "Link").unwrap_or_default())
     }
 
     /// A link that leads nowhere leaves its words as plain text.
