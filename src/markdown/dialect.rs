@@ -158,8 +158,9 @@ impl<'a> Rewriter<'a> {
         let is_literal = self.is_literal(line, kept);
         let may_be_marker = !is_literal && (kept < STEP || self.is_in_list) && self.open.len() < MAX_DEPTH;
         let marker = may_be_marker.then(|| markers::at_start_of(&source[at..], kept, &self.closed)).flatten();
-        let is_link = |marker: &Marker<'_>| self.style == Style::Boxes && boxes::is_plain_link(marker, line);
-        if let Some((marker, len)) = marker.filter(|(marker, _)| !is_link(marker)) {
+        let is_link = self.style == Style::Boxes
+            && marker.as_ref().is_some_and(|(marker, _)| boxes::is_plain_link(marker, line));
+        if let Some((marker, len)) = marker.filter(|_| !is_link) {
             self.has_markers = true;
             self.write(marker, &source[at..at + len], indent, kept, at);
             return at + len;
@@ -169,6 +170,11 @@ impl<'a> Rewriter<'a> {
             self.out.copy(&source[start..at], start);
         } else {
             self.out.insert(&" ".repeat(kept), start);
+        }
+        if is_link {
+            // A line that starts with `<Link` would be raw HTML, as if it were the element of that name.
+            self.has_markers = true;
+            self.out.insert("<wbr>", at);
         }
         // A component may close at the end of its last line of text.
         let closing = self.open.last().and_then(|open| open.component).filter(|_| !is_literal);

@@ -32,6 +32,11 @@ impl Files<'_> {
         self.folder().is_some_and(|root| root.join(self.under).join(path).symlink_metadata().is_ok())
     }
 
+    /// The top folder of the Obsidian vault that the file at `path` is in.
+    pub fn vault_around<'p>(&self, path: &'p str) -> Option<&'p str> {
+        folders_of(path).find(|folder| self.has(&format!("{folder}.obsidian")))
+    }
+
     /// Where the file at `path` is once symlinks are resolved. `None` if that is no file of the site's.
     pub fn real_path(&self, path: &str) -> Option<String> {
         let Some(root) = self.folder() else { return Some(path.to_owned()) };

@@ -8,7 +8,6 @@ use std::sync::Arc;
 use super::files::{Files, folders_of, name_of};
 use super::generator::Generators;
 use super::includable::{Includable, comparable, joined};
-use super::post::vault_around;
 use super::walk::{FoundFiles, stem};
 use super::withheld::{ClosedFolders, Withheld};
 use crate::limits;
@@ -221,7 +220,7 @@ impl<'a> Finder<'a> {
     fn meanings<'p>(&mut self, post: &str, parts: &'p [Part]) -> BTreeMap<&'p str, HashSet<Option<String>>> {
         let mut meanings: BTreeMap<_, HashSet<_>> = BTreeMap::new();
         for part in parts {
-            let vault = vault_around(self.files, &part.path);
+            let vault = self.files.vault_around(&part.path);
             for (written, mentions) in &part.pictures {
                 let path = decode(written.split(['?', '#']).next().unwrap_or_default().trim());
                 // Elsewhere a path that leads nowhere is a mistake, and a file of that name is somebody else's.

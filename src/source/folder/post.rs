@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use super::address::Addresses;
-use super::files::{Files, folders_of};
+use super::files::Files;
 use super::generator::Generators;
 use super::includable::is_used;
 use super::pictures::UsedPictures;
@@ -159,12 +159,7 @@ pub fn updated(note: &Note<'_>) -> Option<PostDate> {
 
 /// Whether a generator publishes the file at `path`, and it is in no vault.
 pub fn shows_comments(files: &Files<'_>, generators: &Generators, path: &str) -> bool {
-    generators.are_present() && vault_around(files, path).is_none()
-}
-
-/// The top folder of the Obsidian vault that the file at `path` is in.
-pub fn vault_around<'p>(files: &Files<'_>, path: &'p str) -> Option<&'p str> {
-    folders_of(path).find(|folder| files.has(&format!("{folder}.obsidian")))
+    generators.are_present() && files.vault_around(path).is_none()
 }
 
 /// A file's name, unless its title has all the same words.

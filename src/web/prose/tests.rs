@@ -92,14 +92,14 @@ fn what_is_kept_from_readers_is_neither_shown_nor_served() {
         pictures.retain(|picture| picture != "none.png");
         assert_eq!(pictures, ["t.png"], "{typed}");
     }
-    assert_eq!(texts("<div>a\n<!-- b\n\nc", "body"), ["a"]);
+    assert_eq!(texts("<div class=x>a\n<!-- b\n\nc", "body"), ["a"]);
 }
 
 #[test]
 fn a_comments_marks_in_code_or_alone_are_text() {
     for (typed, words) in [
         ("`{/*` a `*/}` `<!--` b `-->`", "{/* a */} <!-- b -->"),
-        ("A <!-- b, {/* c and `-->`", "A <!-- b, {/* c and -->"),
+        ("A <!-- b, {/* c and\n\n`-->`", "A <!-- b, {/* c and -->"),
         ("A <script> b\n\n```\n</script>\n```\n\n<script>c</script>", "A <script> b </script>"),
         ("<pre>{/* a */}</pre>", "{/* a */}"),
     ] {
@@ -146,7 +146,7 @@ fn components_keep_their_labels_links_and_pictures() {
         ("<TabItem value=\"npm\">\nA\n</TabItem>", ".box-title", "npm"),
         ("<Step title=\"Use <div> or `<b>`\">\nA\n</Step>", ".box-title", "Use <div> or <b>"),
         ("<Card href=\"https://a.example/\">\nA\n</Card>", "a", "https://a.example/"),
-        ("<Link href=\"https://a.example\">tea</Link> x", "p > a", "tea"),
+        ("<Link href=\"https://a.example\">*tea*</Link> x", "p > a > em", "tea"),
         ("See <Link href=\"https://a.example\">tea</Link> x", "a", "tea"),
         ("> [!faq]- Why: folded?\n> A", "summary", "Why: folded?"),
         (":::note\nA\n\n```\n:::\n```", ".note", "Note"),
