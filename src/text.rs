@@ -10,7 +10,7 @@ const MOST_COMPARED: usize = 500;
 pub type Pattern = std::sync::LazyLock<regex::Regex>;
 
 macro_rules! pattern {
-    ($source:literal) => {
+    ($source:expr) => {
         std::sync::LazyLock::new(|| regex::Regex::new($source).expect("the pattern is valid"))
     };
 }

@@ -174,6 +174,11 @@ impl Source {
         self.filter.as_ref().is_some_and(|filter| !filter.admits(post, self.served_base()))
     }
 
+    /// Whether readers get the text of `post`.
+    pub fn serves(&self, post: &Post) -> bool {
+        !post.encrypted && !self.hides(post)
+    }
+
     pub fn reads(&self, format: Format) -> bool {
         self.formats.as_ref().map_or(format == Format::Md, |formats| formats.contains(&format))
     }

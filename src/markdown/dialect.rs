@@ -38,7 +38,9 @@ impl Rewritten {
     /// `None` if what follows `start` is plain Markdown already.
     pub fn of(source: &str, start: usize, style: Style) -> Option<Self> {
         let closed = source.split("</").skip(1).filter_map(markers::component_name).collect();
-        let colon_ends_left = colon_ends(&source[start..]);
+        // Only a box has an ending to wait for.
+        let may_have_boxes = style == Style::Boxes && source.contains(":::");
+        let colon_ends_left = if may_have_boxes { colon_ends(&source[start..]) } else { 0 };
         let mut rewriter = Rewriter { source, style, closed, colon_ends_left, ..Rewriter::default() };
         let mut at = start;
         while at < source.len() {
@@ -136,14 +138,14 @@ impl<'a> Rewriter<'a> {
     /// Writes the line at `start`, and gives where to go on.
     fn line(&mut self, start: usize) -> usize {
         let source = self.source;
-        let (end, indent) = if start < self.line.0 {
-            (self.line.0, self.line.1.min(MAX_CARRIED_INDENT))
-        } else {
+        let is_whole = start >= self.line.0;
+        let (end, indent) = if is_whole {
             let margin = source[start..].chars().take_while(|c| matches!(c, ' ' | '\t'));
             let end = source[start..].find('\n').map_or(source.len(), |len| start + len + 1);
             (end, margin.map(|c| if c == '\t' { STEP } else { 1 }).sum())
+        } else {
+            (self.line.0, self.line.1.min(MAX_CARRIED_INDENT))
         };
-        let is_whole = start >= self.line.0;
         self.line = (end, indent);
         let line = source[start..end].trim_start_matches([' ', '\t']);
         let at = end - line.len();

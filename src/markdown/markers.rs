@@ -110,10 +110,13 @@ fn tag_len(text: &str) -> Option<usize> {
     None
 }
 
-/// A component's name has a capital and a small letter, which no HTML tag is written with.
 pub(super) fn component_name(tag: &str) -> Option<&str> {
-    let name = tag.split(|c: char| !c.is_ascii_alphanumeric() && c != '.').next()?;
-    (name.starts_with(char::is_uppercase) && name.contains(char::is_lowercase)).then_some(name)
+    tag.split(|c: char| !c.is_ascii_alphanumeric() && c != '.').next().filter(|name| is_component_name(name))
+}
+
+/// A component's name has a capital and a small letter, which no HTML tag is written with.
+pub(super) fn is_component_name(name: &str) -> bool {
+    name.starts_with(char::is_uppercase) && name.contains(char::is_lowercase)
 }
 
 /// The backticks or tildes with which this line opens a block of code.

@@ -5,14 +5,19 @@ use std::borrow::Cow;
 use pulldown_cmark::{Event, Parser};
 use regex::Captures;
 
+use super::markers::is_component_name;
 use crate::text::{Pattern, pattern};
 
+/// The pattern of a tag, whose matches [`HtmlTag::of`] reads.
+pub(super) const TAG: &str =
+    r#"<(?<slash>/?)(?<name>[A-Za-z][\w.:-]*)(?<rest>[\s/](?:[^<>"']|=>|"[^"]*"|'[^']*')*)?>"#;
+
 /// Each alternative ends at the next `<` outside quotes, or cannot fail, so no text is searched again and again.
-static MARKUP: Pattern = pattern!(
-    r#"(?xs) <!--.*?(?:-->|$) | <(?i:!doctype|\?xml)[^<>]*>
+static MARKUP: Pattern = pattern!(&format!(
+    r"(?xs) <!--.*?(?:-->|$) | <(?i:!doctype|\?xml)[^<>]*>
         | <(?i:script|style)[\s>].*?(?:</(?i:script|style)\s*>|(?<unended>$))
-        | <(?<slash>/?)(?<name>[A-Za-z][\w.:-]*)(?<rest>[\s/](?:[^<>"']|=>|"[^"]*"|'[^']*')*)?>"#
-);
+        | {TAG}"
+));
 static ATTRIBUTE: Pattern = pattern!(r#"([^\s"'=/]+)(?:\s*=\s*(?:"([^"]*)"|'([^']*)'|(\S*)))?"#);
 static ENTITY: Pattern = pattern!(r"&#?[A-Za-z0-9]{1,32};");
 
@@ -33,7 +38,7 @@ pub struct HtmlTag<'a> {
 }
 
 impl<'a> HtmlTag<'a> {
-    /// From a match with the groups `slash`, `name` and `rest`.
+    /// `None` unless it was [`TAG`] that matched.
     pub(super) fn of(found: &Captures<'a>) -> Option<Self> {
         let group = |name| found.name(name).map(|group| group.as_str());
         let (name, rest) = (group("name")?, group("rest").unwrap_or_default());
@@ -63,7 +68,7 @@ impl<'a> HtmlTag<'a> {
     }
 
     pub fn is_component(&self) -> bool {
-        self.name.starts_with(char::is_uppercase) && self.name.contains(char::is_lowercase)
+        is_component_name(self.name)
     }
 
     pub fn is_picture(&self) -> bool {

@@ -8,16 +8,13 @@ use std::ops::Range;
 use pulldown_cmark::{CodeBlockKind, Event, Options, Tag};
 
 use super::parts::parse;
-use super::tags::HtmlTag;
+use super::tags::{HtmlTag, TAG};
 use crate::text::{Pattern, pattern};
 
 /// Spares most texts a second parse.
 static SIGN: Pattern =
     pattern!(r"<!--|\{/\*|\{%-?\s*comment|(?i-u:<script|<style|<template|\shidden[\s=/>])");
-static MARK: Pattern = pattern!(
-    r#"(?x) <!-- | \{/\* | \{%-?\s*comment\s*-?%\}
-        | <(?<slash>/?)(?<name>[A-Za-z][\w.:-]*)(?<rest>[\s/](?:[^<>"']|=>|"[^"]*"|'[^']*')*)?>"#
-);
+static MARK: Pattern = pattern!(&[r"<!--|\{/\*|\{%-?\s*comment\s*-?%\}|", TAG].concat());
 /// What starts and ends a part in which no other mark counts.
 static LITERALS: [(&str, Pattern); 5] = [
     ("<!--", pattern!(r"-->")),

@@ -44,12 +44,12 @@ pub fn namespaces(view: &View<'_>, typed: &str) -> Result<String, String> {
     let named = |name: &str| view.site(name).map(|site| vec![site]).or_else(|| by_title.get(name).cloned());
 
     // A title may hold a comma too.
-    let whole = folded(typed.trim());
+    let whole = folded(typed);
     let names =
         if !whole.is_empty() && named(&whole).is_some() { vec![typed] } else { typed.split(',').collect() };
     let (mut seen, mut namespaces) = (HashSet::new(), Vec::new());
     for name in names {
-        let key = folded(name.trim());
+        let key = folded(name);
         if !key.is_empty() && seen.insert(key.clone()) {
             let sites = named(&key).ok_or_else(|| no_such_site(view, name))?;
             namespaces.extend(sites.iter().map(|site| site.namespace().as_str()));

@@ -49,7 +49,7 @@ pub fn complete<'a>(
     let (mut posts, mut places) = (HashMap::new(), HashMap::new());
     for (place, post) in site.posts.iter().enumerate() {
         let Some(path) = post.body.path_under(&source.base) else { continue };
-        let is_served = !post.encrypted && !source.hides(post);
+        let is_served = source.serves(post);
         places.extend(is_served.then(|| (path.clone(), place)));
         posts.insert(path, is_served);
     }

@@ -105,7 +105,7 @@ impl UsedPictures {
             return;
         }
         let source = files.scope.source();
-        let served = site.posts.iter().enumerate().filter(|(_, post)| !post.encrypted && !source.hides(post));
+        let served = site.posts.iter().enumerate().filter(|(_, post)| source.serves(post));
         let served: BTreeMap<_, _> =
             served.filter_map(|(place, post)| Some((post.body.path_under(&source.base)?, place))).collect();
         let mut is_open = |path: &str| {
